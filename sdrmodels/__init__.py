@@ -1,0 +1,11 @@
+"""Sufficient dimension reduction from a formula, with tests that hold their level."""
+
+from ._api.inverse import cume, directional, ire, save, sir, sparse_sir
+from ._api.moments import covk, iht, phd, phdk
+from ._api.tools import compare, elliptical_weights, subspace_angles, trace_correlation
+from ._core.errors import SDRError, SDRWarning
+from ._report.summary import Summary
+from ._results.outputs import Bootstrap, Diagnostics, DimensionSelection, Prediction
+from ._results.results import Results
+
+__version__ = "0.1.0"

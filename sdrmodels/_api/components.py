@@ -1,0 +1,74 @@
+"""Regression on components."""
+
+from typing import Any
+
+from .._design.training import RowOptions
+from .._methods.pcr import PCR
+from .._methods.pls import PLS
+from .._results.components import ComponentResults
+from .fitting import documented, fit_formula
+
+
+@documented
+def pls(
+    formula: str,
+    data: Any,
+    *,
+    scale: bool = False,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> ComponentResults:
+    """Partial least squares regression, for one or several responses and any number of predictors.
+
+    The dimension is the number of components, by default from 10-fold cross-validation and the
+    one-standard-error rule.
+
+    Parameters
+    ----------
+    {data}
+    scale
+        Divide each predictor by its standard deviation first, in every fold too. `params` stay
+        in the data's units.
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.pls("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
+    [1.0, 1.0, 1.0, 0.0]
+    """
+    options = RowOptions(weights, subset, None, missing)
+    return fit_formula(ComponentResults, PLS(scale, dimension is None), formula, data, dimension, options)
+
+
+@documented
+def pcr(
+    formula: str,
+    data: Any,
+    *,
+    scale: bool = False,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> ComponentResults:
+    """Principal component regression, for one or several responses and any number of predictors.
+
+    The dimension is chosen as for `pls`.
+
+    Parameters
+    ----------
+    {data}
+    scale
+        Divide each predictor by its standard deviation first, in every fold too. `params` stay
+        in the data's units.
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.pcr("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
+    [1.0, 1.0, 1.0, 0.0]
+    """
+    options = RowOptions(weights, subset, None, missing)
+    return fit_formula(ComponentResults, PCR(scale, dimension is None), formula, data, dimension, options)

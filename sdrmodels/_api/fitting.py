@@ -1,0 +1,80 @@
+"""The steps that every public function shares, and the text that their docstrings share."""
+
+import inspect
+import sys
+from collections import ChainMap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .._core.errors import SDRError, check_count, warn
+from .._design.expressions import Scope
+from .._design.table import is_dask
+from .._design.training import RowOptions, Training, train
+from .._methods.base import Method
+from .._results.results import Results, left_out
+
+R = TypeVar("R", bound=Results)
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SHARED = {
+    "{data}": """formula
+        R's syntax, such as "y ~ log(x1) + x2 * f", "y ~ ." or "cbind(y1, y2) ~ .". It is code:
+        pass only text that you trust.
+    data
+        A DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns. It is never changed.""",
+    "{slices}": """slices
+        A count, or right-closed cut points. Ties are never split, and a response with classes,
+        or with no more values than slices, gets a slice for each. With several responses: a
+        total, or a list with a count or cut points for each.""",
+    "{groups}": """groups
+        A column's name or an array. Seeks the directions that suffice given the group.
+    pooled
+        Assume that the predictors have one covariance in all groups. The default does not.""",
+    "{rows}": """dimension
+        The number of directions. By default it is chosen on first use, and the summary says how.
+    weights
+        Sampling weights: a column's name or an array. Their scale does not matter.
+    subset
+        The rows to use: booleans, a column's name, or a condition such as "age > 30".
+    missing
+        "drop" leaves out incomplete rows; "raise" refuses them.""",
+}
+
+
+def documented(function: F) -> F:
+    function.__doc__ = inspect.cleandoc(function.__doc__ or "")
+    for marker, text in _SHARED.items():
+        function.__doc__ = function.__doc__.replace(marker, text.replace("\n    ", "\n"))
+    return function
+
+
+def read(formula: str, data: Any, options: RowOptions) -> Training:
+    """Bind the formula in the scope of the code that called the package."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("sdrmodels."):
+        frame = frame.f_back
+    variables: Any = frame.f_locals
+    scope = Scope(ChainMap(variables, frame.f_globals))
+    if not is_dask(data):
+        return train(formula, data, scope, options)
+    from .._design.partitions import train_on_partitions
+
+    return train_on_partitions(formula, data, scope, options)
+
+
+def fit_formula(kind: type[R], method: Method, formula: str, data: Any, dimension: int | None, options: RowOptions) -> R:
+    if is_dask(data) and not method.distributed:
+        raise SDRError(
+            f"{method.about.name} needs the rows in memory. With a Dask DataFrame use sir, save, directional, "
+            "ire, phd, iht, covk, phdk, pcr or pls, or fit to data.sample(frac=0.1).compute()."
+        )
+    return fit_training(kind, method, read(formula, data, options), dimension)
+
+
+def fit_training(kind: type[R], method: Method, training: Training, dimension: int | None) -> R:
+    if dimension is not None:
+        check_count("dimension", dimension, 0)
+    fit = method.fit(training.sample)
+    if fit.aliased.any():
+        warn(left_out(fit.aliased, training.design.columns))
+    return kind(fit, training).with_dimension(dimension)

@@ -1,0 +1,216 @@
+"""The inverse-regression methods."""
+
+from typing import Any
+
+from .._core.slicing import Slices
+from .._design.training import RowOptions
+from .._methods.cume import CUME
+from .._methods.directional import Directional
+from .._methods.ire import IRE
+from .._methods.ridge_sir import sir_method
+from .._methods.save import SAVE
+from .._methods.sparse_sir import SparseSIR
+from .._results.results import Results
+from .fitting import documented, fit_formula
+
+
+@documented
+def sir(
+    formula: str,
+    data: Any,
+    *,
+    slices: Slices = None,
+    ridge: float | str | bool | None = None,
+    groups: Any = None,
+    pooled: bool = False,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """Sliced inverse regression (Li 1991): the directions in which the predictors' mean moves.
+
+    It estimates the central subspace if the predictors are linearly related, and is blind to
+    symmetric dependence such as y = x^2.
+
+    Parameters
+    ----------
+    {data}
+    {slices} By default 10, or fewer below 200 rows.
+    {groups}
+    ridge
+        For many predictors, even more than rows: a number to add to the diagonal of their
+        correlation matrix, or "cv" (or True) to choose it by cross-validation. There are then no
+        tests, and the dimension too is chosen by cross-validation.
+    {rows}
+
+    Examples
+    --------
+    >>> fit = sdr.sir("y ~ x1 + x2 + x3", data, slices=10)
+    >>> fit.dimension
+    1
+    >>> fit.directions["dir1"].abs().round(1).tolist()
+    [0.7, 0.7, 0.0]
+    """
+    options = RowOptions(weights, subset, groups, missing)
+    return fit_formula(Results, sir_method(slices, pooled, ridge), formula, data, dimension, options)
+
+
+@documented
+def save(
+    formula: str,
+    data: Any,
+    *,
+    slices: Slices = None,
+    groups: Any = None,
+    pooled: bool = False,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """Sliced average variance estimation (Cook and Weisberg 1991).
+
+    It finds the directions in which the predictors' variance changes with the response, and so
+    sees symmetric dependence. `directional` sees the same and is better at trends.
+
+    Parameters
+    ----------
+    {data}
+    {slices} By default 5, or fewer below 20 rows.
+    {groups}
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.save("bowl ~ x1 + x2 + x3", data).directions["dir1"].abs().idxmax()
+    'x3'
+    """
+    options = RowOptions(weights, subset, groups, missing)
+    return fit_formula(Results, SAVE(slices, pooled), formula, data, dimension, options)
+
+
+@documented
+def directional(
+    formula: str,
+    data: Any,
+    *,
+    slices: Slices = None,
+    groups: Any = None,
+    pooled: bool = False,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """Directional regression (Li and Wang 2007), which sees both trends and symmetric dependence.
+
+    Parameters
+    ----------
+    {data}
+    {slices} By default 5, or fewer below 20 rows.
+    {groups}
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.directional("bowl ~ x1 + x2 + x3", data).directions["dir1"].abs().idxmax()
+    'x3'
+    """
+    options = RowOptions(weights, subset, groups, missing)
+    return fit_formula(Results, Directional(slices, pooled), formula, data, dimension, options)
+
+
+@documented
+def ire(
+    formula: str,
+    data: Any,
+    *,
+    slices: Slices = None,
+    groups: Any = None,
+    pooled: bool = False,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """The inverse regression estimator (Cook and Ni 2005): SIR's subspace, optimally weighted.
+
+    It needs many rows in each slice. Its directions at one dimension are not those of a larger
+    one. Its eigenvalues and default tests are SIR's; `method="classical"` gives Cook and Ni's.
+
+    Parameters
+    ----------
+    {data}
+    {slices} By default 10, or fewer below 200 rows.
+    {groups}
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.ire("y ~ x1 + x2 + x3", data).directions["dir1"].abs().round(1).tolist()
+    [0.7, 0.7, 0.0]
+    """
+    options = RowOptions(weights, subset, groups, missing)
+    return fit_formula(Results, IRE(slices, pooled), formula, data, dimension, options)
+
+
+@documented
+def cume(
+    formula: str,
+    data: Any,
+    *,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """Cumulative mean estimation (Zhu, Zhu and Feng 2010): like SIR, with no slice count.
+
+    Parameters
+    ----------
+    {data}
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.cume("y ~ x1 + x2 + x3", data).directions["dir1"].abs().round(1).tolist()
+    [0.7, 0.7, 0.0]
+    """
+    options = RowOptions(weights, subset, None, missing)
+    return fit_formula(Results, CUME(), formula, data, dimension, options)
+
+
+@documented
+def sparse_sir(
+    formula: str,
+    data: Any,
+    *,
+    slices: Slices = None,
+    penalty: float | None = None,
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """SIR for a few active predictors among very many (after Lin, Zhao and Liu 2019).
+
+    For each direction a lasso selects predictors, and least squares on those gives their
+    coefficients; the others are 0. There are no tests. Needs the `sklearn` extra.
+
+    Parameters
+    ----------
+    {data}
+    {slices} By default 10, or fewer below 200 rows.
+    penalty
+        The lasso's penalty, for standardized predictors and scores: between 0 and 1, and larger
+        for fewer predictors. By default it is chosen by cross-validation.
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.sparse_sir("y ~ x1 + x2 + x3", data).directions["dir1"].round(1).tolist()
+    [0.7, 0.7, 0.0]
+    """
+    options = RowOptions(weights, subset, None, missing)
+    return fit_formula(Results, SparseSIR(slices, False, penalty), formula, data, dimension, options)

@@ -1,0 +1,73 @@
+"""The methods built on local linear fits."""
+
+from typing import Any
+
+from .._design.training import RowOptions
+from .._methods.mave import MAVE, OPG
+from .._results.results import Results
+from .fitting import documented, fit_formula
+
+
+@documented
+def mave(
+    formula: str,
+    data: Any,
+    *,
+    target: str = "mean",
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """Minimum average variance estimation (Xia, Tong, Li and Zhu 2002; Wang and Xia 2008).
+
+    It assumes nothing of the predictors' distribution. The dimension is chosen by
+    cross-validation, and the directions at one dimension are not those of a larger one.
+
+    Parameters
+    ----------
+    {data}
+    target
+        "mean": the directions on which the response's mean depends. "central": those on which
+        its distribution depends, which also resists outliers in the response.
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.mave("bowl ~ x1 + x2 + x3", data, dimension=1).directions["dir1"].abs().idxmax()
+    'x3'
+    """
+    options = RowOptions(weights, subset, None, missing)
+    return fit_formula(Results, MAVE(target), formula, data, dimension, options)
+
+
+@documented
+def opg(
+    formula: str,
+    data: Any,
+    *,
+    target: str = "mean",
+    dimension: int | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+) -> Results:
+    """The outer product of gradients (Xia, Tong, Li and Zhu 2002), from local linear fits.
+
+    Like `mave`, it assumes nothing of the predictors' distribution.
+
+    Parameters
+    ----------
+    {data}
+    target
+        "mean": the directions on which the response's mean depends. "central": those on which
+        its distribution depends, which also resists outliers in the response.
+    {rows}
+
+    Examples
+    --------
+    >>> sdr.opg("bowl ~ x1 + x2 + x3", data, dimension=1).directions["dir1"].abs().idxmax()
+    'x3'
+    """
+    options = RowOptions(weights, subset, None, missing)
+    return fit_formula(Results, OPG(target), formula, data, dimension, options)

@@ -1,0 +1,1 @@
+"""Numerics on arrays, shared by every method."""

@@ -1,0 +1,144 @@
+"""A sample whose rows stay in Dask partitions. Only sums and small histograms reach the client."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+
+from .matrix import Array
+from .sample import Block, CutRule, Layout, MemorySample, Sample, add, split_by
+
+T = TypeVar("T")
+
+_FAN_IN = 8
+_BINS = 256
+
+
+class DistributedSample(Sample):
+    """Each partition is decoded to a `MemorySample`, whose own reduction does the work."""
+
+    def __init__(
+        self,
+        partitions: Sequence[Any],
+        decode: Callable[[Any], Block | None],
+        layout: Layout,
+        changes: tuple[Callable[[Block], Block], ...] = (),
+    ) -> None:
+        self.layout = layout
+        self._partitions, self._decode, self._changes = partitions, decode, changes
+        self._head: Block | None = None
+
+    def _each(self, work: Callable[[MemorySample], Any]) -> list[Any]:
+        task = dask.delayed(partial(_on_partition, self._decode, self.layout, self._changes, work))
+        return [task(partition) for partition in self._partitions]
+
+    def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
+        total: T = _total(self._each(partial(_reduce, summarize, width, long)))
+        return total
+
+    def map(self, change: Callable[[Block], Block], **layout: Any) -> "DistributedSample":
+        changes = (*self._changes, change)
+        return DistributedSample(self._partitions, self._decode, replace(self.layout, **layout), changes)
+
+    def head(self) -> Block:
+        for task in self._each(_head) if self._head is None else ():
+            self._head = task.compute()
+            if self._head is not None:
+                break
+        assert self._head is not None
+        return self._head
+
+    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
+        """Refine a histogram wherever the rule cuts it, until each cut is at a single value.
+
+        The keys are kept on the workers meanwhile, so the data are read once.
+        """
+        keys = dask.persist(*self._each(partial(_sorted_keys, key, cells)))
+        knots = [np.empty(0)] * cells
+        while True:
+            task = dask.delayed(partial(_histograms, knots))
+            histograms = _total([task(part) for part in keys])
+            steps = [histogram.refine(partial(rule, cell)) for cell, histogram in enumerate(histograms)]
+            if not any(len(finer) for _, finer in steps):
+                return [edges for edges, _ in steps]
+            knots = [np.union1d(old, finer) for old, (_, finer) in zip(knots, steps, strict=True)]
+
+
+def _on_partition(
+    decode: Callable[[Any], Block | None],
+    layout: Layout,
+    changes: tuple[Callable[[Block], Block], ...],
+    work: Callable[[MemorySample], Any],
+    partition: Any,
+) -> Any:
+    block = decode(partition)
+    return None if block is None else work(MemorySample(block, layout, changes))
+
+
+def _reduce(summarize: Callable[[Block], Any], width: int, long: bool, sample: MemorySample) -> Any:
+    return reduce(_merge, map(summarize, sample.blocks(width, long)), None)
+
+
+def _merge(*parts: Any) -> Any:
+    present = [part for part in parts if part is not None]
+    return reduce(add, present) if present else None
+
+
+def _total(tasks: list[Any]) -> Any:
+    while len(tasks) > 1:
+        tasks = [dask.delayed(_merge)(*tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
+    return tasks[0].compute()
+
+
+def _head(sample: MemorySample) -> Block | None:
+    block = next(sample.blocks(), None)
+    if block is None:
+        return None
+    block = block.take(np.arange(min(len(block), 32)))
+    return block.with_x(block.x.copy())
+
+
+def _sorted_keys(key: Callable[[Block], Array], cells: int, sample: MemorySample) -> list[tuple[Array, Array | None]]:
+    values, cell = sample.collect(key), sample.collect(lambda block: block.cells)
+    weights = sample.collect(lambda block: block.w) if sample.layout.weighted else None
+    orders = [rows[np.argsort(values[rows])] for rows in split_by(cell, cells)]
+    return [(values[rows], None if weights is None else weights[rows]) for rows in orders]
+
+
+@dataclass(frozen=True)
+class _Histogram:
+    """For each right-closed bin between knots: its weight, least value and greatest value."""
+
+    weight: Array
+    low: Array
+    high: Array
+
+    def __add__(self, other: "_Histogram") -> "_Histogram":
+        return _Histogram(self.weight + other.weight, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+    def refine(self, rule: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+        """The rule's cuts, and knots to add if they are not yet exact."""
+        weight, low, high = (one[self.weight > 0] for one in (self.weight, self.low, self.high))
+        edges = rule(high, weight)
+        at = np.append(high.searchsorted(edges), len(high) - 1)
+        near = np.unique(np.clip(at[:, None] + np.arange(-1, 2), 0, len(high) - 1))
+        mixed = near[low[near] < high[near]]
+        return edges, np.linspace(low[mixed], high[mixed], _BINS, endpoint=False).ravel()
+
+
+def _histograms(knots: list[Array], keys: list[tuple[Array, Array | None]]) -> list[_Histogram]:
+    found = []
+    for bounds, (values, weights) in zip(knots, keys, strict=True):
+        stops = np.append(values.searchsorted(bounds, side="right"), len(values))
+        starts = np.append(0, stops[:-1])
+        filled = stops > starts
+        weight = (stops - starts).astype(float)
+        low, high = np.full(len(stops), np.inf), np.full(len(stops), -np.inf)
+        low[filled], high[filled] = values[starts[filled]], values[stops[filled] - 1]
+        if weights is not None and len(values):
+            weight[filled] = np.add.reduceat(weights, starts[filled])
+        found.append(_Histogram(weight, low, high))
+    return found

@@ -1,0 +1,133 @@
+"""Orders and folds that look random, yet depend on the rows' values and not their positions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import SDRError
+from .matrix import Array
+from .moments import mean_and_spread
+from .sample import Block, MemorySample, Sample
+from .slicing import Split, balanced_cuts
+
+
+def scramble(standardized: Array, salt: int = 0) -> Array:
+    """A number in [0, 1) for each row, unrelated to its values but moved little by rounding."""
+    j = np.arange(standardized.shape[1])
+    v = standardized @ np.sqrt(2.0 + j * np.pi)
+    return np.asarray((v * (1009.37 + 71.13 * salt) + v * v * 101.31 + 0.3183) % 1)
+
+
+@dataclass(frozen=True)
+class RowKey:
+    """Scrambles standardized values, so that the units of the data change nothing."""
+
+    read: Callable[[Block], Array]
+    center: Array
+    spread: Array
+    salt: int
+
+    @classmethod
+    def of(cls, sample: Sample, read: Callable[[Block], Array], salt: int = 0) -> "RowKey":
+        center, spread = mean_and_spread(sample, read)
+        return cls(read, center, np.where(spread > 1e-9 * np.abs(center), spread, np.inf), salt)
+
+    def __call__(self, block: Block) -> Array:
+        return scramble((self.read(block) - self.center) / self.spread, self.salt)
+
+
+def _with_size(size: Callable[[Block], Array]) -> Callable[[Block], Array]:
+    return lambda block: np.column_stack([block.y, size(block)])
+
+
+def canonical_order(sample: MemorySample, size: Callable[[Block], Array]) -> Array:
+    """The rows in an order that shuffling them does not change.
+
+    `size` tells apart rows with the same response, free of the predictors' units.
+    """
+    key = np.round(sample.collect(RowKey.of(sample, _with_size(size))), 7)
+    order = np.argsort(key)
+    tied = np.flatnonzero(np.bincount(ids := np.unique(key, return_inverse=True)[1])[ids[order]] > 1)
+    if len(tied):
+        rows = sample.rows.take(order[tied])
+        columns = (*rows.x.T, *rows.y.T, rows.w, rows.cells, key[order[tied]])
+        order[tied] = order[tied][np.lexsort(columns)]
+    return order
+
+
+def make_folds(
+    sample: Sample, count: int, size: Callable[[], Callable[[Block], Array]], salt: int = 0
+) -> tuple[Callable[[Block], Array], int]:
+    """A function that gives rows their fold, and the number of folds.
+
+    Copies of a row share a fold, so none is predicted from itself. The response alone decides,
+    which needs no pass over the predictors, unless it has too many ties to fill the folds evenly.
+    """
+    plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
+    folds = _KeyFolds.of(plain, count, lambda block: block.y, salt)
+    sizes = plain.reduce(lambda block: np.bincount(folds(block), minlength=count))
+    if sizes.max() - sizes.min() > max(1, 0.02 * sizes.max()):
+        folds = _KeyFolds.of(plain, count, _with_size(size()), salt)
+    return folds, folds.split.sizes[0]
+
+
+def folds_of_clusters(clusters: Array, count: int, order: Array, salt: int) -> Array:
+    """Each row's fold: the clusters, largest first, go each to the fold with the fewest rows."""
+    sizes = np.bincount(clusters)
+    if count >= len(sizes):
+        return clusters
+    arrival = np.argsort(np.unique(clusters[order], return_index=True)[1])
+    shuffled = np.random.default_rng(salt).permutation(arrival)
+    # A little jitter in the sizes lets repeats differ.
+    jitter = np.random.default_rng(salt).uniform(0.5, 1, len(sizes))
+    fold, filled = np.empty(len(sizes), np.intp), np.zeros(count, int)
+    for cluster in shuffled[np.argsort(-sizes[shuffled] * jitter)]:
+        fold[cluster] = np.argmin(filled)
+        filled[fold[cluster]] += sizes[cluster]
+    return np.asarray(fold[clusters])
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A sample whose cells are its folds."""
+
+    sample: Sample
+    count: int
+
+    def __post_init__(self) -> None:
+        if self.count < 2:
+            raise SDRError("Cross-validation needs at least two folds, each with different rows.")
+
+    @classmethod
+    def keyed(cls, sample: Sample, assign: Callable[[Block], Array], count: int) -> "Folds":
+        if isinstance(sample, MemorySample):
+            return cls.labelled(sample, sample.collect(assign))
+        return cls(sample.map(lambda block: block.with_cell(assign(block))), count)
+
+    @classmethod
+    def labelled(cls, sample: Sample, codes: Array) -> "Folds":
+        local = sample.in_memory("Leave-one-out, or folds by label,")
+        return cls(MemorySample(local.rows.with_cell(codes), local.layout), int(codes.max()) + 1)
+
+    def codes(self) -> Array:
+        return self.sample.in_memory("This use of folds").rows.cells
+
+
+@dataclass(frozen=True)
+class _KeyFolds:
+    split: Split
+
+    @classmethod
+    def of(cls, sample: Sample, count: int, read: Callable[[Block], Array], salt: int) -> "_KeyFolds":
+        exact = RowKey.of(sample, read, salt)
+
+        def key(block: Block) -> Array:
+            # Copies of a row can differ in the last digit, by where they fall in a product.
+            return np.round(exact(block), 7)
+
+        (edges,) = sample.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))
+        return cls(Split(key, [edges]))
+
+    def __call__(self, block: Block) -> Array:
+        return self.split(block).cells

@@ -1,0 +1,67 @@
+"""The one loop over resamples, with its progress bar."""
+
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .errors import SDRError, check_count
+from .matrix import Array
+
+T = TypeVar("T")
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+MAX_RESAMPLES = 10**6
+
+
+def progress(steps: Iterable[T], total: int, label: str) -> Iterable[T]:
+    """Show a bar once a loop has run for two seconds, in a terminal or a notebook."""
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        return steps
+    if importlib.util.find_spec("tqdm") is None:
+        return steps
+    from tqdm.auto import tqdm
+
+    bar: Iterable[T] = tqdm(steps, total=total, desc=label, delay=2, leave=False)
+    return bar
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """The user's `n_resamples` and `rng`. Without a seed, a fixed one is used."""
+
+    count: int | None = None
+    rng: Seed = None
+
+    def size(self, default: int) -> int:
+        if self.count is None:
+            return default
+        return check_count("n_resamples", self.count, 2, MAX_RESAMPLES)
+
+    def generator(self) -> np.random.Generator:
+        seed: Any = 0 if self.rng is None else self.rng
+        try:
+            return np.random.default_rng(seed)
+        except (TypeError, ValueError):
+            raise SDRError(f"rng must be a seed or a numpy Generator, not {seed!r}.") from None
+
+    def repeat(self, default: int, label: str) -> Iterator[np.random.Generator]:
+        generator, count = self.generator(), self.size(default)
+        return (generator for _ in progress(range(count), count, label))
+
+    def draws(self, strata: list[Array], default: int, replace: bool) -> Iterator[Array]:
+        """For each resample, the row that takes each row's place, from the same stratum."""
+        n = sum(map(len, strata))
+        for generator in self.repeat(default, "bootstrap" if replace else "permutations"):
+            drawn = np.empty(n, np.intp)
+            for rows in strata:
+                drawn[rows] = generator.choice(rows, len(rows)) if replace else generator.permutation(rows)
+            yield drawn
+
+
+def permutation_pvalue(observed: Array | float, resampled: Array) -> Array:
+    reached = resampled >= observed - 1e-9 * np.abs(observed) - 1e-12
+    return np.asarray((1 + reached.sum(axis=0)) / (len(resampled) + 1))

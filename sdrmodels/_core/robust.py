@@ -1,0 +1,183 @@
+"""Null laws from the rows' influences g on a tested block.
+
+With O = sum g g'/n and d = |g|^2/n, the law is chi-squares weighted by O's eigenvalues. The
+traces of O's powers are estimated without the terms that pair a row with itself, which would
+bias them upward. No function here holds g for all the rows of a long sample.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .chisq import QuadraticForm
+from .errors import SDRError
+from .matrix import Array, take_rows
+from .moments import squared_norms
+from .sample import Block, MemorySample, Sample, split_by
+
+MAX_WIDTH = 6000
+_MAX_CELLS = 3 * 10**8
+
+Cumulants = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class OuterSums:
+    """Over rows: the sums of g g', of |g|^2 g g' and of |g|^6."""
+
+    outer: Array
+    weighted: Array
+    sixth: float
+
+    @classmethod
+    def of(cls, g: Array) -> "OuterSums":
+        norms = squared_norms(g)
+        stretched = g * np.sqrt(norms)[:, None]
+        return cls(g.T @ g, stretched.T @ stretched, float(norms @ norms**2))
+
+    def __add__(self, other: "OuterSums") -> "OuterSums":
+        return OuterSums(self.outer + other.outer, self.weighted + other.weighted, self.sixth + other.sixth)
+
+    def cumulants(self, n: int) -> Cumulants:
+        o = self.outer
+        traces = o.trace(), np.vdot(o, o), np.vdot(o @ o.T, o)
+        return _off_diagonal(n, traces, self.weighted.trace(), np.vdot(o, self.weighted), self.sixth)
+
+
+def _off_diagonal(n: int, traces: Sequence[float], fourth: float, mixed: float, sixth: float) -> Cumulants:
+    return traces[0] / n, (traces[1] - fourth) / n**2, (traces[2] - 3 * mixed + 2 * sixth) / n**3
+
+
+def _from_gram(gram: Array) -> Cumulants:
+    gram = gram / len(gram)
+    s1 = gram.trace()
+    np.fill_diagonal(gram, 0)
+    return s1, np.vdot(gram, gram), np.vdot(gram @ gram.T, gram)
+
+
+def check_width(width: int, n: int, copies: int = 1) -> None:
+    by_columns = width <= MAX_WIDTH and copies * width**2 <= _MAX_CELLS
+    if not by_columns and (n > MAX_WIDTH or n * width > _MAX_CELLS):
+        raise SDRError(
+            f"The robust test would need the covariance of {width:,} moments, above the limit of "
+            f"{MAX_WIDTH:,}. Use fewer predictors, or give dimension= and test with "
+            "method='classical' or 'permutation'."
+        )
+
+
+def dense_cumulants(
+    influences: Sequence[tuple[Sample, Callable[[Block], Array]]], width: int
+) -> Cumulants:
+    """Cumulants where each of some disjoint samples has a function that gives its rows' g."""
+    n = sum(sample.n for sample, _ in influences)
+    local = [(s, g) for s, g in influences if isinstance(s, MemorySample)]
+    check_width(width, n if local else MAX_WIDTH + 1)
+    if local and (n < width or width > MAX_WIDTH):
+        rows = np.vstack([block.weigh(g(block)) for s, g in local for block in s.blocks(width)])
+        return _from_gram(rows @ rows.T)
+
+    def total(sample: Sample, g: Callable[[Block], Array]) -> OuterSums:
+        return sample.reduce(lambda block: OuterSums.of(block.weigh(g(block))), width)
+
+    sums = [total(*pair) for pair in influences]
+    return sum(sums[1:], sums[0]).cumulants(n)
+
+
+def batched_cumulants(
+    sample: Sample, influences: Callable[[Block, list[int]], Iterable[Array]], widths: list[int]
+) -> list[Cumulants]:
+    """Cumulants for many cases, the narrow ones in one pass. `influences` yields their g."""
+
+    def alone(case: int) -> Cumulants:
+        return dense_cumulants([(sample, lambda b: next(iter(influences(b, [case]))))], widths[case])
+
+    narrow = [k for k, width in enumerate(widths) if width**2 * len(widths) <= 10**7]
+    found = {}
+    if narrow:
+        sums = sample.reduce(
+            lambda block: [OuterSums.of(block.weigh(g)) for g in influences(block, narrow)],
+            max(widths[k] for k in narrow),
+        )
+        found = {k: one.cumulants(sample.n) for k, one in zip(narrow, sums, strict=True)}
+    return [found.get(case) or alone(case) for case in range(len(widths))]
+
+
+def sliced_cumulants(
+    sample: Sample,
+    features: Callable[[Block], Array],
+    width: int,
+    shares: Array,
+    cases: Sequence[tuple[int, Array]],
+) -> list[Cumulants]:
+    """Cumulants for g = a kron v, where a depends on the row's slice alone.
+
+    Each case (m, U) takes for v the features from the m-th on, and for a the slice's indicator
+    over the root of its share, projected off U's orthonormal columns. O is then a sum of
+    Kronecker products, whose traces follow from the slices' moments of v.
+    """
+    n, cells, root = sample.n, len(shares), np.sqrt(shares)
+    grams = [(np.eye(cells) - u @ u.T) / root / root[:, None] for _, u in cases]
+    copies = cells * (len(cases) + 1)
+    check_width(width, n if isinstance(sample, MemorySample) else MAX_WIDTH + 1, copies)
+    if isinstance(sample, MemorySample) and n <= MAX_WIDTH and n**3 < 8 * cells * width**3:
+        v = sample.collect(lambda block: block.weigh(features(block)), width)
+        cell = sample.collect(lambda block: block.cells)
+        return [
+            _from_gram(v[:, m:] @ v[:, m:].T * gram[cell][:, cell])
+            for (m, _), gram in zip(cases, grams, strict=True)
+        ]
+
+    def summarize(block: Block) -> tuple[Array, list[Array], Array]:
+        v = block.weigh(features(block))
+        plain = np.empty((cells, width, width))
+        weighted = [np.empty((cells, width - m, width - m)) for m, _ in cases]
+        sixth = np.empty((len(cases), cells))
+        for s, rows in enumerate(split_by(block.cells, cells)):
+            part = take_rows(v, rows)
+            np.matmul(part.T, part, out=plain[s])
+            for k, (m, _) in enumerate(cases):
+                norms = squared_norms(part[:, m:])
+                stretched = part[:, m:] * np.sqrt(norms)[:, None]
+                np.matmul(stretched.T, stretched, out=weighted[k][s])
+                sixth[k, s] = norms @ norms**2
+        return plain, weighted, sixth
+
+    plain, weighted, sixth = sample.reduce(summarize, width // 2)
+    results = []
+    for (m, removed), gram, heavy, sixths in zip(cases, grams, weighted, sixth, strict=True):
+        c, own = plain[:, m:, m:], gram.diagonal()
+        flat = c.reshape(cells, -1)
+        traces = (
+            own @ c.trace(0, 1, 2),
+            np.vdot(gram**2, flat @ flat.T),
+            _third_trace(c / shares[:, None, None], removed),
+        )
+        mixed = np.vdot(gram**2 * own, flat @ heavy.reshape(cells, -1).T)
+        fourth = own**2 @ heavy.trace(0, 1, 2)
+        results.append(_off_diagonal(n, traces, fourth, mixed, own**3 @ sixths))
+    return results
+
+
+def _third_trace(c: Array, removed: Array) -> float:
+    """tr[((I - UU') kron I) diag(c)]^3, by way of U or its complement, whichever is smaller."""
+
+    def mix(u: Array, blocks: Array) -> Array:
+        size = u.shape[1] * blocks.shape[1]
+        pairs = np.tensordot(u[:, :, None] * u[:, None], blocks, (0, 0))
+        return pairs.transpose(0, 2, 1, 3).reshape(size, size)
+
+    cells, k = removed.shape
+    if cells - k <= k:
+        o = mix(np.linalg.svd(removed)[0][:, k:], c)
+        return float(np.vdot(o @ o.T, o))
+    squares = c @ c
+    cubes = np.einsum("sij,sij->s", squares, c)
+    o = mix(removed, c)
+    inner = 3 * np.vdot(mix(removed, squares), o) - np.vdot(o @ o.T, o)
+    return float(cubes @ (1 - 3 * squared_norms(removed)) + inner)
+
+
+def quadratic_form(block: Array, n: int, cumulants: Cumulants, df: float | None = None) -> QuadraticForm:
+    """n times the squared size of a tested block, with its null law."""
+    return QuadraticForm(n * float(np.vdot(block, block)), block.size if df is None else df, *cumulants)

@@ -1,0 +1,220 @@
+"""The rows that a method is fitted to, and the one way of passing over them."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .errors import SDRError
+from .matrix import Array, Matrix, Rows
+
+T = TypeVar("T")
+
+# Chooses right-closed cut points from a stratum's number, sorted distinct values and weights.
+CutRule: TypeAlias = Callable[[int, Array, Array], Array]
+
+_BLOCK_CELLS = 2**19
+_EAGER_CELLS = 2**21
+
+
+@dataclass(slots=True)
+class Block:
+    """Some rows. `cell` numbers each row's stratum: its group, or later its slice."""
+
+    matrix: Matrix
+    y: Array
+    weights: Array | None = None
+    cell: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def x(self) -> Array:
+        return self.matrix.read()
+
+    @property
+    def cells(self) -> Array:
+        return np.zeros(len(self), np.intp) if self.cell is None else self.cell
+
+    @property
+    def w(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weigh(self, values: Array, power: float = 1) -> Array:
+        return values if self.weights is None else values * (self.weights**power)[:, None]
+
+    def take(self, rows: Rows) -> "Block":
+        weights, cell = (None if v is None else v[rows] for v in (self.weights, self.cell))
+        return Block(self.matrix.take(rows), self.y[rows], weights, cell)
+
+    def with_x(self, x: Array) -> "Block":
+        return Block(Matrix([x]), self.y, self.weights, self.cell)
+
+    def with_cell(self, cell: Array | None) -> "Block":
+        return Block(self.matrix, self.y, self.weights, cell)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a sample holds. Classes and groups are coded from 0; weights have mean 1."""
+
+    n: int
+    p: int
+    responses: int = 1
+    classes: int = 0
+    groups: tuple[str, ...] = ("",)
+    weighted: bool = False
+
+
+def add(left: Any, right: Any) -> Any:
+    """Merge two partial results: nested tuples and lists of things that add."""
+    if type(left) in (tuple, list):
+        return type(left)(map(add, left, right))
+    return None if left is None else operator.add(left, right)
+
+
+class Sample(ABC):
+    """Rows in memory or on a cluster. Methods see them only through these calls."""
+
+    layout: Layout
+
+    @property
+    def n(self) -> int:
+        return self.layout.n
+
+    @property
+    def p(self) -> int:
+        return self.layout.p
+
+    @abstractmethod
+    def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
+        """Sum `summarize` over blocks.
+
+        `width` is how many numbers it makes for a row. `long` blocks suit a large summary.
+        """
+
+    @abstractmethod
+    def map(self, change: Callable[[Block], Block], **layout: Any) -> "Sample":
+        """The sample with each block changed, and `layout` updated to match."""
+
+    @abstractmethod
+    def head(self) -> Block:
+        """A few rows, for choices that affect only speed and rounding."""
+
+    @abstractmethod
+    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
+        """For each cell, what `rule` gives on the exact distribution of `key`."""
+
+    def in_memory(self, purpose: str) -> "MemorySample":
+        raise SDRError(
+            f"{purpose} needs the rows in memory. Fit to a pandas DataFrame, "
+            "such as data.sample(frac=0.1).compute()."
+        )
+
+
+class MemorySample(Sample):
+    """Rows in memory, read in blocks that stay in cache."""
+
+    def __init__(
+        self, rows: Block, layout: Layout, changes: tuple[Callable[[Block], Block], ...] = ()
+    ) -> None:
+        self.rows = rows
+        self.layout = layout
+        self._changes = changes
+
+    @classmethod
+    def of(cls, rows: Block, classes: int = 0, groups: tuple[str, ...] = ("",)) -> "MemorySample":
+        if rows.weights is not None:
+            weights = rows.weights / rows.weights.max()
+            rows = replace(rows, weights=None if weights.min() == 1 else weights / weights.mean())
+        weighted = rows.weights is not None
+        return cls(rows, Layout(*rows.matrix.shape, rows.y.shape[1], classes, groups, weighted))
+
+    def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
+        size = _block_rows(max(width, self.p, 1), long)
+        whole = size >= len(self.rows)
+        for start in range(0, len(self.rows), size):
+            block = self.rows if whole else self.rows.take(slice(start, start + size))
+            for change in self._changes:
+                block = change(block)
+            if len(block):
+                yield block
+
+    def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
+        return reduce(add, map(summarize, self.blocks(width, long)))
+
+    def collect(self, compute: Callable[[Block], Array], width: int = 0) -> Array:
+        """`compute` for every row, in order."""
+        parts = [compute(block) for block in self.blocks(width)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def map(self, change: Callable[[Block], Block], **layout: Any) -> "MemorySample":
+        changed = replace(self.layout, **layout) if layout else self.layout
+        if not self._changes and self.n * max(self.p, changed.p) <= _EAGER_CELLS:
+            return MemorySample(change(self.rows), changed)
+        return MemorySample(self.rows, changed, (*self._changes, change))
+
+    def head(self) -> Block:
+        return next(self.blocks()).take(slice(256))
+
+    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
+        values = self.collect(key)
+        weights = self.collect(lambda block: block.w) if self.layout.weighted else None
+        if cells == 1:
+            return [rule(0, *_tabulate(values, weights))]
+        members = split_by(self.collect(lambda block: block.cells), cells)
+        return [
+            rule(cell, *_tabulate(values[rows], None if weights is None else weights[rows]))
+            for cell, rows in enumerate(members)
+        ]
+
+    def in_memory(self, purpose: str) -> "MemorySample":
+        if not self._changes:
+            return self
+        rows = Block(
+            Matrix([self.collect(lambda block: block.x)]),
+            self.collect(lambda block: block.y),
+            self.collect(lambda block: block.w) if self.layout.weighted else None,
+            self.collect(lambda block: block.cells),
+        )
+        return MemorySample(rows, self.layout)
+
+    def take(self, rows: Array) -> "MemorySample":
+        """Some rows, perhaps repeated, as a sample of their own."""
+        return self.of(self.rows.take(rows), self.layout.classes, self.layout.groups)
+
+    def with_x(self, x: Array) -> "MemorySample":
+        return MemorySample(self.rows.with_x(x), replace(self.layout, p=x.shape[1]))
+
+    def columns(self, keep: Array) -> "MemorySample":
+        return self.with_x(self.collect(lambda block: block.x[:, keep]))
+
+
+def split_by(cell: Array, cells: int) -> list[Array]:
+    """The rows of each cell."""
+    # A stable sort of 16-bit integers is a radix sort.
+    order = np.argsort(cell.astype(np.int16) if cells < 2**15 else cell, kind="stable")
+    stops = np.bincount(cell, minlength=cells).cumsum().tolist()
+    return [order[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+def _block_rows(width: int, long: bool) -> int:
+    # For wide rows the products dominate, and they want long blocks more than cache.
+    least = 2**15 if long else 2**12
+    return max(min(_BLOCK_CELLS // width, 2**14), min(least, 2**11 * least // width), 16)
+
+
+def _tabulate(values: Array, weights: Array | None) -> tuple[Array, Array]:
+    order = None if weights is None else np.argsort(values)
+    ordered = np.sort(values) if order is None else values[order]
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    sizes = np.ones(len(ordered)) if weights is None else weights[order]
+    if first.all():
+        return ordered, sizes
+    return ordered[first], np.add.reduceat(sizes, np.flatnonzero(first))

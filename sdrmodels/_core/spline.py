@@ -1,0 +1,138 @@
+"""A penalized thin-plate spline with a free linear part, tuned by generalized cross-validation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .matrix import Array
+from .moments import mean_product, squared_norms, with_constant
+from .ordering import scramble
+from .sample import Block, Sample
+from .subspace import complement
+
+_CANDIDATES = 4000
+_CHUNK = 512
+# Charging each degree of freedom 1.4 times curbs GCV's habit of undersmoothing (Kim and Gu 2004).
+_DF_COST = 1.4
+
+
+@dataclass(frozen=True)
+class Spline:
+    """Far from the knots the radial part grows no faster than the linear part, in any dimension."""
+
+    center: Array
+    whitener: Array
+    knots: Array
+    linear: Array
+    radial: Array
+
+    def __call__(self, indices: Array) -> Array:
+        points = (indices - self.center) @ self.whitener
+        fitted = with_constant(points) @ self.linear
+        for start in range(0, len(points) if len(self.knots) else 0, _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            fitted[rows] += _radial(points[rows], self.knots) @ self.radial
+        return np.asarray(fitted)
+
+
+def _radial(points: Array, knots: Array) -> Array:
+    """r^3 in one dimension, and r^2 log r (twice) in more."""
+    if points.shape[1] == 1:
+        distance = np.abs(points - knots.T)
+        return np.asarray(distance * distance * distance)
+    left = with_constant(points, squared_norms(points)[:, None])
+    squares = left @ np.vstack([squared_norms(knots), -2 * knots.T, np.ones(len(knots))])
+    np.maximum(squares, 1e-30, out=squares)
+    squares *= np.log(squares)
+    return np.asarray(squares)
+
+
+@dataclass(frozen=True)
+class _Lowest:
+    """The distinct points with the lowest keys: a subsample that merges, whatever the order."""
+
+    keys: Array
+    points: Array
+
+    @classmethod
+    def of(cls, keys: Array, points: Array) -> "_Lowest":
+        keys, first = np.unique(keys, return_index=True)
+        return cls(keys[:_CANDIDATES], points[first[:_CANDIDATES]])
+
+    def __add__(self, other: "_Lowest") -> "_Lowest":
+        return self.of(np.concatenate([self.keys, other.keys]), np.vstack([self.points, other.points]))
+
+
+def _spread_out(points: Array, count: int) -> Array:
+    """Up to `count` of the points, each the farthest from those before it."""
+    chosen, distance = [0], squared_norms(points - points[0])
+    while len(chosen) < count and distance.max() > 1e-4:
+        chosen.append(int(np.argmax(distance >= distance.max() * (1 - 1e-6))))
+        np.minimum(distance, squared_norms(points - points[chosen[-1]]), out=distance)
+    return points[chosen]
+
+
+def fit_spline(sample: Sample, df_cost: float = _DF_COST) -> Spline:
+    head = sample.head()
+    origin = head.y.mean(axis=0)
+    moments = mean_product(sample, lambda block: (t := with_constant(block.x), t))
+    weight, center = moments[0, 0], moments[0, 1:] / moments[0, 0]
+    whitener = _whitener(moments[1:, 1:] / weight - np.outer(center, center))
+    d = whitener.shape[1]
+
+    def candidates(block: Block) -> _Lowest:
+        points = (block.x - center) @ whitener
+        return _Lowest.of(np.round(scramble(np.abs(points) + points / np.pi), 7), points)
+
+    knots = _spread_out(sample.reduce(candidates).points, 50 if d == 1 else 200 if d == 2 else 400)
+    to_radial = _penalty_basis(knots)
+    knots = knots if to_radial.size else knots[:0]
+
+    def summarize(block: Block) -> Array:
+        points = (block.x - center) @ whitener
+        bends = _radial(points, knots) @ to_radial if len(knots) else points[:, :0]
+        design = block.weigh(np.column_stack([np.ones(len(block)), points, bends, block.y - origin]), 0.5)
+        return np.asarray(design.T @ design)
+
+    products = sample.reduce(summarize, len(knots)) / weight
+    free, k = d + 1, to_radial.shape[1]
+    on_linear = np.linalg.solve(products[:free, :free], products[:free, free:])
+    rest = products[free:, free:] - products[free:, :free] @ on_linear
+    bends = _ridge(rest[:k, :k], rest[:k, k:], rest.diagonal()[k:], sample.n, free, df_cost)
+    linear = on_linear[:, k:] - on_linear[:, :k] @ bends
+    linear[0] += origin
+    return Spline(center, whitener, knots, linear, to_radial @ bends)
+
+
+def _whitener(covariance: Array) -> Array:
+    spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+    values, vectors = np.linalg.eigh(covariance / spread / spread[:, None])
+    kept = values > 1e-10
+    whitener = vectors[:, kept] / np.sqrt(values[kept])
+    # The symmetric root is unique even where eigenvalues tie, as they do for whitened indices.
+    return np.asarray((whitener @ vectors.T if kept.all() else whitener) / spread[:, None])
+
+
+def _penalty_basis(knots: Array) -> Array:
+    """Maps coefficients whose squared length is the roughness to the knots' weights."""
+    if len(knots) <= knots.shape[1] + 1:
+        return np.empty((len(knots), 0))
+    allowed = complement(with_constant(knots))
+    values, vectors = np.linalg.eigh(allowed.T @ _radial(knots, knots) @ allowed)
+    kept = values > 1e-12 * values[-1]
+    return np.asarray(allowed @ vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def _ridge(gram: Array, cross: Array, total: Array, n: int, free: int, df_cost: float) -> Array:
+    """For each response, the ridge coefficients whose penalty has the least GCV score."""
+    if not gram.size:
+        return cross
+    values, vectors = np.linalg.eigh(gram)
+    values, along = np.maximum(values, 0), vectors.T @ cross
+    penalties = max(values[-1], 1e-12) * np.logspace(4, -10, 141)[:, None]
+    inverse = 1 / (values + penalties)
+    explained = ((values + 2 * penalties) * inverse**2) @ along**2
+    room = n - free - df_cost * (inverse @ values)
+    error = np.maximum(total - explained, 1e-12 * total)
+    score = np.where(room[:, None] > 1, error / np.maximum(room, 1)[:, None] ** 2, np.inf)
+    return np.asarray(vectors @ (inverse[score.argmin(axis=0)].T * along))

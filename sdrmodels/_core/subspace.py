@@ -1,0 +1,44 @@
+"""Bases of subspaces, and the angles between them."""
+
+import numpy as np
+
+from .matrix import Array
+
+
+def orthonormal(vectors: Array, tolerance: float = 1e-12) -> Array:
+    """An orthonormal basis of the columns' span."""
+    if not vectors.size:
+        return vectors[:, :0]
+    left, values, _ = np.linalg.svd(vectors, full_matrices=False)
+    return left[:, values > tolerance * values[0]]
+
+
+def complement(basis: Array) -> Array:
+    """An orthonormal basis of what is orthogonal to independent columns."""
+    return np.linalg.qr(basis, mode="complete")[0][:, basis.shape[1] :]
+
+
+def unit_columns(vectors: Array) -> Array:
+    lengths = np.sqrt((vectors * vectors).sum(axis=0))
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def principal_angles(first: Array, second: Array) -> Array:
+    """In radians, smallest first; one for each dimension of the smaller span."""
+    small, large = sorted(
+        (orthonormal(unit_columns(first)), orthonormal(unit_columns(second))),
+        key=lambda basis: basis.shape[1],
+    )
+    if not small.size:
+        return np.empty(0)
+    along = large.T @ small
+    # Cosines alone cannot resolve angles below 1e-8.
+    sines = np.linalg.svd(small - large @ along, compute_uv=False)[::-1]
+    return np.asarray(np.arctan2(sines, np.linalg.svd(along, compute_uv=False)))
+
+
+def trace_correlation(first: Array, second: Array) -> float:
+    """The root mean squared cosine of the angles; a missing dimension counts as 90 degrees."""
+    size = max(orthonormal(unit_columns(basis)).shape[1] for basis in (first, second))
+    cosines = np.cos(principal_angles(first, second))
+    return float(np.sqrt(cosines @ cosines / size)) if size else 1.0

@@ -1,0 +1,214 @@
+"""Centring and whitening, to full accuracy however the predictors are conditioned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import SDRError
+from .matrix import Array
+from .moments import EPS, Moments, cell_moments, is_constant, mean_product, project
+from .sample import Block, Sample
+from .slicing import Slicing
+
+MAX_PREDICTORS = 5000
+_MAX_CELLS = 3 * 10**8
+_WELL_CONDITIONED = 1e6  # the largest factor by which one pass may magnify rounding
+_ALIASED = 1e-11  # a column's residual on the earlier ones, per standard deviation
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """z = (x - its cell's centre) @ matrix. The rows of aliased columns are zero."""
+
+    centers: Array
+    matrix: Array
+    # Whether products of x can be whitened afterwards without losing digits.
+    stable: bool = True
+
+    def centered(self, block: Block) -> Array:
+        if len(self.centers) == 1:
+            return block.matrix.read(self.centers[0])
+        return np.asarray(block.x - self.centers[block.cells])
+
+    def z(self, block: Block) -> Array:
+        return project(self.centered(block), self.matrix)
+
+    def __call__(self, block: Block) -> Block:
+        return block.with_x(self.z(block))
+
+
+@dataclass(frozen=True)
+class Whitened:
+    """A sample's moments in z, about its groups' means and in their pooled metric."""
+
+    source: Sample
+    whitening: Whitening
+    center: Array
+    spread: Array
+    loadings: Array  # cov(x, z)
+    group: Array
+    counts: Array
+    shares: Array
+    means: Array
+    seconds: Array | None
+    cross: Array  # cov(z, targets)
+    trend: Array  # the correlation of z with the first target
+
+    @property
+    def rank(self) -> int:
+        return int(self.whitening.matrix.shape[1])
+
+    def rows(self) -> Sample:
+        return self.source.map(self.whitening, p=self.rank)
+
+
+def whiten(
+    sample: Sample,
+    targets: Callable[[Block], Array],
+    slicing: Slicing | None = None,
+    by_cell: bool = False,
+) -> Whitened:
+    """Whiten, and get the slices' moments, in one pass unless x is ill conditioned."""
+    group = np.arange(len(sample.layout.groups)) if slicing is None else slicing.group
+    _check_size(sample, len(group) if by_cell else 1)
+    head = sample.head()
+    shift, origin = head.x.mean(axis=0), targets(head).mean(axis=0)
+    if slicing is not None:
+        sample = sample.map(slicing)
+
+    def moments_of(read: Callable[[Block], Array]) -> tuple[Moments, Array, Array]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = cell_moments(sample, read, len(group), lambda b: targets(b) - origin, by_cell)
+        check_finite(sums.second)
+        if not sums.counts.all():
+            raise SDRError("A group has no rows here: merge or drop the groups of very few rows.")
+        return sums, *_within_groups(sums, group)
+
+    sums, offsets, covariance = moments_of(lambda block: block.matrix.read(shift))
+    centers, center = shift + offsets[: len(group) if group[-1] else 1], shift + sums.first.sum(0)
+    matrix = _plain_whitener(covariance, sums.second.diagonal(0, 1, 2).sum(0), center)
+    if matrix is not None:
+        whitening, final = Whitening(centers, matrix), matrix
+        spread, loadings = np.sqrt(covariance.diagonal()), covariance @ matrix
+    else:
+        spread, loadings, matrix = _careful_whitener(sample, centers, center)
+        sums, offsets, covariance = moments_of(Whitening(centers, matrix).z)
+        final = np.linalg.inv(np.linalg.cholesky(covariance)).T
+        whitening = Whitening(centers, matrix @ final, stable=False)
+    means = sums.first / sums.shares[:, None]
+    seconds = None
+    if by_cell:
+        seconds = sums.second / sums.shares[:, None, None] - means[:, :, None] * means[:, None]
+    means = (means - offsets) @ final
+    if seconds is not None:
+        seconds = final.T @ seconds @ final + means[:, :, None] * means[:, None]
+    cross = final.T @ (sums.cross - offsets.T @ sums.targets)
+    variance = sums.square - sums.targets[:, 0].sum() ** 2
+    return Whitened(
+        sample, whitening, center, spread, loadings, group, sums.counts, sums.shares,
+        means, seconds, cross, cross[:, 0] / np.sqrt(max(variance, 1e-300)),
+    )  # fmt: skip
+
+
+def check_finite(products: Array) -> None:
+    if not np.isfinite(products).all():
+        raise SDRError("Some values are so large that their squares overflow: rescale them.")
+
+
+def check_dense(sample: Sample) -> None:
+    """For a method that holds the whole design matrix, and a few arrays of its size."""
+    if sample.n * sample.p > _MAX_CELLS:
+        raise SDRError(
+            f"The design has {sample.n:,} rows and {sample.p:,} columns, and this method would "
+            f"hold it whole; the limit is {_MAX_CELLS:,} cells. Use fewer terms or rows."
+        )
+
+
+def _check_size(sample: Sample, matrices: int) -> None:
+    n, p = sample.n, sample.p
+    if p + len(sample.layout.groups) > n:
+        raise SDRError(
+            f"There are {p:,} predictor columns for {n:,} rows, and this method needs more rows "
+            "than columns. Use fewer terms, or sir(ridge='cv'), sparse_sir, pls or pcr."
+        )
+    if p > MAX_PREDICTORS or matrices * p * p > _MAX_CELLS:
+        raise SDRError(
+            f"There are {p:,} predictor columns. The limit for this method is "
+            f"{min(MAX_PREDICTORS, int((_MAX_CELLS / matrices) ** 0.5)):,}: use fewer terms, "
+            "or sparse_sir, pls or pcr."
+        )
+
+
+def _within_groups(sums: Moments, group: Array) -> tuple[Array, Array]:
+    """The mean of each cell's group, and the pooled covariance about those means."""
+    together = group[:, None] == group
+    offsets = together @ sums.first / (together @ sums.shares)[:, None]
+    return offsets, sums.second.sum(axis=0) - offsets.T @ (offsets * sums.shares[:, None])
+
+
+def _plain_whitener(covariance: Array, raw_squares: Array, center: Array) -> Array | None:
+    """The inverse Cholesky factor, or None where it would be inaccurate."""
+    variance = covariance.diagonal()
+    spread = np.sqrt(np.maximum(variance, 0))
+    varying = ~is_constant(center, np.sqrt(raw_squares))
+    if not varying.any() or not spread[varying].all():
+        return None
+    every, scale = varying.all(), spread[varying]
+    block = covariance if every else covariance[np.ix_(varying, varying)]
+    try:
+        inverse = np.linalg.inv(np.linalg.cholesky(block / scale / scale[:, None])).T
+    except np.linalg.LinAlgError:
+        return None
+    # Far from the origin, rounding of the data themselves can hide an alias.
+    size = (raw_squares + 1e6 * (1e3 * EPS * center) ** 2)[varying] / variance[varying]
+    if not size @ (inverse**2).sum(axis=1) < _WELL_CONDITIONED:
+        return None
+    matrix = np.zeros((len(spread), len(scale)))
+    matrix[varying] = inverse / scale[:, None]
+    return matrix
+
+
+def _careful_whitener(sample: Sample, centers: Array, center: Array) -> tuple[Array, Array, Array]:
+    """Spread, loadings and whitener from an accurate root of the covariance."""
+    centered = Whitening(centers, np.empty(0)).centered
+
+    def covariance_of(read: Callable[[Block], Array]) -> Array:
+        return mean_product(sample, lambda block: (values := read(block), values))
+
+    covariance = covariance_of(centered)
+    spread = np.sqrt(covariance.diagonal())
+    magnitude = np.abs(centers).max(axis=0)
+    varying = ~is_constant(magnitude, spread)
+    if not varying.any():
+        raise SDRError("Every predictor is constant (inside the groups, if any).")
+    inverse_spread = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
+    values, vectors = np.linalg.eigh(covariance * inverse_spread * inverse_spread[:, None])
+    stretch = np.sqrt(np.maximum(values, 1e-12 * values[-1]))
+    # Roughly whitened rows are well conditioned, so their products lose nothing.
+    rough = Whitening(centers, inverse_spread[:, None] * vectors / stretch)
+    values, turn = np.linalg.eigh(covariance_of(rough.z))
+    root = (turn * np.sqrt(np.maximum(values, 0))).T @ (vectors * stretch).T * varying
+    kept = _independent_columns(root, _ALIASED + 8 * EPS * magnitude * inverse_spread)
+    basis, triangle = np.linalg.qr(root[:, kept])
+    matrix = np.zeros((len(center), len(kept)))
+    matrix[kept] = np.linalg.inv(triangle) * inverse_spread[kept, None]
+    return spread, spread[:, None] * (root.T @ basis), matrix
+
+
+def _independent_columns(root: Array, noise: Array) -> list[int]:
+    """The columns that differ by more than `noise` from any mix of the earlier ones."""
+    kept: list[int] = []
+    basis, inverse = np.zeros_like(root), np.zeros_like(root)
+    for column, vector in enumerate(root.T):
+        k = len(kept)
+        along = basis[:k] @ vector
+        rest = vector - along @ basis[:k]
+        rest -= (basis[:k] @ rest) @ basis[:k]
+        length, mix = np.linalg.norm(rest), inverse[:k, :k] @ along
+        rounding = np.abs(mix) @ (noise[kept] - _ALIASED + 100 * EPS)
+        if length > noise[column] + min(rounding, 1e-3):
+            basis[k] = rest / length
+            inverse[:k, k], inverse[k, k] = -mix / length, 1 / length
+            kept.append(column)
+    return kept

@@ -1,0 +1,96 @@
+"""Columns for factors and interactions, made a block at a time so that they are never stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from formulaic.transforms import ContrastsRegistry
+
+from .._core.errors import SDRError
+from .._core.matrix import Array, Panel, Rows
+from .._core.moments import row_products
+from .table import Labels, check_text, label_of
+
+MAX_LEVELS = 2000
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A categorical variable as it was in training."""
+
+    levels: list[Any]
+    smallest: int
+    contrasts: Array
+    suffixes: list[str]
+
+    @classmethod
+    def of(cls, labels: Labels, counts: Array, name: object) -> "Factor":
+        check_levels(labels, counts, name)
+        names = [label_of(level) for level in labels.levels]
+        coding, suffixes = np.eye(len(names))[:, 1:], [f"[T.{level}]" for level in names[1:]]
+        if len(names) == 1:
+            coding, suffixes = np.ones((1, 1)), [""]
+        elif labels.contrasts is not None:
+            coding, suffixes = _user_contrasts(labels, name)
+        return cls(labels.levels, int(counts.min()), coding, suffixes)
+
+    def coding(self, full: bool) -> tuple[Array, list[str]]:
+        if not full:
+            return self.contrasts, self.suffixes
+        return np.eye(len(self.levels)), [f"[{label_of(level)}]" for level in self.levels]
+
+
+def check_levels(labels: Labels, counts: Array, name: object) -> None:
+    check_text(labels, name)
+    levels, n = len(counts), int(counts.sum())
+    if levels > MAX_LEVELS or 3 < levels == n or levels > max(20, n / 2):
+        raise SDRError(
+            f"{name} has {levels:,} different values in {n:,} rows, such as "
+            f"{label_of(labels.levels[0])!r}, so it looks like an identifier. Leave it out, as in "
+            f"'y ~ . - {name}'. (A factor may have {MAX_LEVELS:,} levels, and one for every two rows.)"
+        )
+
+
+def _user_contrasts(labels: Labels, name: object) -> tuple[Array, list[str]]:
+    given = labels.contrasts
+    try:
+        scheme = given() if isinstance(given, type) else given
+        if not hasattr(scheme, "get_coding_matrix"):
+            scheme = ContrastsRegistry.custom(scheme)
+        matrix = scheme.get_coding_matrix(labels.levels, reduced_rank=True)
+        pattern = scheme.get_factor_format(labels.levels, reduced_rank=True)
+    except (ValueError, TypeError, IndexError) as error:
+        raise SDRError(f"Cannot apply the contrasts of {name}: {error}") from error
+    return matrix.to_numpy(float), [pattern.format(name="", field=label_of(c)) for c in matrix.columns]
+
+
+@dataclass(frozen=True)
+class Dummies:
+    codes: Array
+    coding: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.codes), self.coding.shape[1]
+
+    def __getitem__(self, rows: Rows) -> Array:
+        return np.ascontiguousarray(self.coding.T).take(self.codes[rows], axis=1).T
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """All products of the parts' columns, the first part's varying fastest; the first `skip` left out."""
+
+    parts: Sequence[Panel]
+    skip: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.parts[0].shape[0], int(np.prod([part.shape[1] for part in self.parts])) - self.skip
+
+    def __getitem__(self, rows: Rows) -> Array:
+        product = np.asarray(self.parts[0][rows], dtype=float)
+        for part in self.parts[1:]:
+            product = row_products(part[rows], product)
+        return product[:, self.skip :]

@@ -1,0 +1,293 @@
+"""Expressions in a formula: R's or Python's syntax, with the state that they learn in training."""
+
+import ast
+import copy
+import importlib
+import keyword
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CodeType, ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError
+from .._core.matrix import Array
+from .functions import CONSTANTS, FUNCTIONS, Stats, Summarized
+from .syntax import NAME, STRING
+from .table import Column, Labels, Table, check_text, nearest, not_usable, read_column
+
+_TOKEN = re.compile(
+    rf"""Q\(\s*(?P<q>{STRING})\s*\)|(?P<string>{STRING})
+    |(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)L?(?!{NAME})
+    |(?:{NAME}::)?(?P<name>{NAME})(?=\s*(?P<next>\(|=(?!=))|)
+    |(?P<operator>%in%|%%|%/%|&&?|\|\|?|!(?!=)|\^|\$)""",
+    re.VERBOSE,
+)
+# As Python's words, & and | bind more loosely than comparisons, which is how R reads them.
+_OPERATORS = {"%in%": " in ", "%%": "%", "%/%": "//", "^": "**", "!": " not ", "&": " and ", "|": " or "}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The variables and functions of whoever wrote the formula."""
+
+    variables: Mapping[str, Any]
+
+    def overrides(self, name: str) -> bool:
+        """Only a function that the caller wrote replaces a built-in, not one imported."""
+        function = self.variables.get(name)
+        home = getattr(function, "__module__", None)
+        return callable(function) and home == self.variables.get("__name__") and name not in ("C", "I")
+
+    def vector(self, name: str, table: Table) -> bool:
+        """Take a caller's variable with a value for each row as one more column."""
+        value = self.variables.get(name)
+        if not isinstance(value, np.ndarray | pd.Series | pd.Categorical | list):
+            return False
+        if np.ndim(value) != 1 or len(value) != len(table):
+            return False
+        table[name] = table.aligned(value, name)
+        return True
+
+
+@dataclass(frozen=True)
+class _Module:
+    """Stands for a module, which cannot be pickled."""
+
+    name: str
+
+
+class NeedsStats(Exception):  # noqa: N818
+    """A call's state must come from all the partitions; here is this one's share."""
+
+
+@dataclass
+class Expression:
+    text: str
+    source: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    builtins: dict[str, str] = field(default_factory=dict)
+    captured: dict[str, Any] = field(default_factory=dict)
+    state: dict[int, Any] = field(default_factory=dict)
+    frozen: dict[int, Any] = field(default_factory=dict)
+    # Whether it calls code of which we cannot know that it treats each row alone.
+    opaque: bool = False
+
+    @classmethod
+    def bind(cls, text: str, table: Table, scope: Scope) -> "Expression":
+        self = cls(text)
+        inner = text[1:-1] if text.startswith("{") and text.endswith("}") else text
+        self.source = _TOKEN.sub(lambda match: self._translate(match, table, scope), inner).strip()
+        if not self.columns:
+            raise SDRError(f"{text} uses no column of the data.")
+        self.opaque |= "[" in self.source or "rank" in self.builtins.values()
+        return self
+
+    def _translate(self, match: re.Match[str], table: Table, scope: Scope) -> str:
+        if operator := match["operator"]:
+            if operator == "$":
+                raise SDRError(f"In {self.text}, write the column's name alone, without '$'.")
+            return _OPERATORS.get(operator) or _OPERATORS[operator[0]]
+        if match["q"] or match[0].startswith("`"):
+            name = (match["q"] or match[0])[1:-1]
+            if name not in table:
+                raise table.unknown(name)
+            return self._slot(self.columns, name)
+        name, called = match["name"], match["next"] == "("
+        if name is None:
+            return match["number"] or match[0]
+        if match["next"] == "=":
+            return name.replace(".", "_")
+        if name in table and not called:
+            return self._slot(self.columns, name)
+        if keyword.iskeyword(name):
+            return name
+        if name in FUNCTIONS and (called or name not in scope.variables) and not scope.overrides(name):
+            return self._slot(self.builtins, name)
+        return self._dotted(name, called, table, scope)
+
+    def _dotted(self, name: str, called: bool, table: Table, scope: Scope) -> str:
+        """A column or a variable, perhaps followed by attributes."""
+        head, dot, rest = name.partition(".")
+        self.opaque |= called or bool(dot)
+        if not head:
+            return name
+        for cut in reversed([k for k, character in enumerate(name) if character == "."]):
+            if name[:cut] in table and hasattr(pd.Series, name[cut + 1 :].split(".")[0]):
+                return self._slot(self.columns, name[:cut]) + name[cut:]
+        if head == "contr":
+            return self._slot(self.builtins, head) + dot + rest
+        if not dot and not called and scope.vector(head, table):
+            return self._slot(self.columns, head)
+        if head not in scope.variables and head not in CONSTANTS:
+            if called:
+                advice = nearest(name, list(FUNCTIONS), "Define it, or use one of")
+                raise SDRError(f"In {self.text}, {name} is not a known function. {advice}")
+            raise table.unknown(name)
+        value = scope.variables[head] if head in scope.variables else CONSTANTS[head]
+        if isinstance(value, ModuleType):
+            value = _Module(value.__name__)
+        elif isinstance(value, np.ndarray | pd.Series | list | dict | set):
+            value = copy.deepcopy(value)
+        return self._slot(self.captured, value) + dot + rest
+
+    def _slot(self, slots: dict[str, Any], value: Any) -> str:
+        # The user's names never reach Python's parser.
+        slot = f"_v{len(self.columns) + len(self.builtins) + len(self.captured)}"
+        slots[slot] = value
+        return slot
+
+    def evaluate(self, columns: Mapping[str, Column], mode: str = "replay") -> tuple[Column, list[str]]:
+        """The value, and names for its columns if it has several.
+
+        "train" learns the state from these rows; "share" asks for it with `NeedsStats`.
+        """
+        inputs = {name: columns[name] for name in self.columns.values()}
+        n = len(next(iter(inputs.values())))
+        names = {slot: _series(inputs[name]) for slot, name in self.columns.items()}
+        names |= {slot: FUNCTIONS[name] for slot, name in self.builtins.items()}
+        for slot, value in self.captured.items():
+            names[slot] = importlib.import_module(value.name) if isinstance(value, _Module) else value
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore", RuntimeWarning)
+                value = eval(_compile(self.source), {"_call": self._caller(mode, n), **_HELPERS, **names})
+            return _as_column(value, n)
+        except NeedsStats:
+            raise
+        except Exception as error:
+            for name, column in inputs.items():
+                if isinstance(column, Labels) and not isinstance(error, SDRError):
+                    check_text(column.compact(), name)
+                elif isinstance(column, pd.Series) and not self.opaque:
+                    raise not_usable(column, name) from error
+            reason = "it is not a valid expression" if isinstance(error, SyntaxError) else str(error).rstrip(".")
+            raise SDRError(f"Cannot evaluate {self.text[:200]}: {reason}.") from error
+
+    def _caller(self, mode: str, n: int) -> Callable[..., Any]:
+        def call(site: int, function: Any, /, *args: Any, **options: Any) -> Any:
+            if site in self.frozen:
+                return self.frozen[site]
+            if isinstance(function, Summarized):
+                if site not in self.state:
+                    if mode == "share":
+                        raise NeedsStats(site, Stats.of(args[0]))
+                    self.state[site] = Stats.of(args[0])
+                return function.apply(self.state[site], *args, **options)
+            stateful = getattr(function, "__is_stateful_transform__", False)
+            if stateful:
+                options["_state"] = self.state.setdefault(site, {})
+            value = function(*args, **options)
+            # A summary such as x.mean() keeps its training value, so no row depends on its batch.
+            numbers = isinstance(value, int | float | np.generic | np.ndarray | pd.Series)
+            summary = mode != "replay" and numbers and np.shape(value)[:1] != (n,)
+            of_data = any(np.shape(one)[:1] == (n,) for one in (*args[:1], getattr(function, "__self__", 0)) if not isinstance(one, Labels))
+            if mode == "share" and (options.get("_state") or (summary and of_data)):
+                raise SDRError(
+                    "its state cannot be learnt exactly across Dask partitions. Use scale, center, "
+                    "mean, sd, min, max or poly(x, degree, raw=True), or add the columns to the data"
+                )
+            if summary:
+                self.frozen[site] = value
+            return value
+
+        return call
+
+    def treats_rows_alone(self, columns: Mapping[str, Column], trained: Column) -> bool:
+        """Whether a few training rows, taken by themselves, get their training values."""
+        rows = np.unique(np.linspace(0, len(trained) - 1, 7).astype(int))[::-1]
+        for some in (rows, rows[:1], rows[-2:]):
+            try:
+                alone, _ = self.evaluate({name: take(columns[name], some) for name in self.columns.values()})
+            except SDRError:
+                return False
+            if isinstance(alone, Labels):
+                same = list(_series(alone)) == list(_series(trained[some]))
+            else:
+                same = np.allclose(alone, trained[some], rtol=1e-9, atol=0, equal_nan=True)
+            if not same:
+                return False
+        return True
+
+
+def take(column: Column, rows: Array | slice) -> Column:
+    return column.iloc[rows].reset_index(drop=True) if isinstance(column, pd.Series) else column[rows]
+
+
+def _series(column: Column) -> pd.Series:
+    if isinstance(column, Labels):
+        values = pd.Categorical.from_codes(column.codes, pd.Index(column.levels), column.ordered)
+        return pd.Series(values if column.declared else np.asarray(values))
+    if isinstance(column, pd.Series):
+        return column.copy()
+    return pd.Series(column.astype(bool if column.dtype == bool else float), copy=False)
+
+
+def _as_column(value: Any, n: int) -> tuple[Column, list[str]]:
+    value, names = getattr(value, "__wrapped__", value), []
+    if isinstance(value, dict | pd.DataFrame):
+        names, value = [str(name) for name in value], np.column_stack([value[name] for name in value])
+    if not isinstance(value, Labels) and np.ndim(value) not in (1, 2) or len(value) != n:
+        raise SDRError("it does not give one value for each row")
+    if isinstance(value, Labels):
+        return value, []
+    if np.ndim(value) == 1:
+        return read_column(value), []
+    return np.asarray(value, dtype=float), names or [str(k + 1) for k in range(np.shape(value)[1])]
+
+
+def _number(value: Any) -> Any:
+    """Arithmetic counts True as 1, where numpy would add booleans with `or`."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if kind == "O" and not isinstance(value.dtype, pd.CategoricalDtype) or isinstance(value, str):
+        raise TypeError("arithmetic needs numbers, not text")
+    return value.astype(float) if kind in ("b", "i", "u") else value
+
+
+_HELPERS: dict[str, Any] = {
+    "_number": _number,
+    "_Pow": np.float_power,
+    "_And": lambda *values: np.logical_and.reduce(np.broadcast_arrays(*values)),
+    "_Or": lambda *values: np.logical_or.reduce(np.broadcast_arrays(*values)),
+    "_Not": np.logical_not,
+    "_In": lambda values, among: pd.Series(values).isin(np.atleast_1d(among)),
+}
+
+
+class _Vectorize(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.sites = 0
+
+    def visit(self, node: ast.AST) -> Any:
+        node = self.generic_visit(node)
+        if isinstance(node, ast.Call):
+            self.sites += 1
+            return _helper("_call", ast.Constant(self.sites), node.func, *node.args, keywords=node.keywords)
+        if isinstance(node, ast.BinOp):
+            node.left, node.right = _helper("_number", node.left), _helper("_number", node.right)
+            return _helper("_Pow", node.left, node.right) if isinstance(node.op, ast.Pow) else node
+        if isinstance(node, ast.BoolOp):
+            return _helper("_" + type(node.op).__name__, *node.values)
+        if isinstance(node, ast.UnaryOp):
+            if isinstance(node.op, ast.Not | ast.Invert):
+                return _helper("_Not", node.operand)
+            node.operand = _helper("_number", node.operand)
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In):
+            return _helper("_In", node.left, *node.comparators)
+        return node
+
+
+def _helper(name: str, *args: ast.expr, keywords: Any = ()) -> ast.Call:
+    return ast.Call(ast.Name(name, ast.Load()), list(args), list(keywords))
+
+
+@lru_cache(maxsize=1024)
+def _compile(source: str) -> CodeType:
+    tree = _Vectorize().visit(ast.parse(source, mode="eval"))
+    code: CodeType = compile(ast.fix_missing_locations(tree), "<formula>", "eval")
+    return code

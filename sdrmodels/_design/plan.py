@@ -1,0 +1,178 @@
+"""A formula bound to a table: which columns it reads, and its variables on the complete rows."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError
+from .._core.matrix import Array
+from .expressions import Expression, Scope, take
+from .syntax import Code, Product, Variable, expand, parse
+from .table import Column, Labels, Table, as_labels, as_numbers, listed, missing_rows, not_usable
+
+
+@dataclass(frozen=True)
+class Plan:
+    responses: tuple[Variable, ...]
+    products: list[Product]
+    expressions: dict[Variable, Expression]
+
+    @classmethod
+    def of(cls, formula: str, table: Table, scope: Scope, reserved: Collection[str]) -> "Plan":
+        """`reserved` columns, like the responses', stay out of the dot."""
+        if not isinstance(formula, str):
+            raise SDRError(f"The formula must be text such as 'y ~ x1 + x2', not {type(formula).__name__}.")
+        parsed = parse(formula)
+        expressions: dict[Variable, Expression] = {}
+
+        def bind(variable: Variable) -> Collection[str]:
+            if isinstance(variable, Code):
+                if variable not in expressions:
+                    expressions[variable] = Expression.bind(variable.text, table, scope)
+                return expressions[variable].columns.values()
+            if variable not in table and not scope.vector(variable, table):
+                raise table.unknown(variable)
+            return (variable,)
+
+        outcomes = [set(bind(response)) for response in parsed.responses]
+        taken = set(reserved).union(*outcomes)
+        terms = expand(parsed.predictors, lambda: {n: (n,) for n in table.names if n not in taken}, bind)
+        if not terms:
+            raise SDRError("The formula has no predictors.")
+        for product in terms.values():
+            if len(product) > 1 or product[0] in taken or product[0] not in table:
+                used = {name for variable in product for name in bind(variable)}
+                if any(outcome <= used for outcome in outcomes):
+                    label = ":".join(map(str, product))
+                    raise SDRError(f"The response cannot also be a predictor, as it is in {label}.")
+        return cls(parsed.responses, list(terms.values()), expressions)
+
+    def only(self, products: list[Product]) -> "Plan":
+        return replace(self, products=products)
+
+    def sources(self, variable: Variable) -> Iterable[str]:
+        return (variable,) if isinstance(variable, str) else self.expressions[variable].columns.values()
+
+
+@dataclass
+class Reading:
+    """A table's columns for a plan, and the rows that lack a value.
+
+    Each piece is a term, or some plain numeric columns that are terms and lie in one panel.
+    """
+
+    plan: Plan
+    table: Table
+    pieces: list[Product | tuple[Sequence[str], Array]] = field(default_factory=list)
+    variables: dict[Variable, None] = field(default_factory=dict)
+    gaps: dict[str, Array] = field(default_factory=dict)
+    infinite: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, plan: Plan, table: Table, responses: bool, textual: Collection[str] | None = None) -> "Reading":
+        """`textual` names the columns that held labels in training; the others held numbers."""
+        self = cls(plan, table)
+        if responses:
+            self.variables = dict.fromkeys(plan.responses)
+        for plain, products in groupby(plan.products, lambda one: len(one) == 1 and type(one[0]) is str):
+            if not plain:
+                self._add_terms(products)
+                continue
+            for text, names in groupby((str(one[0]) for one in products), (textual or ()).__contains__):
+                for run, column in [([name], None) for name in names] if text else table.read_run(list(names)):
+                    if text or (textual is None and not isinstance(column, np.ndarray)):
+                        self._add_terms([(run[0],)])
+                    else:
+                        values = as_numbers(column, run[0])
+                        self._add_panel(run, values if values.ndim == 2 else values[:, None])
+        for name in {name: None for one in self.variables for name in plan.sources(one)}:
+            if textual is not None:
+                table[name] = _like_training(table[name], name, name in textual)
+            self.note_gaps(name, table[name])
+        return self
+
+    def _add_terms(self, products: Iterable[Product]) -> None:
+        for product in products:
+            self.pieces.append(product)
+            self.variables.update(dict.fromkeys(product))
+
+    def _add_panel(self, names: Sequence[str], panel: Array) -> None:
+        self.pieces.append((names, panel))
+        if panel.dtype.kind != "f":
+            return
+        # One product finds the few rows that are worth a closer look.
+        with np.errstate(all="ignore"):
+            totals = panel[:, 0] if len(names) == 1 else panel @ np.ones(len(names), panel.dtype)
+            if np.isfinite(totals @ totals):
+                return
+        rows = np.flatnonzero(~np.isfinite(totals))
+        values = panel[rows]
+        for j in np.flatnonzero(~np.isfinite(values).all(axis=0)):
+            self.gaps[names[j]] = rows[np.isnan(values[:, j])]
+            self.infinite[names[j]] = rows[np.isinf(values[:, j])]
+
+    def note_gaps(self, name: str, column: Column) -> None:
+        missing = missing_rows(column)
+        if missing is not None and missing.any():
+            self.gaps[name] = np.flatnonzero(missing)
+
+    def complete(self, wanted: Array | None, refuse: bool = False) -> tuple[Array | None, dict[str, int]]:
+        """The complete rows among those wanted (None for all), and the gaps in each column."""
+        counts = {name: len(rows) if wanted is None else int(wanted[rows].sum()) for name, rows in self.gaps.items()}
+        counts = {name: count for name, count in counts.items() if count}
+        if counts and refuse:
+            raise SDRError(f"There are missing values in {describe_gaps(counts)}, and missing='raise'.")
+        if counts:
+            wanted = np.ones(len(self.table), bool) if wanted is None else wanted.copy()
+            for rows in self.gaps.values():
+                wanted[rows] = False
+        for name, rows in self.infinite.items():
+            check_finite(name, len(rows) if wanted is None else wanted[rows].sum())
+        return None if wanted is None else np.flatnonzero(wanted), counts
+
+    def columns(self, rows: Array | None) -> dict[str, Column]:
+        names = {name for one in self.variables for name in self.plan.sources(one)}
+        return {name: take(self.table[name], slice(None) if rows is None else rows) for name in names}
+
+    def values(self, columns: dict[str, Column], mode: str) -> dict[Variable, tuple[Column, list[str]]]:
+        """Each variable on the complete rows, with the names of its columns if it has several."""
+        found = {}
+        for variable in self.variables:
+            if isinstance(variable, str):
+                value, names = columns[variable], list[str]()
+            else:
+                value, names = self.plan.expressions[variable].evaluate(columns, mode)
+            if isinstance(value, pd.Series):
+                raise not_usable(value, variable)
+            if isinstance(value, Labels):
+                check_finite(variable, (value.codes < 0).sum())
+            else:
+                value = as_numbers(value, variable)
+                if not np.isfinite(value).all():
+                    check_finite(variable, (~np.isfinite(value)).reshape(len(value), -1).any(axis=1).sum())
+            found[variable] = value, names
+        return found
+
+
+def _like_training(column: Column, name: str, textual: bool) -> Column:
+    if isinstance(column, pd.Series):
+        return column
+    if textual:
+        return as_labels(column, name)
+    return as_numbers(column, name) if isinstance(column, Labels) else column
+
+
+def describe_gaps(counts: dict[str, int]) -> str:
+    worst = sorted(counts, key=lambda name: -counts[name])
+    return listed(f"{name} ({counts[name]:,} row{'s' * (counts[name] > 1)})" for name in worst)
+
+
+def check_finite(name: object, rows: int) -> None:
+    if rows:
+        raise SDRError(
+            f"{name} is infinite or undefined in {rows:,} row{'s' * int(rows > 1)}, as the log of 0 "
+            "or of a negative number is. Change the term or the values, or leave those rows out."
+        )

@@ -1,0 +1,326 @@
+"""The user's data as a pandas frame, read a column at a time into plain arrays."""
+
+import difflib
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError
+from .._core.matrix import Array, Rows
+from .syntax import quoted
+
+_NUMBER_LIKE = re.compile(r"[\s<>=~$€£¥(+\-−]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[\s%$€£¥)]*")
+_NO_VALUE = {"n/a", "na", "nan", "null", "#n/a", "-", "--", ".", "?", "missing", "n.a.", "nd"}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Values from a finite set. The code -1 is a missing value."""
+
+    codes: Array
+    levels: list[Any]
+    # The user made it a factor, so its levels are not suspected of being misread numbers.
+    declared: bool = False
+    ordered: bool = False
+    contrasts: Any = None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Rows) -> "Labels":
+        return Labels(self.codes[rows], self.levels, self.declared, self.ordered, self.contrasts)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def compact(self) -> "Labels":
+        """Without the unused levels."""
+        used = self.counts > 0
+        if used.all():
+            return self
+        levels = [level for level, keep in zip(self.levels, used, strict=True) if keep]
+        codes = np.append(used.cumsum() - 1, -1)[self.codes]
+        return Labels(codes, levels, self.declared, self.ordered, self.contrasts)
+
+    def coded_as(self, levels: Sequence[Any], name: object) -> Array:
+        """The codes among other levels, which match whether they come as numbers or as text."""
+        known = {label_of(level): code for code, level in enumerate(levels)}
+        loose = {_loosely(level): code for code, level in enumerate(levels)}
+        codes = [known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels]
+        for level, code, count in zip(self.levels, codes, self.counts, strict=True):
+            if code < 0 and count:
+                raise SDRError(
+                    f"{name} has the level {label_of(level)!r}, which is not among the fit's: "
+                    f"{listed(map(label_of, levels))}."
+                )
+        return np.array([*codes, -1])[self.codes]
+
+
+# Numbers (of any real dtype), labels, or a Series of something else, such as dates.
+Column: TypeAlias = Any
+
+
+def label_of(level: Any) -> str:
+    whole = isinstance(level, float | np.floating) and float(level).is_integer()
+    return str(int(level) if whole else level)
+
+
+def _loosely(level: Any) -> Any:
+    try:
+        return float(level)
+    except (TypeError, ValueError):
+        return str(level).strip()
+
+
+def listed(names: Iterable[object], most: int = 6) -> str:
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def is_dask(data: Any) -> bool:
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(data, module.DataFrame)
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """A frame that later edits of `data` cannot reach."""
+    if isinstance(data, pd.DataFrame):
+        return data.copy(deep=False)
+    if isinstance(data, pd.Series):
+        return data.to_frame().T
+    if isinstance(data, Mapping):
+        one_row = all(np.ndim(value) == 0 for value in data.values())
+        try:
+            return pd.DataFrame(dict(data), index=[0] if one_row else None)
+        except ValueError as error:
+            raise SDRError(f"The columns in data do not make a table: {error}.") from None
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    if hasattr(data, "__arrow_c_stream__"):
+        return pd.DataFrame.from_arrow(data).copy()
+    raise SDRError(
+        f"data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, not "
+        f"{type(data).__name__}. For plain arrays, use sdrmodels.sklearn."
+    )
+
+
+def read_column(values: Any) -> Column:
+    series = values if isinstance(values, pd.Series) else pd.Series(values)
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        return series.to_numpy()
+    if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
+        return read_column(series.astype(object).astype("category"))
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.to_numpy().astype(np.intp)
+        return Labels(codes, dtype.categories.tolist(), True, bool(dtype.ordered))
+    if dtype.kind in "mMc":
+        return series.reset_index(drop=True)
+    kind = pd.api.types.infer_dtype(series) if dtype == object else dtype.kind
+    if kind in ("b", "boolean"):
+        missing = series.isna().to_numpy()
+        flags = series.to_numpy(dtype=object, na_value=False).astype(bool)
+        return Flags(flags, missing) if missing.any() else flags
+    if kind in ("f", "i", "u") or str(dtype).startswith("decimal"):
+        return series.to_numpy(dtype=float, na_value=np.nan)
+    present = series.dropna() if dtype == object and kind != "string" else series
+    kind = pd.api.types.infer_dtype(present) if dtype == object else "string"
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
+        return series.where(series.notna(), np.nan).to_numpy(dtype=float)
+    if kind.startswith(("date", "time", "period", "complex")) or isinstance(dtype, pd.PeriodDtype):
+        return series.reset_index(drop=True)
+    try:
+        codes, uniques = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        return series.reset_index(drop=True)
+    texts = [label_of(value) for value in uniques.tolist()]
+    levels = sorted({text for text in texts if text.strip()})
+    place = {level: code for code, level in enumerate(levels)}
+    return Labels(np.array([place.get(text, -1) for text in texts] + [-1])[codes], levels)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Booleans with missing values, until the incomplete rows are dropped."""
+
+    values: Array
+    missing: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Rows) -> Array:
+        return self.values[rows]
+
+
+def missing_rows(column: Column) -> Array | None:
+    if isinstance(column, np.ndarray):
+        return np.isnan(column) if column.dtype.kind == "f" else None
+    if isinstance(column, Labels):
+        return np.asarray(column.codes < 0)
+    return column.missing if isinstance(column, Flags) else column.isna().to_numpy()
+
+
+def as_labels(column: Column, name: object) -> Labels:
+    if isinstance(column, Labels):
+        return column
+    if isinstance(column, Flags):
+        return Labels(np.where(column.missing, -1, column.values), [False, True])
+    try:
+        codes, levels = pd.factorize(column, sort=True)
+    except (TypeError, NotImplementedError):
+        raise SDRError(f"{name} holds values that cannot be the levels of a factor.") from None
+    return Labels(codes, levels.tolist(), declared=True)
+
+
+def as_numbers(column: Column, name: object) -> Array:
+    """Numbers, where nothing else will do. Text that is plainly numbers is read as such."""
+    if isinstance(column, np.ndarray):
+        return column
+    if isinstance(column, Flags):
+        return np.where(column.missing, np.nan, column.values)
+    if not isinstance(column, Labels):
+        raise not_usable(column, name)
+    column = column.compact()
+    values = [_loosely(level) for level in column.levels]
+    for value in values:
+        if isinstance(value, str):
+            raise SDRError(f"{name} must be numeric, but holds the text {value!r}.")
+    return np.array([*values, np.nan])[column.codes]
+
+
+def not_usable(column: pd.Series, name: object) -> SDRError:
+    kind = pd.api.types.infer_dtype(column)
+    advice = "Convert it to real numbers or labels"
+    if kind.startswith(("date", "time", "period")):
+        kind, advice = "date or time", "Convert it to a number, such as days since the start"
+    return SDRError(f"{name} holds {kind} values. {advice}, or leave it out.")
+
+
+def check_text(labels: Labels, name: object) -> None:
+    """Refuse text that is probably numbers, or one level typed in two ways."""
+    if labels.declared:
+        return
+    levels = labels.levels
+    step = len(levels) // 1000 + 1
+    sampled = [level for level in levels[::step] if level.strip().lower() not in _NO_VALUE]
+    numeric = [level for level in sampled if _NUMBER_LIKE.fullmatch(level)]
+    if 2 * len(numeric) > len(sampled):
+        example = next((level for level in levels if isinstance(_loosely(level), str)), levels[0])
+        raise SDRError(
+            f"{name} holds numbers as text, such as {example!r}. Convert it (see decimal=, "
+            f"thousands= and na_values= of pandas.read_csv), or write C({name}) if it is a factor."
+        )
+    spellings: dict[str, str] = {}
+    for level in levels:
+        if spellings.setdefault(level.strip(), level) != level:
+            raise SDRError(
+                f"{name} has the levels {spellings[level.strip()]!r} and {level!r}, which differ "
+                f"only in spaces. Strip them, or write C({name}) if they are distinct."
+            )
+
+
+class Table:
+    """Columns by name. Labels that are not text, such as 0 or 850.5, are named by their text."""
+
+    def __init__(self, data: Any) -> None:
+        self.frame = as_frame(data)
+        if self.frame.columns.nlevels > 1:
+            raise SDRError("The data has several levels of column names: flatten them to one.")
+        self._labels = self.frame.columns.tolist()
+        self.names = list(map(str, self._labels))
+        self.position = dict(zip(self.names, range(len(self.names)), strict=True))
+        self._repeated = set()
+        if len(self.position) < len(self.names):
+            self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
+        self._columns: dict[str, Column] = {}
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.position or name in self._columns
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = read_column(self.frame[self._labels[self._locate(name)]])
+        return self._columns[name]
+
+    def __setitem__(self, name: str, column: Column) -> None:
+        self._columns[name] = column
+
+    def _locate(self, name: str) -> int:
+        if name in self._repeated:
+            raise SDRError(f"The data has more than one column named {name!r}: rename them.")
+        if name not in self.position:
+            raise self.unknown(name)
+        return self.position[name]
+
+    def unknown(self, name: str) -> SDRError:
+        if len(self.names) == 1 and re.search("[;\t|]", self.names[0]):
+            advice = f"Its only column is {self.names[0][:40]!r}: was the file read with the wrong sep=?"
+        elif name in self.frame.index.names:
+            advice = "It is in the index: use data.reset_index()."
+        else:
+            advice = nearest(name, self.names, "Its columns are")
+        return SDRError(f"There is no column {name!r} in the data. {advice}")
+
+    def aligned(self, values: Any, name: str) -> Column:
+        """A value for each row from outside the frame: a Series by its index, else in order."""
+        index = self.frame.index
+        if isinstance(values, pd.Series) and not values.index.equals(index):
+            if not values.index.is_unique or not index.isin(values.index).all():
+                raise SDRError(
+                    f"{name} is a Series whose index does not match the data's. "
+                    "To go by position, pass its .to_numpy()."
+                )
+            values = values.reindex(index)
+        if np.ndim(values) != 1 or len(values) != len(self):
+            raise SDRError(
+                f"{name} must be a column's name or have one value for each of the "
+                f"{len(self):,} rows; its shape is {np.shape(values)}."
+            )
+        return read_column(pd.Series(values, copy=True))
+
+    def column_or_values(self, given: Any, name: str) -> Column:
+        return self[str(given)] if np.ndim(given) == 0 else self.aligned(given, name)
+
+    def read_run(self, names: Sequence[str]) -> list[tuple[Sequence[str], Column]]:
+        """The columns in order; numbers that pandas holds side by side come as one 2-D view."""
+        places = [-2 if name in self._columns else self._locate(name) for name in names]
+        found: list[tuple[Sequence[str], Column]] = []
+        start = 0
+        for stop in range(1, len(names) + 1):
+            if stop < len(names) and places[stop] == places[stop - 1] + 1:
+                continue
+            view = self._view(places[start], stop - start)
+            run = names[start:stop]
+            found += [([name], self[name]) for name in run] if view is None else [(run, view)]
+            start = stop
+        return found
+
+    def _view(self, first: int, count: int) -> Array | None:
+        if count < 2:
+            return None
+        try:
+            view = np.asarray(self.frame.iloc[:, first : first + count], copy=False)
+        except ValueError:
+            return None
+        return view if view.dtype.kind in "fiub" else None
+
+
+def nearest(name: str, names: Sequence[str], otherwise: str) -> str:
+    folded = {other.strip().casefold(): other for other in names}
+    wanted = name.strip().casefold()
+    close = [wanted] if wanted in folded else difflib.get_close_matches(wanted, folded, n=1)
+    if close:
+        return f"Did you mean {quoted(folded[close[0]])}?"
+    return f"{otherwise} {listed(names)}."

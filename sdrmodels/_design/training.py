@@ -1,0 +1,251 @@
+"""From a formula, a table and the options on rows to a design and a sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError, check_choice
+from .._core.matrix import Array
+from .._core.moments import is_constant
+from .._core.sample import Block, MemorySample, Sample
+from .design import Design, Values, is_classes, lay_out_terms, response_array
+from .encoding import Factor, check_levels
+from .expressions import Expression, Scope, take
+from .plan import Plan, Reading, describe_gaps
+from .syntax import Variable
+from .table import Column, Flags, Labels, Table, as_labels, as_numbers, label_of, missing_rows
+
+
+@dataclass(frozen=True)
+class RowOptions:
+    weights: Any = None
+    subset: Any = None
+    groups: Any = None
+    missing: str = "drop"
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, ("drop", "raise"))
+
+    @property
+    def reserved(self) -> list[str]:
+        """The columns that these options name."""
+        given = (self.weights, self.subset, self.groups)
+        names = [one.name if isinstance(one, pd.Series) else one for one in given]
+        return [str(name) for name in names if name is not None and np.ndim(name) == 0]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The data behind a fit. `rows` are the positions used, or None for all."""
+
+    design: Design
+    sample: Sample
+    dropped: int
+    # Holding a shallow copy makes pandas copy on write, so the sample's views stay as they are.
+    frame: Any
+    rows: Array | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the columns that the fit does not use."""
+        frame = self.frame
+        return vars(self) | {"frame": frame.iloc[:, :0].copy() if isinstance(frame, pd.DataFrame) else frame}
+
+    @property
+    def index(self) -> pd.Index:
+        index: pd.Index = self.frame.index
+        return index if self.rows is None else index[self.rows]
+
+    def labels(self, given: Any, name: str) -> Array:
+        """Codes for the rows used, from a column's name or a value for each row."""
+        frame = self.frame
+        used = self.rows is not None and np.ndim(given) == 1 and len(given) == len(self.rows)
+        table = Table(frame.iloc[self.rows, :0] if used else frame)
+        labels = as_labels(table.column_or_values(given, name), name)
+        labels = (labels if used or self.rows is None else labels[self.rows]).compact()
+        if (labels.codes < 0).any():
+            raise SDRError(f"{name} has missing values.")
+        return labels.codes
+
+
+@dataclass
+class Selection:
+    """A table's usable rows, with their weights, groups and source columns."""
+
+    reading: Reading
+    rows: Array | None
+    n: int
+    dropped: int
+    gaps: dict[str, int]
+    weights: Array | None = None
+    groups: Labels | None = None
+    columns: dict[str, Column] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, plan: Plan, table: Table, options: RowOptions, subset: Any) -> "Selection":
+        """`subset` is from `bind_subset`."""
+        reading = Reading.of(plan, table, responses=True)
+        wanted = _wanted(subset, table)
+        weights = groups = None
+        if options.weights is not None:
+            weights = as_numbers(table.column_or_values(options.weights, "weights"), "weights").astype(float)
+            reading.note_gaps("weights", weights)
+            wanted = _positive(weights, wanted)
+        if options.groups is not None:
+            groups = as_labels(table.column_or_values(options.groups, "groups"), "groups")
+            reading.note_gaps("groups", groups)
+        rows, gaps = reading.complete(wanted, options.missing == "raise")
+        offered = len(table) if wanted is None else int(wanted.sum())
+        n = offered if rows is None else len(rows)
+        rows = None if n == len(table) else rows
+        weights, groups = (one if one is None or rows is None else take(one, rows) for one in (weights, groups))
+        return cls(reading, rows, n, offered - n, gaps, weights, groups, reading.columns(rows))
+
+    def block(self, design: Design, values: Values) -> Block:
+        cell = None if self.groups is None else self.groups.coded_as(design.groups or [], "groups")
+        y = response_array(design.plan, values, design.classes)
+        return Block(design.matrix(self.reading, self.rows, values), y, self.weights, cell)
+
+    def labelled(self, values: Values) -> dict[Variable | None, Labels]:
+        """The categorical variables, without unused levels. The groups come under None."""
+        plan = self.reading.plan
+        found: dict[Variable | None, Labels] = {
+            variable: value for variable, (value, _) in values.items() if isinstance(value, Labels)
+        }
+        if is_classes(plan, values):
+            only = plan.responses[0]
+            found[only] = as_labels(values[only][0], only)
+        if self.groups is not None:
+            found[None] = self.groups
+        return {variable: labels.compact() for variable, labels in found.items()}
+
+    def batch_dependent(self, values: Values) -> tuple[Variable, ...]:
+        expressions = self.reading.plan.expressions
+        return tuple(
+            variable
+            for variable, (value, _) in values.items()
+            if variable in expressions
+            and expressions[variable].opaque
+            and not expressions[variable].treats_rows_alone(self.columns, value)
+        )
+
+
+def bind_subset(subset: Any, table: Table, scope: Scope) -> Any:
+    """Text that is no column's name is a condition, such as "age > 30"."""
+    if isinstance(subset, str) and subset not in table:
+        return Expression.bind(subset, table, scope)
+    return subset
+
+
+def _wanted(subset: Any, table: Table) -> Array | None:
+    if subset is None:
+        return None
+    n = len(table)
+    if isinstance(subset, Expression):
+        known = np.ones(n, bool)
+        for name in subset.columns.values():
+            if (missing := missing_rows(table[name])) is not None:
+                known &= ~missing
+        rows = np.flatnonzero(known)
+        if len(rows):
+            chosen, _ = subset.evaluate({name: take(table[name], rows) for name in subset.columns.values()})
+            known[rows] = _flags(chosen)
+        return known
+    values = np.asarray(subset)
+    if values.ndim == 1 and values.dtype.kind in "iu" and not (len(values) == n and np.isin(values, (0, 1)).all()):
+        positional = table.frame.index.equals(pd.RangeIndex(n))
+        if not positional or len(np.unique(values)) < len(values) or not np.isin(values, np.arange(n)).all():
+            raise SDRError(
+                "subset can list row numbers (distinct, from 0) only if the data's index is 0, 1, "
+                "2, ... Pass True or False for each row, such as data.index.isin(labels)."
+            )
+        return np.isin(np.arange(n), values)
+    return _flags(table.column_or_values(subset, "subset"))
+
+
+def _flags(column: Column) -> Array:
+    if isinstance(column, Flags):
+        return column.values
+    if not isinstance(column, np.ndarray) or not (np.isin(column, (0, 1)) | np.isnan(column)).all():
+        raise SDRError("subset must be True or False for each row.")
+    return np.asarray(column == 1)
+
+
+def _positive(weights: Array, wanted: Array | None) -> Array | None:
+    used = weights if wanted is None else weights[wanted]
+    if bad := int(((used < 0) | np.isinf(used)).sum()):
+        raise SDRError(f"weights must be finite and not negative; {bad:,} are not.")
+    if used.all():
+        return wanted
+    return np.asarray(weights != 0) & (True if wanted is None else wanted)
+
+
+def check_rows(n: int, dropped: int, gaps: dict[str, int]) -> None:
+    if n < 3:
+        cause = f" {dropped:,} have missing values, in {describe_gaps(gaps)}." if dropped else ""
+        raise SDRError(f"There are {n or 'no'} rows to fit, after any subset and zero weights.{cause}")
+
+
+def learn_design(
+    formula: str,
+    selection: Selection,
+    values: Values,
+    labelled: Mapping[Variable | None, tuple[Labels, Array]],
+    options: RowOptions,
+) -> Design:
+    """`labelled` has each categorical variable's levels and their counts, over all the rows."""
+    plan = selection.reading.plan
+    classes = groups = None
+    factors = {}
+    for variable, (labels, counts) in labelled.items():
+        if variable is None:
+            check_levels(replace(labels, declared=True), counts, "groups")
+            groups = labels.levels
+        elif variable in plan.responses:
+            # A few codes such as "0" and "1" are classes however they are read.
+            check_levels(replace(labels, declared=labels.declared or _few_codes(labels)), counts, variable)
+            classes = labels.levels
+        else:
+            factors[variable] = Factor.of(labels, counts, variable)
+
+    def suffixes(variable: Variable) -> list[str]:
+        return [f"[{name}]" for name in values[variable][1]] or [""]
+
+    terms, columns = lay_out_terms(plan, factors, suffixes)
+    responses = [f"{one}{suffix}" for one in plan.responses for suffix in suffixes(one)]
+    textual = frozenset(name for name, column in selection.columns.items() if isinstance(column, Labels))
+    named = options.groups.name if isinstance(options.groups, pd.Series) else options.groups
+    group_column = str(named) if np.ndim(named) == 0 and str(named) in selection.reading.table else None
+    return Design(
+        formula, plan, terms, columns, responses, factors, textual, classes, groups,
+        None if groups is None else group_column, selection.batch_dependent(values),
+    )  # fmt: skip
+
+
+def _few_codes(labels: Labels) -> bool:
+    return len(labels.levels) <= 10 and all(str(level).isdigit() for level in labels.levels)
+
+
+def check_response(design: Design, low: Array, high: Array) -> None:
+    if is_constant(high, (high - low) / 2).all():
+        raise SDRError(f"The response {', '.join(design.responses)} is constant, so there is nothing to explain.")
+
+
+def group_names(design: Design) -> tuple[str, ...]:
+    return ("",) if design.groups is None else tuple(map(label_of, design.groups))
+
+
+def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
+    table = Table(data)
+    plan = Plan.of(formula, table, scope, options.reserved)
+    selection = Selection.of(plan, table, options, bind_subset(options.subset, table, scope))
+    check_rows(selection.n, selection.dropped, selection.gaps)
+    values = selection.reading.values(selection.columns, "train")
+    labelled = {name: (labels, labels.counts) for name, labels in selection.labelled(values).items()}
+    design = learn_design(formula, selection, values, labelled, options)
+    block = selection.block(design, values)
+    check_response(design, block.y.min(axis=0), block.y.max(axis=0))
+    sample = MemorySample.of(block, len(design.classes or ()), group_names(design))
+    return Training(design, sample, selection.dropped, table.frame, selection.rows)

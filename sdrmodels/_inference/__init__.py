@@ -1,0 +1,1 @@
+"""Inference that works for any method, on arrays."""

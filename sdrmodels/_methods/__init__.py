@@ -1,0 +1,1 @@
+"""The estimators, on arrays: one file a method, and the fitters that they share."""

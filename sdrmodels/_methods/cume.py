@@ -1,0 +1,77 @@
+"""Cumulative mean estimation (Zhu, Zhu and Feng 2010)."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._core.covariance_tests import Part
+from .._core.matrix import Array
+from .._core.sample import MemorySample, Sample
+from .._core.slicing import default_count
+from .._core.whitening import Whitening, whiten
+from .base import LINEARITY, About, Method, check_one_response
+from .kernel import KernelFit
+from .sir import SIR, SYMMETRIC
+from .sliced import first_response, look_up
+
+
+@dataclass(frozen=True)
+class CUME(Method):
+    distributed = False
+
+    @property
+    def about(self) -> About:
+        return About("cume", "Cumulative Mean Estimation", "the central subspace", LINEARITY, SYMMETRIC)
+
+    def fit(self, sample: Sample) -> "CUMEFit":
+        check_one_response(sample, "cume")
+        whitened = whiten(sample, first_response)
+        return CUMEFit(self, sample, whitened, _kernel(sample.in_memory("cume"), whitened.whitening))
+
+
+def _kernel(sample: MemorySample, whitening: Whitening) -> Array:
+    order = np.argsort(sample.rows.y[:, 0])
+    ordered = MemorySample(sample.rows.take(order), sample.layout)
+    ends = np.append(np.flatnonzero(np.diff(ordered.rows.y[:, 0])), sample.n - 1)
+    # Tied rows share one cumulative mean, which is counted at the last of them.
+    mass = np.zeros(sample.n)
+    mass[ends] = np.diff(ordered.rows.w.cumsum()[ends], prepend=0)
+    rank = whitening.matrix.shape[1]
+    kernel, carried, start = np.zeros((rank, rank)), np.zeros(rank), 0
+    for block in ordered.blocks():
+        sums = block.weigh(whitening.z(block)).cumsum(axis=0) + carried
+        carried, stop = sums[-1].copy(), start + len(block)
+        sums *= np.sqrt(mass[start:stop])[:, None]
+        kernel += sums.T @ sums
+        start = stop
+    values, vectors = np.linalg.eigh(kernel / float(sample.n) ** 3)
+    return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, : len(ends) - 1]
+
+
+class CUMEFit(KernelFit):
+    spectrum_unit = 10.0
+
+    @cached_property
+    def _grid(self) -> tuple[Part, Array]:
+        """The tests take the cumulative means at up to 20 quantiles, which hold nearly all."""
+        fit = SIR(default_count(self.sample.n, 20)).fit(self.sample)
+        (slices,), (part,) = fit.groups, fit.parts
+        below = np.triu(np.ones((len(slices.shares),) * 2)) * np.sqrt(slices.shares)
+        mix, strength, _ = np.linalg.svd((slices.table.T * slices.shares) @ below, full_matrices=False)
+        mix = (mix * strength)[:, :10]
+        targets = partial(look_up, slices.table @ mix)
+        return Part(part.rows, targets, part.cross @ mix, part.turn), fit.slice_sizes
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self._grid[0]]
+
+    @property
+    def smallest_slice(self) -> int:
+        below = self._grid[1].cumsum()
+        return int(np.minimum(below, self.sample.n - below).max())
+
+    @property
+    def testable(self) -> int:
+        return min(self.parts[0].cross.shape)

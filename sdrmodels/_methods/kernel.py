@@ -1,0 +1,183 @@
+"""The fitter for methods that decompose a kernel matrix of the whitened predictors."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from .._core.chisq import QuadraticForm, Test
+from .._core.coordinate_tests import Probe, coordinate_forms, given_dimension
+from .._core.covariance_tests import Part, rank_form
+from .._core.matrix import Array
+from .._core.moments import squared_norms
+from .._core.permutation import permuted_coordinate_tests
+from .._core.resampling import Resampling, permutation_pvalue
+from .._core.sample import Block, MemorySample, Sample
+from .._core.subspace import complement
+from .._core.whitening import Whitened
+from .base import Fit, Hypothesis, Method, oriented
+
+
+class WhitenedFit(Fit):
+    """A fit whose directions are found among the whitened predictors."""
+
+    def __init__(self, method: Method, sample: Sample, whitened: Whitened) -> None:
+        self.method, self.sample, self.whitened = method, sample, whitened
+        self.center, self.spread = whitened.center, whitened.spread
+        self.aliased = ~whitened.whitening.matrix.any(axis=1)
+
+    @abstractmethod
+    def white_basis(self, dimension: int) -> Array:
+        """An orthonormal basis in z."""
+
+    def basis(self, dimension: int) -> Array:
+        white = self.white_basis(dimension)
+        correlation = white.T @ self.whitened.trend
+        return oriented(self.whitened.whitening.matrix @ white, correlation, self.spread)
+
+    @cached_property
+    def rows(self) -> Sample:
+        """The sample with z for x."""
+        return self.whitened.rows()
+
+    def constraints(self, columns: Array) -> Array:
+        """Vectors in z to which a direction is orthogonal when it leaves out these columns."""
+        return np.asarray(self.whitened.whitening.matrix[columns].T)
+
+    def index_space(self) -> Array:
+        return self.whitened.loadings.T
+
+    def row_size(self) -> Callable[[Block], Array]:
+        center, matrix = self.center, self.whitened.whitening.matrix
+        return lambda block: squared_norms(block.matrix.read(center) @ matrix)
+
+
+class KernelFit(WhitenedFit):
+    """Directions are the left singular vectors of K, and tests rest on the `parts`' targets.
+
+    The tests here suit a kernel that is the covariance of z with functions of the response.
+    A method that also sees curvature overrides `dimension_forms` and `probe`.
+    """
+
+    dimension_kinds: ClassVar[tuple[str, ...]] = ("robust", "permutation")
+    coordinate_kinds: ClassVar[tuple[str, ...]] = ("robust", "permutation")
+    curved: ClassVar[bool] = False
+    needs_linearity = True
+    # Brings the eigenvalues to about SIR's scale, which the ladle and augmentation presume.
+    spectrum_unit: ClassVar[float] = 1.0
+
+    def __init__(self, method: Method, sample: Sample, whitened: Whitened, kernel: Array) -> None:
+        super().__init__(method, sample, whitened)
+        self.kernel = kernel
+        self.vectors, self.spectrum = decompose(kernel)
+        self.eigenvalues = self.spectrum
+        self.max_dimension = min(kernel.shape)
+
+    def white_basis(self, dimension: int) -> Array:
+        return self.vectors[:, :dimension]
+
+    @cached_property
+    def own_vectors(self) -> Array:
+        return np.hstack([self.vectors, complement(self.vectors)])
+
+    @property
+    def tested_vectors(self) -> Array:
+        """A full basis of z; the test of dimension m takes the first m vectors as active."""
+        return self.own_vectors
+
+    @property
+    @abstractmethod
+    def parts(self) -> list[Part]: ...
+
+    @cached_property
+    def effective_n(self) -> float:
+        """Kish's sample size, with which classical tests allow for weights."""
+        if not self.sample.layout.weighted:
+            return self.sample.n
+        return self.sample.n**2 / float(self.sample.reduce(lambda block: block.w @ block.w))
+
+    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+        if kind == "robust":
+            return self.referred(self.dimension_forms(nulls))
+        if kind == "classical":
+            return [self.classical_dimension_test(m) for m in nulls]
+        draws = resampling.draws(self.strata, 999 if self.sample.n <= 10**4 else 199, replace=False)
+        observed = np.array([self.tail(m) for m in nulls])
+        pvalues = permutation_pvalue(observed, self.permuted_tails(nulls, draws))
+        return [Test(t, self.dimension_df(m), p) for t, m, p in zip(observed, nulls, pvalues, strict=True)]
+
+    def referred(self, forms: Iterable[QuadraticForm]) -> list[Test]:
+        """These statistics have no natural scale, so give them the one that readers know."""
+        return [form.on_chi2_scale().test() for form in forms]
+
+    def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        return [rank_form(self.parts, m) for m in nulls]
+
+    def classical_dimension_test(self, null: int) -> Test:
+        raise NotImplementedError
+
+    def dimension_df(self, null: int) -> float:
+        return (self.whitened.rank - null) * (sum(part.cross.shape[1] for part in self.parts) - null)
+
+    def tail(self, null: int) -> float:
+        return self.sample.n * float(self.spectrum[null:].sum())
+
+    def permuted_tails(self, nulls: Sequence[int], draws: Iterable[Array]) -> Array:
+        """`tail` after refitting with the inactive directions' rows permuted together."""
+        basis = self.tested_vectors
+        return np.array([[self.permuted(m, order, basis).tail(m) for m in nulls] for order in draws])
+
+    def permuted(self, null: int, order: Array, basis: Array) -> "KernelFit":
+        z = self.local_rows.rows.x @ basis
+        z[:, null:] = z[order, null:]
+        return self.kernel_fit.refit(self.sample.in_memory("A permutation test").with_x(z))
+
+    @property
+    def kernel_fit(self) -> "KernelFit":
+        """The fit whose eigenvalues and eigenvectors these are."""
+        return self
+
+    @cached_property
+    def local_rows(self) -> MemorySample:
+        return self.rows.in_memory("A permutation test")
+
+    def probe(self, part: Part, tested: Array) -> Probe:
+        return Probe(tested)
+
+    def probes(self, part: Part, hypotheses: Sequence[Hypothesis], dimension: int | None) -> list[Probe]:
+        probes = [self.probe(part, part.own(self.constraints(one.columns))) for one in hypotheses]
+        if dimension is None:
+            return probes
+        active = part.split(self.tested_vectors[:, dimension:])[0]
+        return given_dimension(part, probes, active, self.curved, not self.needs_constant_variance)
+
+    def coordinate_forms(self, hypotheses: Sequence[Hypothesis], dimension: int | None) -> list[QuadraticForm]:
+        # Groups are independent, so their statistics and cumulants add.
+        by_part = [coordinate_forms(part, self.probes(part, hypotheses, dimension)) for part in self.parts]
+        return [sum(forms[1:], forms[0]) for forms in zip(*by_part, strict=True)]
+
+    def coordinate_tests(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None, kind: str, resampling: Resampling
+    ) -> list[Test]:
+        if kind == "robust":
+            return self.referred(self.coordinate_forms(hypotheses, dimension))
+        if kind == "classical":
+            return [self.classical_coordinate_test(one.columns, dimension) for one in hypotheses]
+        probes = [self.probes(part, hypotheses, dimension) for part in self.parts]
+        rare = [one.rare for one in hypotheses]
+        return permuted_coordinate_tests(self.parts, probes, rare, self.strata, resampling)
+
+    def classical_coordinate_test(self, columns: Array, dimension: int | None) -> Test:
+        raise NotImplementedError
+
+
+def decompose(kernel: Array) -> tuple[Array, Array]:
+    """The leading eigenvectors of KK' and all its eigenvalues."""
+    p, columns = kernel.shape
+    if columns > 2 * p:
+        values, vectors = np.linalg.eigh(kernel @ kernel.T)
+        return vectors[:, ::-1], np.maximum(values[::-1], 0)
+    vectors, values, _ = np.linalg.svd(kernel, full_matrices=False)
+    return vectors, np.concatenate([values**2, np.zeros(p - len(values))])

@@ -1,0 +1,137 @@
+"""Principal Hessian directions (Li 1992; Cook 1998), and for k moments (Yin and Cook 2006)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._core.chisq import QuadraticForm, Test, chi2_test
+from .._core.coordinate_tests import Probe
+from .._core.covariance_tests import Part, partial_form
+from .._core.errors import SDRError, check_choice
+from .._core.matrix import Array
+from .._core.moments import mean_product, project, regress, row_products, row_squares, with_constant
+from .._core.sample import Block, Sample
+from .base import CONSTANT_VARIANCE, About, Method
+from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
+
+_LINEAR = "a linear trend: try iht, sir or mave"
+_MAX_QUADRATIC = 100
+
+
+@dataclass(frozen=True)
+class PHD(Method):
+    kind: str = "residual"
+
+    def __post_init__(self) -> None:
+        check_choice("kind", self.kind, ("residual", "response", "quadratic"))
+
+    @property
+    def about(self) -> About:
+        return About("phd", "Principal Hessian Directions", moment_subspace(1), CONSTANT_VARIANCE, _LINEAR)
+
+    def fit(self, sample: Sample) -> "PHDFit":
+        moments = PowerMoments.of(sample, 1, "phd")
+        if self.kind == "quadratic":
+            hessian, variance = _quadratic_fit(moments)
+        else:
+            (hessian,) = moments.hessians(self.kind == "residual")
+            variance = 1 - np.square(moments.whitened.cross).sum() * (self.kind == "residual")
+        # An exact fit leaves only rounding, which must not be scaled up into a signal.
+        scale = np.sqrt(max(variance, 1e-13))
+        fit = PHDFit(self, sample, moments, hessian / scale)
+        values, vectors = np.linalg.eigh(hessian)
+        order = np.argsort(-np.abs(values))
+        fit.vectors, fit.eigenvalues = vectors[:, order], values[order] * moments.powers.spread
+        return fit
+
+
+@dataclass(frozen=True)
+class PHDK(Method):
+    moments: int = 2
+
+    def __post_init__(self) -> None:
+        check_moments(self.moments)
+
+    @property
+    def about(self) -> About:
+        title = "Principal Hessian Directions for k Moments"
+        return About("phdk", title, moment_subspace(self.moments), CONSTANT_VARIANCE, _LINEAR)
+
+    def fit(self, sample: Sample) -> "HessianFit":
+        moments = PowerMoments.of(sample, self.moments, "phdk")
+        return HessianFit(self, sample, moments, np.hstack(list(moments.hessians(residual=False))))
+
+
+def _quadratic_fit(moments: PowerMoments) -> tuple[Array, float]:
+    """The Hessian of the least-squares quadratic, and the variance that it leaves."""
+    rows, powers, p = moments.whitened.rows(), moments.powers, moments.whitened.rank
+    terms = (p + 1) * (p + 2) // 2
+    if terms >= rows.n or p > _MAX_QUADRATIC:
+        raise SDRError(
+            f"A full quadratic in {p} predictors has {terms:,} coefficients. It needs more rows "
+            f"than that, and at most {_MAX_QUADRATIC} predictors. Use kind='residual'."
+        )
+
+    def variables(block: Block) -> tuple[Array, Array]:
+        return with_constant(block.x, row_squares(block.x)), powers(block)
+
+    def residuals(block: Block) -> tuple[Array, Array]:
+        regressors, response = variables(block)
+        return (rest := response - regressors @ coefficients), rest
+
+    coefficients, _ = regress(rows, variables, terms)
+    squares = coefficients[p + 1 :, 0]
+    upper = np.diag(squares[:p])
+    upper[np.triu_indices(p, 1)] = squares[p:] * np.sqrt(2)
+    # The last factors allow for the coefficients fitted, and for their collinearity.
+    variance = mean_product(rows, residuals, terms).item() * (rows.n / (rows.n - terms)) ** 2
+    return upper + upper.T, variance
+
+
+class HessianFit(PowerFit):
+    curved = needs_constant_variance = True
+
+    def dimension_df(self, null: int) -> float:
+        left = self.whitened.rank - null
+        return len(self.powers.means) * left * (left + 1) / 2
+
+    def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        """Is there curvature in the inactive directions, given a quadratic in the active ones?
+
+        Fitting the active directions' products with all of z first takes the signal out of
+        the residuals, and makes the error in those directions harmless.
+        """
+        forms = []
+        for null in nulls:
+            crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
+            variables = partial(_curvature_variables, self.powers, self.tested_vectors, null, crossed)
+            forms.append(partial_form(self.rows, variables) * 0.5)
+        return forms
+
+    def probe(self, part: Part, tested: Array) -> Probe:
+        p, r = tested.shape
+        df = len(self.powers.means) * (r * (p - r + 1) + r * (r + 1) / 2)
+        return Probe(tested, partial(_products_with, tested), df)
+
+
+def _curvature_variables(
+    powers: Powers, basis: Array, null: int, crossed: int, block: Block
+) -> tuple[Array, Array, Array]:
+    z = project(block.x, basis)
+    given = with_constant(z, row_squares(z[:, :null]), row_products(z[:, :crossed], z[:, null:]))
+    return powers(block), row_squares(z[:, null:]), given
+
+
+def _products_with(tested: Array, z: Array, u: Array) -> Array:
+    # Scaled so that these many products do not drown u's one linear term.
+    crossed = row_products(z - project(u, tested.T), u)
+    return np.asarray(np.concatenate([crossed.T, row_squares(u).T / np.sqrt(2)]).T / z.shape[1] ** 0.25)
+
+
+class PHDFit(HessianFit):
+    dimension_kinds = ("robust", "classical", "permutation")
+
+    def classical_dimension_test(self, null: int) -> Test:
+        return chi2_test((self.effective_n - 1) * self.spectrum[null:].sum() / 2, self.dimension_df(null))

@@ -1,0 +1,80 @@
+"""SIR with a ridge on the predictors' correlation matrix, solved in the row space of one SVD."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.errors import check_positive
+from .._core.matrix import Array
+from .._core.sample import Sample
+from .base import About
+from .many_predictors import PenalizedFit, Rows
+from .sir import SIR
+from .sliced import SlicedMethod
+
+_SCORED_DIRECTIONS = 3
+
+
+def sir_method(slices: Any, pooled: bool, ridge: Any) -> SlicedMethod:
+    if ridge is True or (isinstance(ridge, str) and ridge in ("cv", "auto")):
+        return RidgeSIR(slices, pooled)
+    if ridge is None or (np.ndim(ridge) == 0 and ridge == 0):
+        return SIR(slices, pooled)
+    return RidgeSIR(slices, pooled, check_positive("ridge, unless 'cv',", ridge))
+
+
+@dataclass(frozen=True)
+class RidgeSIR(SlicedMethod):
+    ridge: float | None = None
+
+    distributed = False
+
+    @property
+    def about(self) -> About:
+        return SIR().about._replace(name="sir with a ridge", title="Ridge Sliced Inverse Regression")
+
+    def fit(self, sample: Sample) -> "RidgeFit":
+        return RidgeFit(self, sample)
+
+
+class RidgeFit(PenalizedFit):
+    def __init__(self, method: RidgeSIR, sample: Sample) -> None:
+        super().__init__(method, sample)
+        rows = self.rows()
+        left, values, right = np.linalg.svd(rows.x, full_matrices=False)
+        rank = int((values > 1e-12 * values[0]).sum())
+        reduced = Rows(left[:, :rank] * values[:rank], rows.scores)
+        self.ridge = method.ridge or self._choose(reduced, values[:rank] ** 2)
+        coefficients, eigenvalues, _ = _solve(values[:rank] ** 2, reduced.x.T @ rows.scores, self.ridge)
+        self.finish(rows, right[:rank].T @ coefficients, eigenvalues)
+
+    def _choose(self, rows: Rows, variances: Array) -> float:
+        """The ridge whose held-out indices correlate best with their slice scores."""
+        ridges = variances.mean() * np.logspace(2, -5, 22)
+        count = min(_SCORED_DIRECTIONS, rows.scores.shape[1], len(variances))
+        sums = np.zeros((len(ridges), 3, count))
+        for train, test in self.splits(rows, 10):
+            values, vectors = np.linalg.eigh(train.x.T @ train.x)
+            cross, held_out = vectors.T @ (train.x.T @ train.scores), test.x @ vectors
+            for k, ridge in enumerate(ridges):
+                coefficients, _, mix = _solve(np.maximum(values, 0), cross, ridge)
+                spread = np.sqrt(np.maximum(values @ coefficients**2, 1e-300))
+                index, score = (held_out @ coefficients / spread)[:, :count], test.scores @ mix[:, :count]
+                sums[k] += [(index * score).sum(axis=0), (index**2).sum(axis=0), (score**2).sum(axis=0)]
+        correlation = np.maximum(sums[:, 0], 0) / np.sqrt(sums[:, 1] * sums[:, 2] + 1e-300)
+        return float(ridges[np.argmax(np.round(np.square(correlation).sum(axis=1), 9))])
+
+    def refit(self, sample: Sample) -> Self:
+        return type(self)(replace(self.method, ridge=self.ridge), sample)
+
+    def details(self) -> list[tuple[str, str]]:
+        how = "given" if self.method.ridge else "cross-validation"
+        return [*super().details(), ("Ridge:", f"{self.ridge:.3g} ({how})")]
+
+
+def _solve(variances: Array, cross: Array, ridge: float) -> tuple[Array, Array, Array]:
+    """For uncorrelated predictors: the directions, the eigenvalues and the mixes of slice scores."""
+    root = np.sqrt(variances + ridge)[:, None]
+    left, values, right = np.linalg.svd(cross / root, full_matrices=False)
+    return left / root, values**2, right.T

@@ -1,0 +1,131 @@
+"""Tests shared by the methods that compare the slices' second moments.
+
+SAVE and directional regression estimate the same subspace, and one set of tests serves both:
+it asks whether the inactive directions' means, spread or shape change with the slice.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._core.chisq import QuadraticForm
+from .._core.coordinate_tests import Probe
+from .._core.covariance_tests import Part, partial_form, rank_form
+from .._core.matrix import Array
+from .._core.moments import mean_product, project, row_products, row_squares, squared_norms, with_constant
+from .._core.robust import check_width, quadratic_form, sliced_cumulants
+from .._core.sample import Block
+from .kernel import decompose
+from .sliced import SlicedFit, SliceMoments
+
+
+def directional_kernel(slices: SliceMoments) -> Array:
+    cross = slices.cross
+    between = cross @ cross.T
+    excess = slices.side_by_side(slices.seconds - np.eye(len(cross)))
+    return np.asarray(np.sqrt(2) * np.hstack([excess, between, np.sqrt(between.trace()) * cross]))
+
+
+class SecondMomentFit(SlicedFit):
+    curved = needs_constant_variance = True
+
+    @property
+    def tested_vectors(self) -> Array:
+        """The directions for the tests: SAVE's own are too noisy where the means differ."""
+        return self._tested_kernel[0]
+
+    @cached_property
+    def _tested_kernel(self) -> tuple[Array, Array]:
+        kernels = [
+            np.sqrt(one.share) * one.turn @ np.hstack([directional_kernel(one), 2 * one.cross])
+            for one in self.groups
+        ]
+        return decompose(np.hstack(kernels))
+
+    def dimension_df(self, null: int) -> float:
+        left = self.whitened.rank - null
+        return sum(len(one.cells) - 1 for one in self.groups) * left * (left + 1) / 2
+
+    def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        return [self._dimension_form(m) for m in nulls]
+
+    def _dimension_form(self, null: int) -> QuadraticForm:
+        inactive = self.tested_vectors[:, null:]
+        left = inactive.shape[1]
+        check_width(left * (left + 1) // 2, self.sample.n)
+        forms, augmented = [], []
+        for slices, part in zip(self.groups, self.group_parts, strict=True):
+            active, own = part.split(inactive)
+            augmented.append(_with_curvature(part, slices, active))
+            variables = partial(_spread_variables, part.targets, active, own)
+            forms.append(partial_form(part.rows, variables))
+            if left > 1:
+                forms.append(_shape_form(part, slices, own))
+        # The means have fewer degrees of freedom than the second moments; give them equal say.
+        return sum(forms, rank_form(augmented, null) * np.sqrt((left + 1) / 2))
+
+    def probe(self, part: Part, tested: Array) -> Probe:
+        return Probe(tested, _squares)
+
+    def tail(self, null: int) -> float:
+        return self.sample.n * float(self._tested_kernel[1][null:].sum())
+
+
+def _squares(z: Array, u: Array) -> Array:
+    return row_squares(u) / np.sqrt(2)
+
+
+def _with_curvature(part: Part, slices: SliceMoments, active: Array) -> Part:
+    """Add a target for each active direction, so that the covariance has that rank at least."""
+    if not active.size:
+        return part
+    excess = active.T @ (slices.seconds - np.eye(len(active))) @ active
+    blocks = np.tensordot(slices.table.T * slices.shares, excess, 1).reshape(-1, active.shape[1])
+    mix = np.linalg.svd(blocks, full_matrices=False)[0]
+    indicators = part.targets
+
+    def raw(block: Block) -> Array:
+        e = indicators(block)
+        return np.concatenate([e.T, mix.T @ row_products(e, project(block.x, active)).T]).T
+
+    moments = mean_product(part.rows, lambda block: (with_constant(block.x), raw(block)))
+    return replace(part, targets=lambda block: raw(block) - moments[0], cross=moments[1:])
+
+
+def _spread_variables(
+    targets: Callable[[Block], Array], active: Array, inactive: Array, block: Block
+) -> tuple[Array, Array, Array]:
+    # Given the active radius: under multivariate t, the inactive spread is linear in it.
+    z = block.x
+    w = project(z, inactive)
+    spread = squared_norms(w)[:, None] / np.sqrt(2 * w.shape[1])
+    return targets(block), spread, with_constant(w, squared_norms(project(z, active))[:, None])
+
+
+def _shape_form(part: Part, slices: SliceMoments, inactive: Array) -> QuadraticForm:
+    """The inactive second moments less a multiple of the identity, which ellipticity allows."""
+    left = inactive.shape[1]
+    width = left * (left + 1) // 2
+
+    def shape(block: Block) -> tuple[Array, Array]:
+        w = project(block.x, inactive)
+        squares = row_squares(w)
+        squares[:, :left] -= squares[:, :left].mean(axis=1, keepdims=True)
+        return with_constant(w, targets(block)), squares
+
+    targets = part.targets
+    moments = mean_product(part.rows, shape, width)
+    # Taking out the part linear in w makes this statistic independent of the test of the means.
+    skewness = moments[: left + 1]
+    tested = moments[left + 1 :] - (part.cross.T @ inactive) @ skewness[1:]
+
+    def features(block: Block) -> Array:
+        given, squares = shape(block)
+        squares -= project(given[:, : left + 1], skewness)
+        return squares
+
+    case = (0, np.sqrt(slices.shares)[:, None])
+    (cumulants,) = sliced_cumulants(part.rows, features, width, slices.shares, [case])
+    return quadratic_form(tested, part.rows.n, cumulants, len(tested) * (width - 1)) * 0.5

@@ -1,0 +1,72 @@
+"""statsmodels' table, with the escaping that it lacks."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Callable
+from typing import Any
+
+from statsmodels.iolib.table import SimpleTable
+
+from .summary import Grid, fact_lines
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        character: f"\\text{name}{{}}"
+        for character, name in {
+            "\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater",
+            "|": "bar", "`": "asciigrave",
+        }.items()
+    }
+    | {"\n": " "}
+)  # fmt: skip
+
+
+def latex_text(text: str) -> str:
+    return text.translate(_LATEX).replace("--", "-{}-")
+
+
+def _csv_text(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
+    text = text.strip()
+    return "'" + text if re.match(r"[=+@-]", text) and not re.fullmatch(r"-[\d.e+-]+", text) else text
+
+
+class SummaryTable(SimpleTable):  # type: ignore[misc]
+    def __init__(self, grid: Grid) -> None:
+        super().__init__(**_arguments(grid, str))
+        self._grid = grid
+
+    def as_text(self, **options: Any) -> str:
+        grid = self._grid
+        return "\n".join(grid.lines() if grid.header else [grid.title, *fact_lines(grid.rows)])
+
+    def as_html(self, **options: Any) -> str:
+        table: str = SimpleTable(**_arguments(self._grid, html.escape)).as_html(**options)
+        # Keeps a notebook from typesetting a name such as $x$.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
+
+    def as_latex_tabular(self, center: bool = True, **options: Any) -> str:
+        aligns = "r" * len(self._grid.rows[0][1:])
+        table = SimpleTable(**_arguments(self._grid, latex_text) | {"title": ""})
+        body = table.as_latex_tabular(False, **{"replacements": {}, "data_aligns": aligns} | options)
+        text = f"{latex_text(self._grid.title)}\n\n{body}"
+        return f"\\begin{{center}}\n{text}\n\\end{{center}}" if center else text
+
+    def as_csv(self, **options: Any) -> str:
+        out, grid = io.StringIO(), self._grid
+        rows = [row for row in ([grid.title], grid.header, *grid.rows) if row]
+        csv.writer(out, lineterminator="\n").writerows([map(_csv_text, row) for row in rows])
+        return out.getvalue()
+
+
+def _arguments(grid: Grid, escape: Callable[[str], str]) -> dict[str, Any]:
+    return {
+        "data": [[escape(cell) for cell in row[1:]] for row in grid.rows],
+        "headers": [escape(cell) for cell in grid.header[1:]] or None,
+        "stubs": [escape(row[0]) for row in grid.rows],
+        "title": escape(grid.title),
+    }

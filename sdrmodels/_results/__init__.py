@@ -1,0 +1,1 @@
+"""Results: labels and delegation, no mathematics."""

@@ -1,0 +1,242 @@
+"""What a result holds, and its estimates and predictions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError, check_count, warn
+from .._core.subspace import unit_columns
+from .._design.table import is_dask
+from .._design.training import Training
+from .._inference.prediction import Model, Reduction, Uncertainty
+from .._methods.base import Fit
+from .frames import as_columns, as_response, direction_names, for_rows
+from .outputs import DimensionSelection, Prediction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimates:
+    _fit: Fit
+    _training: Training
+    _given: int | None = None
+    _smoother: Any = None
+    _path: pd.DataFrame | None = None
+
+    def _select_by_default(self) -> DimensionSelection:
+        raise NotImplementedError
+
+    @cached_property
+    def _selection(self) -> DimensionSelection:
+        selection = self._select_by_default()
+        self._fit.report(selection.dimension)
+        return selection
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model.of(self._fit, self.dimension, self._smoother)
+
+    @cached_property
+    def _uncertainty(self) -> Uncertainty:
+        return Uncertainty.of(self._fit, self._model, self.dimension, self._smoother)
+
+    def __repr__(self) -> str:
+        shown = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
+        return f"<{self._fit.method.about.name} results: {shown!r}, {self.nobs:,} rows; see .summary()>"
+
+    @property
+    def formula(self) -> str:
+        """The formula; after `step`, of the terms that stayed."""
+        return self._training.design.formula
+
+    @property
+    def terms(self) -> list[str]:
+        """The labels of the terms, in the formula's order."""
+        return [term.label for term in self._training.design.terms]
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self._fit.sample.n
+
+    @property
+    def dimension(self) -> int:
+        """The number of directions: as given, or else chosen on first use."""
+        return self._selection.dimension if self._given is None else self._given
+
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """All the eigenvalues, largest in size first, indexed from 1."""
+        values = self._fit.eigenvalues
+        return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="direction"), name="eigenvalue", copy=True)
+
+    @property
+    def slice_sizes(self) -> pd.Series | None:
+        """The rows in each slice, from the lowest response up and by group; None without slices."""
+        sizes, design = self._fit.slice_sizes, self._training.design
+        if sizes is None:
+            return None
+        index = design.classes if design.classes and not design.groups else range(1, len(sizes) + 1)
+        return pd.Series(sizes, pd.Index(index, name="slice"), name="rows", copy=True)
+
+    def _by_column(self, values: Any) -> pd.DataFrame:
+        return pd.DataFrame(values, self._training.design.columns, direction_names(values.shape[1]), copy=True)
+
+    @property
+    def directions(self) -> pd.DataFrame:
+        """A column for each direction, of unit length in the predictors' own units.
+
+        Each index rises with the response (the first, of several; for classes, with their order).
+        If the two are uncorrelated, the largest standardized coefficient is positive.
+        """
+        return self._by_column(self._fit.directions(self.dimension))
+
+    @property
+    def standardized_directions(self) -> pd.DataFrame:
+        """The directions per standard deviation of each predictor, of unit length. Read these."""
+        return self._by_column(unit_columns(self._fit.basis(self.dimension) * self._fit.spread[:, None]))
+
+    @property
+    def params(self) -> Any:
+        """The `directions`."""
+        return self.directions
+
+    def with_dimension(self, dimension: int | None) -> Self:
+        """A new result with this many directions, or with None the default choice.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).with_dimension(2).directions.shape
+        (3, 2)
+        """
+        if dimension is None:
+            return replace(self, _given=None)
+        fit = self._fit
+        if check_count("dimension", dimension, 0) > fit.max_dimension:
+            slices = "" if fit.slice_sizes is None else f" and {len(fit.slice_sizes)} slices"
+            raise SDRError(
+                f"dimension={dimension} is too large: with {fit.sample.n:,} rows, {(~fit.aliased).sum():,} "
+                f"predictors{slices}, {fit.method.about.name} finds at most {fit.max_dimension} here."
+            )
+        attained = fit.attainable(int(dimension))
+        if attained < dimension:
+            warn(f"The data support only {attained} of the {dimension} dimensions asked for; using {attained}.")
+        fit.report(attained)
+        return replace(self, _given=attained)
+
+    def with_smoother(self, estimator: Any = "spline") -> Self:
+        """A new result that predicts from the indices with `estimator`.
+
+        Parameters
+        ----------
+        estimator
+            "spline", or an object with `fit(X, y)` and `predict(X)`, which is copied. Classes
+            reach it as codes from 0.
+
+        Examples
+        --------
+        >>> from sklearn.neighbors import KNeighborsRegressor
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data).with_smoother(KNeighborsRegressor())
+        >>> len(fit.predict(data))
+        300
+        """
+        from copy import deepcopy
+
+        usable = hasattr(estimator, "fit") and hasattr(estimator, "predict") and not isinstance(estimator, type)
+        if not usable and not (isinstance(estimator, str) and estimator == "spline"):
+            raise SDRError(f"The smoother must be 'spline' or an instance with fit and predict, not {estimator!r}.")
+        return replace(self, _smoother=deepcopy(estimator))
+
+    def transform(self, data: Any = None) -> pd.DataFrame:
+        """The indices: the predictors, less their training means, times the directions.
+
+        Parameters
+        ----------
+        data
+            New rows, whose index and order are kept; an incomplete row gets NaN. By default, the
+            rows of the fit. A Dask DataFrame gives a lazy one.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).transform(data).shape
+        (300, 1)
+        """
+        finish = partial(as_columns, direction_names(self.dimension))
+        reduction = Reduction.of(self._fit, self.dimension)
+        frame: pd.DataFrame = for_rows(self._training, data, None, reduction, self.dimension, finish, need_groups=False)
+        return frame
+
+    def predict(self, data: Any = None, *, groups: Any = None) -> Any:
+        """The predicted response, or the likeliest class; a frame for several responses.
+
+        Parameters
+        ----------
+        data
+            As for `transform`.
+        groups
+            The new rows' groups, if the fit's were not a column of the data.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> fit.predict({"x1": 1.0, "x2": 1.0, "x3": 0.0}).round().item()
+        3.0
+        """
+        model, finish = self._model, partial(as_response, self._training.design)
+        return for_rows(self._training, data, groups, model, model.outputs, finish)
+
+    def predict_proba(self, data: Any = None, *, groups: Any = None) -> pd.DataFrame:
+        """The probability of each class, in a column named after it.
+
+        Examples
+        --------
+        >>> list(sdr.sir("label ~ x1 + x2 + x3", data).predict_proba(data))
+        ['high', 'low']
+        """
+        classes = self._training.design.classes
+        if classes is None:
+            raise SDRError("predict_proba needs a response with classes. For numeric codes, write C(y) ~ ...")
+        finish = partial(as_columns, classes)
+        frame: pd.DataFrame = for_rows(self._training, data, groups, self._model, len(classes), finish)
+        return frame
+
+    def get_prediction(self, data: Any = None, *, groups: Any = None) -> Prediction:
+        """Predictions with standard errors, intervals and a flag on extrapolation.
+
+        The directions and the smoother are refitted ten times, once, so the intervals include
+        the error of both. They allow a variance that changes with the indices, and skewed errors.
+        A row is flagged when its indices lie outside the training rows'.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> frame = fit.get_prediction({"x1": [0, 9], "x2": [0, 0], "x3": [0, 0]}).summary_frame()
+        >>> frame["extrapolation"].tolist()
+        [False, True]
+        """
+        self._check_numeric("get_prediction")
+        if is_dask(data):
+            raise SDRError("get_prediction takes rows in memory. Use predict, or data.map_partitions.")
+        uncertainty, responses = self._uncertainty, self._training.design.responses
+        finish = partial(Prediction, uncertainty, responses)
+        prediction: Prediction = for_rows(self._training, data, groups, uncertainty, 3 * len(responses) + 1, finish)
+        return prediction
+
+    @property
+    def fittedvalues(self) -> Any:
+        """`predict` for the rows of the fit."""
+        return self.predict()
+
+    @property
+    def resid(self) -> Any:
+        """The response less `fittedvalues`."""
+        self._check_numeric("resid")
+        sample = self._fit.sample.in_memory("resid")
+        residuals: np.ndarray[Any, Any] = sample.rows.y - sample.collect(self._model)
+        return as_response(self._training.design, residuals, self._training.index)
+
+    def _check_numeric(self, what: str) -> None:
+        if self._training.design.classes is not None:
+            raise SDRError(f"{what} needs a numeric response. For classes, use predict_proba.")

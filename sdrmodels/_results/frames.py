@@ -1,0 +1,76 @@
+"""Labels for what the array layers compute."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.chisq import Test
+from .._core.matrix import Array
+from .._core.sample import Block, Layout, MemorySample
+from .._design.design import Design
+from .._design.table import Table, is_dask
+from .._design.training import Training
+
+
+def direction_names(dimension: int) -> list[str]:
+    return [f"dir{k + 1}" for k in range(dimension)]
+
+
+def test_frame(tests: Sequence[Test], index: pd.Index) -> pd.DataFrame:
+    statistic, df, pvalue = np.array(tests, dtype=float).reshape(-1, 3).T
+    return pd.DataFrame({"statistic": statistic, "df": df.astype(int), "pvalue": pvalue}, index=index)
+
+
+def by_dimension(count: int) -> pd.Index:
+    return pd.RangeIndex(count, name="dimension")
+
+
+def for_rows(
+    training: Training,
+    data: Any,
+    groups: Any,
+    compute: Callable[[Block], Array],
+    width: int,
+    finish: Callable[[Array, pd.Index], Any],
+    need_groups: bool = True,
+) -> Any:
+    """`compute` for the rows of `data`, or the training rows; lazily if those are in Dask."""
+    if data is None and isinstance(training.sample, MemorySample):
+        return finish(training.sample.collect(compute), training.index)
+    data, design = training.frame if data is None else data, training.design
+
+    def on_frame(frame: Any) -> Any:
+        return finish(*_on_new_rows(design, Table(frame), groups, need_groups, compute, width))
+
+    if not is_dask(data):
+        return on_frame(data)
+    from .._design.partitions import map_partitions
+
+    return map_partitions(data, on_frame)
+
+
+def _on_new_rows(
+    design: Design, table: Table, groups: Any, need_groups: bool, compute: Callable[[Block], Array], width: int
+) -> tuple[Array, pd.Index]:
+    matrix, cell, rows = design.read_new(table, groups, need_groups)
+    values = np.full((len(table), width), np.nan)
+    if matrix is not None:
+        sample = MemorySample(Block(matrix, np.empty((len(rows), 0)), None, cell), Layout(*matrix.shape))
+        values[rows if len(rows) < len(table) else slice(None)] = sample.collect(compute)
+    return values, table.frame.index
+
+
+def as_columns(names: Sequence[Any], values: Array, index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(values, index=index, columns=list(names), copy=False)
+
+
+def as_response(design: Design, values: Array, index: pd.Index) -> Any:
+    """A Series for one response, of the likeliest classes if it has those; else a frame."""
+    if design.classes is not None:
+        codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
+        return pd.Series(design.classes, name=design.responses[0]).reindex(codes).set_axis(index)
+    if len(design.responses) == 1:
+        return pd.Series(values[:, 0], index=index, name=design.responses[0], copy=False)
+    return as_columns(design.responses, values, index)

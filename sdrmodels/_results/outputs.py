@@ -1,0 +1,164 @@
+"""The small objects that a result's methods return."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import check_positive
+from .._core.matrix import Array
+from .._inference.bootstrap import Replicates
+from .._inference.prediction import Uncertainty
+from .._report import plots
+from .._report.summary import WIDTH, Grid, Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_UNREADABLE = np.radians(45)
+
+
+@dataclass(frozen=True, repr=False)
+class DimensionSelection:
+    """A chosen `dimension`, the `table` behind it by dimension, and `how` it was chosen.
+
+    Examples
+    --------
+    >>> sdr.sir("y ~ x1 + x2 + x3", data).select_dimension("bic").dimension
+    1
+    """
+
+    dimension: int
+    table: pd.DataFrame
+    how: str
+
+    def __repr__(self) -> str:
+        return f"Dimension {self.dimension} ({self.how})\n{self.table.to_string(float_format='{:.4g}'.format)}"
+
+    def plot(self, ax: Any = None) -> "Figure":
+        """The criterion against the dimension."""
+        figure, (axes,) = plots.panels(ax)
+        table = self.table
+        names = ["pvalue"] if "pvalue" in table else [table.columns[0], *table.filter(like="_part")]
+        y = names[0].replace("_", " ") + (" ± 1 se" if "se" in table else "")
+        plots.curves(axes, table[names], self.dimension, y, table.get("se"))
+        axes.set_title(self.how)
+        return figure
+
+
+class Prediction:
+    """Predictions with their uncertainty; see `Results.get_prediction`."""
+
+    def __init__(self, uncertainty: Uncertainty, responses: list[str], values: Array, index: pd.Index) -> None:
+        self._uncertainty, self._responses, self._index = uncertainty, responses, index
+        self._mean, self._se, self._scale = np.split(values[:, :-1], 3, axis=1)
+        self._outside = values[:, -1] == 1
+
+    @property
+    def predicted_mean(self) -> Array:
+        """The predictions."""
+        return self._mean.squeeze(1).copy() if len(self._responses) == 1 else self._mean.copy()
+
+    @property
+    def se_mean(self) -> Array:
+        """Their standard errors."""
+        return self._se.reshape(self.predicted_mean.shape).copy()
+
+    def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
+        """Intervals for the mean, or with `obs` for a new observation; the ends are the last axis."""
+        t, low, high = self._uncertainty.multipliers(check_positive("alpha", alpha, 1))
+        steps = (low * self._scale, high * self._scale) if obs else (-t * self._se, t * self._se)
+        return np.stack([(self._mean + step).reshape(self.predicted_mean.shape) for step in steps], axis=-1)
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """statsmodels' six columns and `extrapolation`; under each response, if there are several."""
+        ends = [self.conf_int(obs, alpha).reshape(*self._mean.shape, 2) for obs in (False, True)]
+        table = np.concatenate([self._mean[..., None], self._se[..., None], *ends], axis=2)
+        names = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
+        frames = {
+            response: pd.DataFrame(table[:, k], self._index, names).assign(extrapolation=self._outside)
+            for k, response in enumerate(self._responses)
+        }
+        return frames[self._responses[0]] if len(frames) == 1 else pd.concat(frames, axis=1)
+
+
+class Bootstrap:
+    """The sampling error of the directions; see `Results.bootstrap`."""
+
+    def __init__(self, directions: pd.DataFrame, standardized: pd.DataFrame, replicates: Replicates) -> None:
+        self._estimates, self._replicates = (directions, standardized), replicates
+
+    def _spread(self, standardized: bool) -> pd.DataFrame:
+        estimate = self._estimates[standardized]
+        draws = self._replicates.standardized if standardized else self._replicates.directions
+        # About the estimate, not the resamples' mean: unit length biases a large coefficient.
+        spread = np.sqrt(np.mean((draws - estimate.to_numpy()) ** 2, axis=0))
+        return pd.DataFrame(spread, estimate.index, estimate.columns)
+
+    @property
+    def n_resamples(self) -> int:
+        """The number of resamples that could be fitted."""
+        return len(self._replicates.angles)
+
+    @property
+    def bse(self) -> pd.DataFrame:
+        """Standard errors of `directions`."""
+        return self._spread(False)
+
+    @property
+    def standardized_bse(self) -> pd.DataFrame:
+        """Standard errors of `standardized_directions`."""
+        return self._spread(True)
+
+    def conf_int(self, alpha: float = 0.05, *, standardized: bool = False) -> pd.DataFrame:
+        """Normal intervals: `lower` and `upper`, indexed by direction and predictor."""
+        from scipy.special import ndtri
+
+        half = ndtri(1 - check_positive("alpha", alpha, 1) / 2) * self._spread(standardized)
+        estimate = self._estimates[standardized]
+        ends = {"lower": (estimate - half).T.stack(), "upper": (estimate + half).T.stack()}
+        return pd.DataFrame(ends).clip(-1, 1).rename_axis(["direction", "predictor"])
+
+    @property
+    def angles(self) -> pd.DataFrame:
+        """For each resample, its principal angles with the estimate in radians, smallest first."""
+        angles = self._replicates.angles
+        return pd.DataFrame(angles, columns=[f"angle{k + 1}" for k in range(angles.shape[1])], copy=True)
+
+    @property
+    def poorly_determined(self) -> list[str]:
+        """The directions that lie over 45 degrees from a tenth or more of the resamples' subspaces."""
+        far = np.quantile(self._replicates.departures, 0.9, axis=0) > _UNREADABLE
+        return [str(name) for name in self._estimates[0].columns[far]]
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """The standardized directions with their standard errors and intervals."""
+        estimate, se, ends = self._estimates[True], self.standardized_bse, self.conf_int(alpha, standardized=True)
+        header = ["", "estimate", "std err", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+        grids = []
+        for name, departure in zip(estimate, np.quantile(self._replicates.departures, 0.9, axis=0), strict=True):
+            table = np.column_stack([estimate[name], se[name], ends.loc[name]])
+            rows = [[label, *(f"{v:z.3f}" for v in row)] for label, row in zip(estimate.index, table, strict=True)]
+            title = f"{name} per standard deviation (within {np.degrees(departure):.0f} degrees in 90% of resamples)"
+            grids.append(Grid(title, header, rows))
+        notes = [f"{name} is too poorly determined to read: it changes from one resample to the next." for name in self.poorly_determined]
+        facts = [("Resamples:", str(self.n_resamples)), ("Dimension:", f"{estimate.shape[1]} (taken as known)")]
+        return Summary("Bootstrap of the Directions", facts, grids, notes)
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostics:
+    """The `findings` in words, and a `table` of every check; see `Results.diagnose`."""
+
+    findings: Sequence[str]
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        lines = (textwrap.fill(text, WIDTH, initial_indent="- ", subsequent_indent="  ") for text in self.findings)
+        return "\n".join(lines) or "No problems found."
