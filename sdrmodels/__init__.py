@@ -1,10 +1,13 @@
 """Sufficient dimension reduction from a formula, with tests that hold their level."""
 
+from ._api.components import pcr, pls
 from ._api.inverse import cume, directional, ire, save, sir, sparse_sir
+from ._api.local import mave, opg
 from ._api.moments import covk, iht, phd, phdk
 from ._api.tools import compare, elliptical_weights, subspace_angles, trace_correlation
 from ._core.errors import SDRError, SDRWarning
 from ._report.summary import Summary
+from ._results.components import Coefficients, ComponentResults
 from ._results.outputs import Bootstrap, Diagnostics, DimensionSelection, Prediction
 from ._results.results import Results
 

@@ -1,6 +1,6 @@
 """Tests, and the tails of their null laws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,11 @@ class QuadraticForm:
     def __add__(self, other: "QuadraticForm") -> "QuadraticForm":
         """The sum of two independent statistics."""
         return QuadraticForm(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def plus_correlated(self, other: "QuadraticForm", overlap: float) -> "QuadraticForm":
+        """The sum, where `overlap` is the squared size of the two blocks' covariance."""
+        total, typical = self + other, sum(one.s2 / max(one.s1, 1e-300) for one in (self, other))
+        return replace(total, s2=total.s2 + 2 * overlap, s3=total.s3 + 3 * overlap * typical)
 
     def __mul__(self, c: float) -> "QuadraticForm":
         return QuadraticForm(self.statistic * c, self.df, self.s1 * c, self.s2 * c**2, self.s3 * c**3)

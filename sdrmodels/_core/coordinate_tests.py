@@ -13,7 +13,7 @@ import numpy as np
 from .chisq import QuadraticForm
 from .covariance_tests import Part, unshrink
 from .matrix import Array
-from .moments import mean_product, project, row_products, squared_norms, with_constant
+from .moments import mean_product, project, row_products, row_squares, squared_norms, with_constant
 from .robust import Cumulants, OuterSums, batched_cumulants, quadratic_form
 from .sample import Block
 
@@ -22,64 +22,68 @@ from .sample import Block
 class Probe:
     """What to look at for one hypothesis.
 
-    u = z @ tested. The features are u itself and `extra(z, u)`. `mix` turns each tested
-    column's products of targets and features into a few, and `inflation` scales their influence.
+    The features are u = z @ tested, its products with z @ `along`, and `squares` times its own
+    products. `mix` turns each tested column's products of targets and features into a few, and
+    `inflation` scales their influence.
     """
 
     tested: Array
-    extra: Callable[[Array, Array], Array] | None = None
+    along: Array | None = None
+    squares: float = 0
     df: float | None = None
     mix: Array | None = None
     inflation: Array | None = None
+
+    @property
+    def plain(self) -> bool:
+        return self.along is None and not self.squares
+
+    def further_features(self, z: Array, u: Array, radius: Array) -> Array:
+        """Those beyond u, and last the kept predictors' squared radius.
+
+        Under multivariate t the variance of u is linear in that, so it too is held fixed.
+        """
+        crossed = [] if self.along is None else [row_products(project(z, self.along), u).T]
+        squares = [self.squares * row_squares(u).T] if self.squares else []
+        return np.concatenate([*crossed, *squares, [radius - squared_norms(u)]]).T
 
     def combine(self, products: Array, inflate: bool = False) -> Array:
         """Apply `mix` to each row of products."""
         if self.mix is None:
             return products
         mix = self.mix * self.inflation if inflate else self.mix
-        mixed = mix.T @ products.T.reshape(len(mix), -1)
-        return np.asarray(mixed.reshape(-1, len(products)).T)
+        return (mix.T @ products.T.reshape(len(mix), -1)).reshape(-1, len(products)).T
 
 
 def given_dimension(
-    part: Part, probes: Sequence[Probe], active: Array, curved: bool, kept_only: bool = False
+    part: Part, probes: Sequence[Probe], active: Array, curved: bool, kept_only: bool
 ) -> list[Probe]:
     """Narrow the probes to the response's functions that define the `active` directions."""
-    loadings = part.cross.T @ active
-    if curved:
-        targets, cross = part.targets, part.cross
+    targets, cross, d = part.targets, part.cross, active.shape[1]
 
-        def factors(block: Block) -> tuple[Array, Array]:
-            z = block.x
-            return row_products(targets(block) - z @ cross, z @ active), z @ active
+    def factors(block: Block) -> tuple[Array, Array]:
+        z, t = block.x, targets(block)
+        indices = project(z, active)
+        if curved:
+            bent = row_products(t - project(z, cross), indices).T.reshape(t.shape[1], d, -1)
+            t = np.concatenate([t.T[:, None], bent], axis=1).reshape(-1, len(z)).T
+        return t, np.concatenate([indices.T, block.weigh(t).T]).T
 
-        curvature = mean_product(part.rows, factors).reshape(len(loadings), -1, active.shape[1])
-        loadings = np.concatenate([loadings[:, None], curvature], axis=1).reshape(-1, active.shape[1])
+    loadings, variance = np.split(mean_product(part.rows, factors), [d], axis=1)
     mix, strength, _ = np.linalg.svd(loadings, full_matrices=False)
     # The mix is estimated from the same rows, so it leans toward the noise that it then tests.
-    noise = (len(mix) - len(strength)) * weight_variance(part) / part.rows.n
+    noise = max(variance.trace() - np.vdot(mix, variance @ mix), 0) / part.rows.n
     inflation = 1 / (1 - np.minimum(noise / np.maximum(strength**2, 1e-300), 0.5))
 
     def narrowed(probe: Probe) -> Probe:
-        along = off(probe.tested, active) if kept_only else active
-        extra = partial(times_indices, along) if curved else None
-        return replace(probe, extra=extra, df=None, mix=mix, inflation=inflation)
+        along = (off(probe.tested, active) if kept_only else active) if curved else None
+        return replace(probe, along=along, squares=0, df=None, mix=mix, inflation=inflation)
 
     return [narrowed(probe) for probe in probes]
 
 
-def weight_variance(part: Part) -> float:
-    if not part.rows.layout.weighted:
-        return 1.0
-    return float(part.rows.reduce(lambda block: block.w @ block.w)) / part.rows.n
-
-
 def off(tested: Array, vectors: Array) -> Array:
-    return np.asarray(vectors - tested @ (tested.T @ vectors))
-
-
-def times_indices(directions: Array, z: Array, u: Array) -> Array:
-    return row_products(project(z, directions), u)
+    return vectors - tested @ (tested.T @ vectors)
 
 
 @dataclass(frozen=True)
@@ -89,50 +93,54 @@ class Adjusted:
     probe: Probe
     block: Array
     restored: Array  # the targets' coefficients on u
-    features: Array | None = None  # of (extra, radius) on (1, z)
-    radial: Array | None = None  # of (targets, u, extra) on the radius's residual
+    features: Array | None = None  # of the further features on (1, z)
+    radial: Array | None = None  # of the targets and all features on the radius's residual
+    bends: Array | None = None  # of the targets times z @ along, on the kept predictors
 
     def residuals(self, z: Array, errors: Array, radius: Array) -> tuple[Array, Array, Array]:
         """Targets and features given the kept predictors, and n times the rows' leverage."""
         u = project(z, self.probe.tested)
         targets = errors + project(u, self.restored)
         if self.features is None or self.radial is None:
-            return targets, u, radius
-        raw = _features(self.probe, z, u, radius)
+            return targets, u, 1 + radius - squared_norms(u)
+        raw = self.probe.further_features(z, u, radius)
         rest = raw - project(z, self.features[1:]) - self.features[0]
         both = np.concatenate([targets.T, u.T, rest[:, :-1].T]).T
         both -= project(rest[:, -1:], self.radial[None, :-1])
         leverage = 1 + raw[:, -1] + rest[:, -1] ** 2 * self.radial[-1]
         return both[:, : errors.shape[1]], both[:, errors.shape[1] :], leverage
 
+    def influence(self, z: Array, targets: Array, features: Array) -> Array:
+        g = row_products(targets, features)
+        if self.bends is not None:
+            # u is itself a fitted residual, which takes from its products with other predictors.
+            u = project(z, self.probe.tested)
+            taken = row_products(project(z, self.bends), u).T.reshape(targets.shape[1], -1, len(z))
+            g.T.reshape(targets.shape[1], -1, len(z))[:, u.shape[1] : u.shape[1] + taken.shape[1]] -= taken
+        return g
 
-def _features(probe: Probe, z: Array, u: Array, radius: Array) -> Array:
-    # Under multivariate t the variance of u is linear in the kept predictors' squared radius.
-    assert probe.extra is not None
-    return np.concatenate([probe.extra(z, u).T, [radius - squared_norms(u)]]).T
 
-
-def unexplained(
-    targets: Callable[[Block], Array], cross: Array, block: Block
-) -> tuple[Array, Array, Array]:
+def unexplained(targets: Callable[[Block], Array], cross: Array, block: Block) -> tuple[Array, Array, Array]:
     z = block.x
     return z, targets(block) - project(z, cross), squared_norms(z)
 
 
 def adjust(part: Part, probes: Sequence[Probe]) -> list[Adjusted]:
     targets, cross, p = part.targets, part.cross, part.rows.p
-    if probes[0].extra is None:
+    if probes[0].plain:
         return [Adjusted(probe, cross.T @ probe.tested, probe.tested.T @ cross) for probe in probes]
 
-    def summarize(block: Block) -> list[tuple[Array, Array]]:
-        z, radius = block.x, squared_norms(block.x)
+    def summarize(block: Block) -> tuple[list[tuple[Array, Array]], Array | None]:
+        z, errors, radius = unexplained(targets, cross, block)
         given = block.weigh(with_constant(z, targets(block)))
-        every = (_features(probe, z, project(z, probe.tested), radius) for probe in probes)
-        return [(given.T @ f, (f[:, -1] * block.w) @ f) for f in every]
+        every = (probe.further_features(z, project(z, probe.tested), radius) for probe in probes)
+        hessians = None if probes[0].along is None else np.array([(z.T * e) @ z for e in block.weigh(errors).T])
+        return [(given.T @ f, (f[:, -1] * block.w) @ f) for f in every], hessians
 
-    adjusted = []
-    for probe, (products, radial) in zip(probes, part.rows.reduce(summarize), strict=True):
-        products, radial, tested = products / part.rows.n, radial / part.rows.n, probe.tested
+    adjusted, n = [], part.rows.n
+    sums, hessians = part.rows.reduce(summarize)
+    for probe, (products, radial) in zip(probes, sums, strict=True):
+        products, radial, tested = products / n, radial / n, probe.tested
         on_kept = np.vstack([products[0], off(tested, products[1 : p + 1])])
         with_targets = products[p + 1 :] - cross.T @ on_kept[1:]
         radial = radial - on_kept[:, -1] @ on_kept
@@ -141,31 +149,33 @@ def adjust(part: Part, probes: Sequence[Probe]) -> list[Adjusted]:
         block = np.hstack([cross.T @ tested, with_targets[:, :-1]])
         block -= precision * np.outer(with_targets[:, -1], with_radius)
         slopes = precision * np.concatenate([with_targets[:, -1], with_radius, [1]])
-        adjusted.append(Adjusted(probe, block, tested.T @ cross, on_kept, slopes))
+        bends = None
+        if hessians is not None:
+            bends = off(tested, np.hstack(list(hessians @ probe.along / n)))
+        adjusted.append(Adjusted(probe, block, tested.T @ cross, on_kept, slopes, bends))
     return adjusted
 
 
-def degrees_ratio(part: Part, probe: Probe) -> float:
-    n = part.rows.n
-    return n / (n - part.rows.p + probe.tested.shape[1] - part.means_fitted)
+def fitted_count(part: Part, probe: Probe) -> int:
+    return part.rows.p - probe.tested.shape[1] + part.means_fitted
 
 
 def coordinate_forms(part: Part, probes: Sequence[Probe]) -> list[QuadraticForm]:
     adjusted, n = adjust(part, probes), part.rows.n
     blocks = [one.probe.combine(one.block.reshape(1, -1)) for one in adjusted]
-    single = [k for k, one in enumerate(probes) if one.extra is None and one.tested.shape[1] == 1]
+    single = [k for k, one in enumerate(probes) if one.plain and one.tested.shape[1] == 1]
     others = sorted(set(range(len(probes))) - set(single))
     read = partial(unexplained, part.targets, part.cross)
-    ratios = [np.sqrt(degrees_ratio(part, probe)) for probe in probes]
+    fitted = [fitted_count(part, probe) for probe in probes]
 
     def influences(block: Block, cases: list[int]) -> Iterator[Array]:
         shared = read(block)
         for case in cases:
             one = adjusted[others[case]]
             targets, features, leverage = one.residuals(*shared)
-            plain = one.features is None
-            factor = ratios[others[case]] if plain else unshrink(block, leverage / n)
-            yield one.probe.combine(row_products(targets * factor, features), inflate=True)
+            g = one.probe.combine(one.influence(shared[0], targets, features), inflate=True)
+            power = 1 if one.bends is None or one.probe.squares else 1.3
+            yield g * unshrink(block, leverage, fitted[others[case]], n, power)[:, None]
 
     widths = [blocks[k].size for k in others]
     cumulants = dict(zip(others, batched_cumulants(part.rows, influences, widths), strict=True))
@@ -178,7 +188,8 @@ def coordinate_forms(part: Part, probes: Sequence[Probe]) -> list[QuadraticForm]
 def _single_column_cumulants(part: Part, probes: Sequence[Probe]) -> list[Cumulants]:
     """All one-column tests at once. With g = u (e + u k), expanding g g' avoids forming g."""
     targets, cross, first = part.targets, part.cross, probes[0]
-    scale = first.combine(np.eye(cross.shape[1]), inflate=True) * np.sqrt(degrees_ratio(part, first))
+    n, fitted = part.rows.n, fitted_count(part, first)
+    scale = first.combine(np.eye(cross.shape[1]), inflate=True)
     tested = np.hstack([probe.tested for probe in probes])
     k = tested.T @ cross @ scale
     sizes, c = squared_norms(k)[:, None], k.shape[1]
@@ -188,7 +199,8 @@ def _single_column_cumulants(part: Part, probes: Sequence[Probe]) -> list[Cumula
         z = block.x
         e, u = scale.T @ (targets(block).T - cross.T @ z.T), tested.T @ z.T
         pairs = e[upper[0]] * e[upper[1]]
-        factor = np.square(u if block.weights is None else u * block.weights)
+        factor = np.square(u)
+        factor *= np.square(unshrink(block, 1 + squared_norms(z) - factor, fitted, n) * block.w)
         norms = u * sizes
         norms += 2 * k @ e
         norms *= u
@@ -209,4 +221,4 @@ def _single_column_cumulants(part: Part, probes: Sequence[Probe]) -> list[Cumula
         square = np.empty_like(outer)
         square[:, upper[0], upper[1]] = square[:, upper[1], upper[0]] = pairs
         outers.append(outer + square)
-    return [OuterSums(*one).cumulants(part.rows.n) for one in zip(*outers, sixth, strict=True)]
+    return [OuterSums(*one).cumulants(n) for one in zip(*outers, sixth, strict=True)]

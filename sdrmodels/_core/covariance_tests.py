@@ -40,10 +40,14 @@ class Part:
         return complement(own), own
 
 
+def side_by_side(parts: Sequence[Part]) -> Array:
+    return np.hstack([np.sqrt(part.share) * part.turn @ part.cross for part in parts])
+
+
 def rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
     """Test that the parts' covariances, side by side, have this rank."""
     n = sum(part.rows.n for part in parts)
-    kernel = np.hstack([np.sqrt(part.share) * part.turn @ part.cross for part in parts])
+    kernel = side_by_side(parts)
     left, _, right = np.linalg.svd(kernel)
     inactive, contrasts = left[:, rank:], right[rank:].T
     stops = np.cumsum([part.cross.shape[1] for part in parts])
@@ -53,21 +57,22 @@ def rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
         own = own * np.sqrt(part.share) * n / part.rows.n
         active = part.split(inactive)[0]
         explained = active @ (active.T @ part.cross @ own)
-        influence = partial(_rank_influence, part.targets, own, explained, part.turn @ inactive)
+        influence = partial(_rank_influence, part.targets, own, explained, part.turn @ inactive, active, part.rows.n)
         influences.append((part.rows, influence))
     tested = inactive.T @ kernel @ contrasts
     return quadratic_form(tested, n, dense_cumulants(influences, tested.size))
 
 
 def _rank_influence(
-    targets: Callable[[Block], Array], contrasts: Array, explained: Array, tested: Array, block: Block
+    targets: Callable[[Block], Array], contrasts: Array, explained: Array, tested: Array, active: Array, n: int, block: Block
 ) -> Array:
     z = block.x
-    return row_products(targets(block) @ contrasts - z @ explained, project(z, tested))
+    factor = unshrink(block, 1 + squared_norms(z @ active), 1 + active.shape[1], n, 1.5)[:, None]
+    return row_products((targets(block) @ contrasts - z @ explained) * factor, project(z, tested))
 
 
 def partial_form(
-    rows: Sample, variables: Callable[[Block], tuple[Array, Array, Array]], df: float | None = None
+    rows: Sample, variables: Callable[[Block], tuple[Array, Array, Array]], power: float = 1
 ) -> QuadraticForm:
     """Test that targets and features are uncorrelated given regressors, from (those three)."""
     count, features, regressors = (part.shape[1] for part in variables(rows.head().take(slice(1))))
@@ -87,13 +92,18 @@ def partial_form(
 
     def influence(block: Block) -> Array:
         targets, tested, given = residuals(block)
-        leverage = squared_norms(given @ whitener) / n
-        return row_products(targets * unshrink(block, leverage), tested)
+        return row_products(targets * unshrink(block, squared_norms(given @ whitener), whitener.shape[1], n, power)[:, None], tested)
 
     block = mean_product(rows, lambda block: residuals(block)[:2], features + regressors)
-    return quadratic_form(block, n, dense_cumulants([(rows, influence)], block.size), df)
+    return quadratic_form(block, n, dense_cumulants([(rows, influence)], block.size))
 
 
-def unshrink(block: Block, leverage: Array) -> Array:
-    """The factor, as a column, that restores the variance that fitting took from residuals."""
-    return np.asarray(1 - np.minimum(block.w * leverage, 0.95))[:, None] ** -0.5
+def unshrink(block: Block, squared: Array, fitted: int, n: int, power: float = 1) -> Array:
+    """The factor that restores what fitting `fitted` regressors took from a row.
+
+    `squared` is n times the row's leverage. On average this is the usual allowance for degrees of
+    freedom. A row of high leverage gets a jackknife's, which it needs if its variance is large too.
+    `power` is 1 for a product of two residuals; other values were set by the level study.
+    """
+    own = 1 - np.minimum(squared * (block.w / n), 0.8)
+    return (1 - min(fitted / n, 0.8)) ** (power - 0.5) / (own if power == 1 else own**power)

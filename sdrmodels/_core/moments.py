@@ -109,7 +109,7 @@ def with_constant(*columns: Array) -> Array:
 def row_products(left: Array, right: Array) -> Array:
     """Each row's Kronecker product."""
     a, b = np.ascontiguousarray(left.T), np.ascontiguousarray(right.T)
-    return (a[:, None] * b).reshape(-1, len(left)).T
+    return (a[:, None] * b).reshape(len(a) * len(b), len(left)).T
 
 
 def row_squares(z: Array) -> Array:

@@ -57,19 +57,29 @@ def canonical_order(sample: MemorySample, size: Callable[[Block], Array]) -> Arr
 
 
 def make_folds(
-    sample: Sample, count: int, size: Callable[[], Callable[[Block], Array]], salt: int = 0
-) -> tuple[Callable[[Block], Array], int]:
-    """A function that gives rows their fold, and the number of folds.
+    sample: Sample, count: int, size: Callable[[Block], Array] | None = None, salt: int = 0
+) -> "Folds | None":
+    """Folds by the rows' values. Copies of a row share one, so none is predicted from itself.
 
-    Copies of a row share a fold, so none is predicted from itself. The response alone decides,
-    which needs no pass over the predictors, unless it has too many ties to fill the folds evenly.
+    Without `size` the response alone decides, which needs no pass over the predictors; the answer
+    is then None if it has too many ties to fill the folds evenly.
     """
     plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
-    folds = _KeyFolds.of(plain, count, lambda block: block.y, salt)
-    sizes = plain.reduce(lambda block: np.bincount(folds(block), minlength=count))
-    if sizes.max() - sizes.min() > max(1, 0.02 * sizes.max()):
-        folds = _KeyFolds.of(plain, count, _with_size(size()), salt)
-    return folds, folds.split.sizes[0]
+    exact = RowKey.of(plain, _with_size(size) if size else lambda block: block.y, salt)
+
+    def key(block: Block) -> Array:
+        # Copies of a row can differ in the last digit, by where they fall in a product.
+        return np.round(exact(block), 7)
+
+    (edges,) = plain.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))
+    split = Split(key, [edges])
+    if isinstance(sample, MemorySample):
+        folded: Sample = MemorySample(sample.rows.with_cell(sample.collect(lambda b: split(b).cells)), sample.layout)
+    else:
+        folded = sample.map(split)
+    sizes = folded.reduce(lambda block: np.bincount(block.cells, minlength=count))
+    even = sizes.max() - sizes.min() <= max(1, 0.02 * sizes.max())
+    return Folds(folded, len(edges) + 1) if size or even else None
 
 
 def folds_of_clusters(clusters: Array, count: int, order: Array, salt: int) -> Array:
@@ -100,34 +110,9 @@ class Folds:
             raise SDRError("Cross-validation needs at least two folds, each with different rows.")
 
     @classmethod
-    def keyed(cls, sample: Sample, assign: Callable[[Block], Array], count: int) -> "Folds":
-        if isinstance(sample, MemorySample):
-            return cls.labelled(sample, sample.collect(assign))
-        return cls(sample.map(lambda block: block.with_cell(assign(block))), count)
-
-    @classmethod
     def labelled(cls, sample: Sample, codes: Array) -> "Folds":
         local = sample.in_memory("Leave-one-out, or folds by label,")
         return cls(MemorySample(local.rows.with_cell(codes), local.layout), int(codes.max()) + 1)
 
     def codes(self) -> Array:
         return self.sample.in_memory("This use of folds").rows.cells
-
-
-@dataclass(frozen=True)
-class _KeyFolds:
-    split: Split
-
-    @classmethod
-    def of(cls, sample: Sample, count: int, read: Callable[[Block], Array], salt: int) -> "_KeyFolds":
-        exact = RowKey.of(sample, read, salt)
-
-        def key(block: Block) -> Array:
-            # Copies of a row can differ in the last digit, by where they fall in a product.
-            return np.round(exact(block), 7)
-
-        (edges,) = sample.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))
-        return cls(Split(key, [edges]))
-
-    def __call__(self, block: Block) -> Array:
-        return self.split(block).cells

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .chisq import Test
-from .coordinate_tests import Adjusted, Probe, adjust, degrees_ratio, off, unexplained
+from .coordinate_tests import Adjusted, Probe, adjust, fitted_count, off, unexplained
 from .covariance_tests import Part
 from .matrix import Array
 from .resampling import Resampling, permutation_pvalue
@@ -59,7 +59,7 @@ class _Statistic:
         z, errors, radius = unexplained(part.targets, part.cross, block)
         targets, features, _ = adjusted.residuals(z, errors, radius)
         self.targets, self.features = np.ascontiguousarray(targets), block.weigh(features)
-        self.ratio = degrees_ratio(part, probe)
+        self.ratio = len(z) / (len(z) - fitted_count(part, probe))
         self.df = probe.df or probe.combine(adjusted.block.reshape(1, -1)).size
         self.scores = None
         if rare and not part.rows.layout.classes:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .chisq import QuadraticForm
 from .errors import SDRError
-from .matrix import Array, take_rows
+from .matrix import Array
 from .moments import squared_norms
 from .sample import Block, MemorySample, Sample, split_by
 
@@ -104,58 +104,42 @@ def batched_cumulants(
 
 
 def sliced_cumulants(
-    sample: Sample,
-    features: Callable[[Block], Array],
-    width: int,
-    shares: Array,
-    cases: Sequence[tuple[int, Array]],
+    sample: Sample, features: Callable[[Block], Iterable[Array]], widths: Sequence[int], shares: Array, removed: Sequence[Array]
 ) -> list[Cumulants]:
-    """Cumulants for g = a kron v, where a depends on the row's slice alone.
+    """Cumulants for cases of g = a kron v, where a depends on the row's slice alone.
 
-    Each case (m, U) takes for v the features from the m-th on, and for a the slice's indicator
-    over the root of its share, projected off U's orthonormal columns. O is then a sum of
-    Kronecker products, whose traces follow from the slices' moments of v.
+    `features` yields each case's v. Its a is the slice's indicator over the root of its share,
+    projected off the case's `removed` orthonormal columns. O is then a sum of Kronecker products,
+    whose traces follow from the slices' moments of v.
     """
-    n, cells, root = sample.n, len(shares), np.sqrt(shares)
-    grams = [(np.eye(cells) - u @ u.T) / root / root[:, None] for _, u in cases]
-    copies = cells * (len(cases) + 1)
-    check_width(width, n if isinstance(sample, MemorySample) else MAX_WIDTH + 1, copies)
+    n, cells, root, width = sample.n, len(shares), np.sqrt(shares), max(widths)
+    grams = [(np.eye(cells) - u @ u.T) / root / root[:, None] for u in removed]
+    check_width(width, n if isinstance(sample, MemorySample) else MAX_WIDTH + 1, 2 * cells * len(widths))
     if isinstance(sample, MemorySample) and n <= MAX_WIDTH and n**3 < 8 * cells * width**3:
-        v = sample.collect(lambda block: block.weigh(features(block)), width)
-        cell = sample.collect(lambda block: block.cells)
-        return [
-            _from_gram(v[:, m:] @ v[:, m:].T * gram[cell][:, cell])
-            for (m, _), gram in zip(cases, grams, strict=True)
-        ]
+        rows = sample.in_memory("").rows
+        pairs = zip(map(rows.weigh, features(rows)), grams, strict=True)
+        return [_from_gram(v @ v.T * gram[rows.cells][:, rows.cells]) for v, gram in pairs]
 
-    def summarize(block: Block) -> tuple[Array, list[Array], Array]:
-        v = block.weigh(features(block))
-        plain = np.empty((cells, width, width))
-        weighted = [np.empty((cells, width - m, width - m)) for m, _ in cases]
-        sixth = np.empty((len(cases), cells))
-        for s, rows in enumerate(split_by(block.cells, cells)):
-            part = take_rows(v, rows)
-            np.matmul(part.T, part, out=plain[s])
-            for k, (m, _) in enumerate(cases):
-                norms = squared_norms(part[:, m:])
-                stretched = part[:, m:] * np.sqrt(norms)[:, None]
-                np.matmul(stretched.T, stretched, out=weighted[k][s])
-                sixth[k, s] = norms @ norms**2
-        return plain, weighted, sixth
+    def summarize(block: Block) -> list[tuple[Array, Array, Array]]:
+        members = split_by(block.cells, cells)
+        block, stops = block.take(np.concatenate(members)), np.cumsum([0, *map(len, members)])
+        sums = []
+        for v in map(block.weigh, features(block)):
+            norms = squared_norms(v)
+            products = np.empty((2, cells, v.shape[1], v.shape[1]))
+            for out, values in zip(products, (v, v * np.sqrt(norms)[:, None]), strict=True):
+                for s in range(cells):
+                    part = values[stops[s] : stops[s + 1]]
+                    np.matmul(part.T, part, out=out[s])
+            sums.append((*products, np.bincount(block.cells, norms * norms * norms, cells)))
+        return sums
 
-    plain, weighted, sixth = sample.reduce(summarize, width // 2)
     results = []
-    for (m, removed), gram, heavy, sixths in zip(cases, grams, weighted, sixth, strict=True):
-        c, own = plain[:, m:, m:], gram.diagonal()
-        flat = c.reshape(cells, -1)
-        traces = (
-            own @ c.trace(0, 1, 2),
-            np.vdot(gram**2, flat @ flat.T),
-            _third_trace(c / shares[:, None, None], removed),
-        )
+    for u, gram, (c, heavy, sixths) in zip(removed, grams, sample.reduce(summarize, width), strict=True):
+        own, flat = gram.diagonal(), c.reshape(cells, -1)
+        traces = own @ c.trace(0, 1, 2), np.vdot(gram**2, flat @ flat.T), _third_trace(c / shares[:, None, None], u)
         mixed = np.vdot(gram**2 * own, flat @ heavy.reshape(cells, -1).T)
-        fourth = own**2 @ heavy.trace(0, 1, 2)
-        results.append(_off_diagonal(n, traces, fourth, mixed, own**3 @ sixths))
+        results.append(_off_diagonal(n, traces, own**2 @ heavy.trace(0, 1, 2), mixed, own**3 @ sixths))
     return results
 
 

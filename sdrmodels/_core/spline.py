@@ -31,11 +31,11 @@ class Spline:
         fitted = with_constant(points) @ self.linear
         for start in range(0, len(points) if len(self.knots) else 0, _CHUNK):
             rows = slice(start, start + _CHUNK)
-            fitted[rows] += _radial(points[rows], self.knots) @ self.radial
+            fitted[rows] += radial_basis(points[rows], self.knots) @ self.radial
         return np.asarray(fitted)
 
 
-def _radial(points: Array, knots: Array) -> Array:
+def radial_basis(points: Array, knots: Array) -> Array:
     """r^3 in one dimension, and r^2 log r (twice) in more."""
     if points.shape[1] == 1:
         distance = np.abs(points - knots.T)
@@ -63,7 +63,7 @@ class _Lowest:
         return self.of(np.concatenate([self.keys, other.keys]), np.vstack([self.points, other.points]))
 
 
-def _spread_out(points: Array, count: int) -> Array:
+def spread_out(points: Array, count: int) -> Array:
     """Up to `count` of the points, each the farthest from those before it."""
     chosen, distance = [0], squared_norms(points - points[0])
     while len(chosen) < count and distance.max() > 1e-4:
@@ -84,13 +84,13 @@ def fit_spline(sample: Sample, df_cost: float = _DF_COST) -> Spline:
         points = (block.x - center) @ whitener
         return _Lowest.of(np.round(scramble(np.abs(points) + points / np.pi), 7), points)
 
-    knots = _spread_out(sample.reduce(candidates).points, 50 if d == 1 else 200 if d == 2 else 400)
+    knots = spread_out(sample.reduce(candidates).points, 50 if d == 1 else 200 if d == 2 else 400)
     to_radial = _penalty_basis(knots)
     knots = knots if to_radial.size else knots[:0]
 
     def summarize(block: Block) -> Array:
         points = (block.x - center) @ whitener
-        bends = _radial(points, knots) @ to_radial if len(knots) else points[:, :0]
+        bends = radial_basis(points, knots) @ to_radial if len(knots) else points[:, :0]
         design = block.weigh(np.column_stack([np.ones(len(block)), points, bends, block.y - origin]), 0.5)
         return np.asarray(design.T @ design)
 
@@ -118,7 +118,7 @@ def _penalty_basis(knots: Array) -> Array:
     if len(knots) <= knots.shape[1] + 1:
         return np.empty((len(knots), 0))
     allowed = complement(with_constant(knots))
-    values, vectors = np.linalg.eigh(allowed.T @ _radial(knots, knots) @ allowed)
+    values, vectors = np.linalg.eigh(allowed.T @ radial_basis(knots, knots) @ allowed)
     kept = values > 1e-12 * values[-1]
     return np.asarray(allowed @ vectors[:, kept] / np.sqrt(values[kept]))
 

@@ -1,13 +1,13 @@
 """Centring and whitening, to full accuracy however the predictors are conditioned."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .errors import SDRError
 from .matrix import Array
-from .moments import EPS, Moments, cell_moments, is_constant, mean_product, project
+from .moments import EPS, Moments, cell_moments, is_constant, mean_and_spread, mean_product, project
 from .sample import Block, Sample
 from .slicing import Slicing
 
@@ -58,6 +58,17 @@ class Whitened:
     @property
     def rank(self) -> int:
         return int(self.whitening.matrix.shape[1])
+
+    def widened(self, sample: Sample, columns: Array) -> "Whitened":
+        """The same z, for the ungrouped `sample` of which these were some columns."""
+        if len(columns) == sample.p:
+            return self
+        center, spread = mean_and_spread(sample, lambda block: block.x)
+        matrix = np.zeros((sample.p, self.rank))
+        matrix[columns] = self.whitening.matrix
+        whitening = Whitening(center[None], matrix, stable=False)
+        loadings = mean_product(sample, lambda block: (whitening.centered(block), whitening.z(block)))
+        return replace(self, source=sample, whitening=whitening, center=center, spread=spread, loadings=loadings)
 
     def rows(self) -> Sample:
         return self.source.map(self.whitening, p=self.rank)

@@ -60,6 +60,7 @@ class Training:
 
     def labels(self, given: Any, name: str) -> Array:
         """Codes for the rows used, from a column's name or a value for each row."""
+        self.sample.in_memory(f"Giving {name} as labels")
         frame = self.frame
         used = self.rows is not None and np.ndim(given) == 1 and len(given) == len(self.rows)
         table = Table(frame.iloc[self.rows, :0] if used else frame)

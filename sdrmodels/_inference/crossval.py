@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.errors import SDRError, check_choice, check_count
 from .._core.matrix import Array
-from .._core.ordering import Folds, folds_of_clusters, make_folds
+from .._core.ordering import Folds, folds_of_clusters
 from .._core.resampling import Resampling, Seed, progress
 from .._methods.base import Fit
 from .prediction import Model, refit_without
@@ -38,12 +38,7 @@ def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int
     count = fit.sample.n if isinstance(folds, str) else check_count("folds", folds, 2)
     if clusters is not None:
         return Folds.labelled(fit.sample, folds_of_clusters(clusters, count, np.concatenate(fit.strata), salt))
-    if count >= fit.sample.n:
-        return Folds.labelled(fit.sample, np.arange(fit.sample.n))
-    if (count, salt) not in (known := fit.memo.setdefault("folds", {})):
-        known[count, salt] = Folds.keyed(fit.sample, *make_folds(fit.sample, count, fit.row_size, salt))
-    found: Folds = known[count, salt]
-    return found
+    return fit.folds(count, salt)
 
 
 def cross_validate(

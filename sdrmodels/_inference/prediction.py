@@ -9,7 +9,6 @@ import numpy as np
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import squared_norms
-from .._core.ordering import make_folds
 from .._core.predictors import Predictor, fit_predictor
 from .._core.sample import Block, MemorySample, Sample
 from .._core.spline import fit_spline
@@ -105,9 +104,8 @@ class Uncertainty:
     @classmethod
     def of(cls, fit: Fit, model: Model, dimension: int, smoother: Any) -> "Uncertainty":
         sample = fit.sample.in_memory("get_prediction")
-        assign, count = make_folds(sample, _FOLDS, fit.row_size)
-        fold, refits, errors = sample.collect(assign), [], np.empty_like(sample.rows.y)
-        for k in range(count):
+        fold, refits, errors = fit.folds(_FOLDS).codes(), [], np.empty_like(sample.rows.y)
+        for k in range(fold.max() + 1):
             refit = refit_without(fit, sample, fold == k)
             refits.append(Model.of(refit, refit.attainable(dimension), smoother))
             held_out = sample.take(np.flatnonzero(fold == k))

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.chisq import Test
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.ordering import Folds, canonical_order
+from .._core.ordering import Folds, canonical_order, make_folds
 from .._core.predictors import Predictor
 from .._core.resampling import Resampling
 from .._core.sample import Block, Sample
@@ -143,6 +143,15 @@ class Fit(ABC):
         center = self.center
         precision = np.divide(1, self.spread, out=np.zeros_like(center), where=~self.aliased) ** 2
         return lambda block: np.square(block.matrix.read(center)) @ precision
+
+    def folds(self, count: int, salt: int = 0) -> Folds:
+        """Folds that the order and the units of the data do not change."""
+        sample, key = self.sample, ("folds", count, salt)
+        if count >= sample.n:
+            return Folds.labelled(sample, np.arange(sample.n))
+        if not self.memo.get(key):
+            self.memo[key] = make_folds(sample, count, None, salt) or make_folds(sample, count, self.row_size(), salt)
+        return self.memo[key]
 
     def index_space(self) -> Array:
         """A matrix whose products with directions have the inner products of their indices."""

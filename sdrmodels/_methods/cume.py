@@ -13,7 +13,7 @@ from .._core.whitening import Whitening, whiten
 from .base import LINEARITY, About, Method, check_one_response
 from .kernel import KernelFit
 from .sir import SIR, SYMMETRIC
-from .sliced import first_response, look_up
+from .sliced import cumulative_mix, first_response, look_up
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ class CUMEFit(KernelFit):
         """The tests take the cumulative means at up to 20 quantiles, which hold nearly all."""
         fit = SIR(default_count(self.sample.n, 20)).fit(self.sample)
         (slices,), (part,) = fit.groups, fit.parts
-        below = np.triu(np.ones((len(slices.shares),) * 2)) * np.sqrt(slices.shares)
-        mix, strength, _ = np.linalg.svd((slices.table.T * slices.shares) @ below, full_matrices=False)
-        mix = (mix * strength)[:, :10]
+        mix = cumulative_mix(slices.shares, 10)
         targets = partial(look_up, slices.table @ mix)
         return Part(part.rows, targets, part.cross @ mix, part.turn), fit.slice_sizes
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test
-from .._core.coordinate_tests import Probe, off, times_indices
+from .._core.coordinate_tests import Probe, off
 from .._core.covariance_tests import Part, unshrink
 from .._core.errors import check_choice
 from .._core.matrix import Array
@@ -103,7 +103,9 @@ class IHTFit(PowerFit):
             left, _, right = np.linalg.svd(kernel)
             inactive, contrasts = left[:, null:], right[null:].T
             tested = inactive.T @ kernel @ contrasts
-            influence = partial(_on_block, self.influence(vectors), inactive, contrasts, tested, self.rows.n)
+            # Later vectors and moments are of higher degree in a row, so leverage takes more.
+            power = 1 + min(null, 2) * (0.25 if len(vectors) == 1 else 0.4)
+            influence = partial(_on_block, self.influence(vectors), inactive, contrasts, tested, self.rows.n, power)
             forms.append(quadratic_form(tested, self.rows.n, dense_cumulants([(self.rows, influence)], tested.size)))
         return forms
 
@@ -138,12 +140,12 @@ class IHTFit(PowerFit):
 
     def probe(self, part: Part, tested: Array) -> Probe:
         leading = (self.vectors * np.sqrt(self.spectrum[: self.vectors.shape[1]]))[:, :3]
-        return Probe(tested, partial(times_indices, off(tested, leading) / max(np.linalg.norm(leading), 1)))
+        return Probe(tested, off(tested, leading) / max(np.linalg.norm(leading), 1))
 
 
 def _on_block(
-    influence: Callable[[Block], Array], inactive: Array, contrasts: Array, tested: Array, n: int, block: Block
+    influence: Callable[[Block], Array], inactive: Array, contrasts: Array, tested: Array, n: int, power: float, block: Block
 ) -> Array:
     mixed = np.tensordot(contrasts.T, inactive.T @ influence(block), 1).reshape(tested.size, -1)
-    g = mixed.T * unshrink(block, (1 + squared_norms(block.x)) / n)
+    g = mixed.T * unshrink(block, 1 + squared_norms(block.x), len(inactive) + 1, n, power)[:, None]
     return np.asarray(g + tested.T.ravel())

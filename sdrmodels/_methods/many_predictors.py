@@ -8,7 +8,6 @@ import numpy as np
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread
-from .._core.ordering import make_folds
 from .._core.sample import Sample
 from .._core.slicing import slice_response
 from .._core.whitening import check_dense, check_finite
@@ -56,9 +55,8 @@ class PenalizedFit(Fit):
     def splits(self, rows: Rows, count: int) -> Iterator[tuple[Rows, Rows]]:
         """Training and held-out rows, both about the training means and on the same scale."""
         sample = self.sample.in_memory("")
-        assign, count = make_folds(sample, count, self.row_size, salt=1)
-        fold, root = sample.collect(assign), np.sqrt(sample.rows.w / sample.n)
-        for k in range(count):
+        fold, root = self.folds(count, salt=1).codes(), np.sqrt(sample.rows.w / sample.n)
+        for k in range(fold.max() + 1):
             train = fold != k
             share = root[train] @ root[train]
             x, scores = ((v - np.outer(root, root[train] @ v[train] / share)) / np.sqrt(share) for v in (rows.x, rows.scores))

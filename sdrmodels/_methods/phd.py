@@ -13,11 +13,13 @@ from .._core.errors import SDRError, check_choice
 from .._core.matrix import Array
 from .._core.moments import mean_product, project, regress, row_products, row_squares, with_constant
 from .._core.sample import Block, Sample
+from .._core.subspace import complement
 from .base import CONSTANT_VARIANCE, About, Method
 from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
 
 _LINEAR = "a linear trend: try iht, sir or mave"
 _MAX_QUADRATIC = 100
+_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,9 @@ def _quadratic_fit(moments: PowerMoments) -> tuple[Array, float]:
         return (rest := response - regressors @ coefficients), rest
 
     coefficients, _ = regress(rows, variables, terms)
-    squares = coefficients[p + 1 :, 0]
-    upper = np.diag(squares[:p])
-    upper[np.triu_indices(p, 1)] = squares[p:] * np.sqrt(2)
     # The last factors allow for the coefficients fitted, and for their collinearity.
     variance = mean_product(rows, residuals, terms).item() * (rows.n / (rows.n - terms)) ** 2
-    return upper + upper.T, variance
+    return _hessian(coefficients[p + 1 :, 0], p), variance
 
 
 class HessianFit(PowerFit):
@@ -106,28 +105,49 @@ class HessianFit(PowerFit):
         forms = []
         for null in nulls:
             crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
-            variables = partial(_curvature_variables, self.powers, self.tested_vectors, null, crossed)
-            forms.append(partial_form(self.rows, variables) * 0.5)
+            basis = _refined(self.rows, self.powers, self.tested_vectors, null) if crossed else self.tested_vectors
+            variables = partial(_curvature_variables, self.powers, basis, null, crossed)
+            forms.append(partial_form(self.rows, variables, power=0.5) * 0.5)
         return forms
 
     def probe(self, part: Part, tested: Array) -> Probe:
         p, r = tested.shape
         df = len(self.powers.means) * (r * (p - r + 1) + r * (r + 1) / 2)
-        return Probe(tested, partial(_products_with, tested), df)
+        # Scaled so that these many products do not drown u's one linear term.
+        return Probe(tested, complement(tested) / p**0.25, 0.5**0.5 / p**0.25, df)
 
 
 def _curvature_variables(
     powers: Powers, basis: Array, null: int, crossed: int, block: Block
 ) -> tuple[Array, Array, Array]:
     z = project(block.x, basis)
-    given = with_constant(z, row_squares(z[:, :null]), row_products(z[:, :crossed], z[:, null:]))
-    return powers(block), row_squares(z[:, null:]), given
+    return powers(block), row_squares(z[:, null:]), _quadratic_terms(z, null, crossed)
 
 
-def _products_with(tested: Array, z: Array, u: Array) -> Array:
-    # Scaled so that these many products do not drown u's one linear term.
-    crossed = row_products(z - project(u, tested.T), u)
-    return np.asarray(np.concatenate([crossed.T, row_squares(u).T / np.sqrt(2)]).T / z.shape[1] ** 0.25)
+def _refined(rows: Sample, powers: Powers, basis: Array, null: int) -> Array:
+    """Gauss-Newton steps toward the best quadratic in `null` directions."""
+    p = len(basis)
+    for _ in range(_STEPS):
+
+        def variables(block: Block, basis: Array = basis) -> tuple[Array, Array]:
+            return _quadratic_terms(project(block.x, basis), null, null), powers(block)
+
+        coefficients = regress(rows, variables)[0][1 + p :]
+        own = null * (null + 1) // 2
+        columns = [np.vstack([_hessian(one[:own], null), one[own:].reshape(null, -1).T]) for one in coefficients.T]
+        basis = basis @ np.linalg.svd(np.hstack(columns))[0]
+    return basis
+
+
+def _quadratic_terms(z: Array, null: int, crossed: int) -> Array:
+    return with_constant(z, row_squares(z[:, :null]), row_products(z[:, :crossed], z[:, null:]))
+
+
+def _hessian(coefficients: Array, p: int) -> Array:
+    """From the coefficients of `row_squares`."""
+    upper = np.diag(coefficients[:p])
+    upper[np.triu_indices(p, 1)] = coefficients[p:] * np.sqrt(2)
+    return upper + upper.T
 
 
 class PHDFit(HessianFit):

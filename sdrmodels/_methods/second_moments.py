@@ -12,11 +12,11 @@ import numpy as np
 
 from .._core.chisq import QuadraticForm
 from .._core.coordinate_tests import Probe
-from .._core.covariance_tests import Part, partial_form, rank_form
+from .._core.covariance_tests import Part, partial_form, rank_form, side_by_side
 from .._core.matrix import Array
 from .._core.moments import mean_product, project, row_products, row_squares, squared_norms, with_constant
 from .._core.robust import check_width, quadratic_form, sliced_cumulants
-from .._core.sample import Block
+from .._core.sample import Block, Sample
 from .kernel import decompose
 from .sliced import SlicedFit, SliceMoments
 
@@ -53,28 +53,27 @@ class SecondMomentFit(SlicedFit):
 
     def _dimension_form(self, null: int) -> QuadraticForm:
         inactive = self.tested_vectors[:, null:]
-        left = inactive.shape[1]
+        left, pairs = inactive.shape[1], list(zip(self.groups, self.group_parts, strict=True))
         check_width(left * (left + 1) // 2, self.sample.n)
-        forms, augmented = [], []
-        for slices, part in zip(self.groups, self.group_parts, strict=True):
+        for _ in range(2 if null else 1):
+            augmented = [_with_curvature(part, slices, part.split(inactive)[0]) for slices, part in pairs]
+            inactive = np.linalg.svd(side_by_side(augmented))[0][:, null:]
+        # The means have fewer degrees of freedom than the second moments; give them equal say.
+        weight = np.sqrt((left + 1) / 2)
+        means, forms, overlap = rank_form(augmented, null) * weight, [], 0.0
+        for slices, part in pairs:
             active, own = part.split(inactive)
-            augmented.append(_with_curvature(part, slices, active))
-            variables = partial(_spread_variables, part.targets, active, own)
-            forms.append(partial_form(part.rows, variables))
+            forms.append(partial_form(part.rows, partial(_spread_variables, part.targets, active, own)))
             if left > 1:
                 forms.append(_shape_form(part, slices, own))
-        # The means have fewer degrees of freedom than the second moments; give them equal say.
-        return sum(forms, rank_form(augmented, null) * np.sqrt((left + 1) / 2))
+            overlap += weight * (len(slices.shares) - 1) * _skewness(part.rows, own)
+        return means.plus_correlated(sum(forms[1:], forms[0]), overlap)
 
     def probe(self, part: Part, tested: Array) -> Probe:
-        return Probe(tested, _squares)
+        return Probe(tested, squares=0.5**0.5)
 
     def tail(self, null: int) -> float:
         return self.sample.n * float(self._tested_kernel[1][null:].sum())
-
-
-def _squares(z: Array, u: Array) -> Array:
-    return row_squares(u) / np.sqrt(2)
 
 
 def _with_curvature(part: Part, slices: SliceMoments, active: Array) -> Part:
@@ -101,31 +100,32 @@ def _spread_variables(
     z = block.x
     w = project(z, inactive)
     spread = squared_norms(w)[:, None] / np.sqrt(2 * w.shape[1])
-    return targets(block), spread, with_constant(w, squared_norms(project(z, active))[:, None])
+    return targets(block), spread, with_constant(squared_norms(project(z, active))[:, None])
 
 
 def _shape_form(part: Part, slices: SliceMoments, inactive: Array) -> QuadraticForm:
     """The inactive second moments less a multiple of the identity, which ellipticity allows."""
     left = inactive.shape[1]
     width = left * (left + 1) // 2
+    blocks = inactive.T @ slices.seconds @ inactive
+    blocks -= blocks.trace(0, 1, 2)[:, None, None] * np.eye(left) / left
+    tested = np.tensordot(slices.table.T * slices.shares, blocks, 1)
 
-    def shape(block: Block) -> tuple[Array, Array]:
-        w = project(block.x, inactive)
-        squares = row_squares(w)
+    def features(block: Block) -> list[Array]:
+        squares = row_squares(project(block.x, inactive))
         squares[:, :left] -= squares[:, :left].mean(axis=1, keepdims=True)
-        return with_constant(w, targets(block)), squares
+        return [squares]
 
-    targets = part.targets
-    moments = mean_product(part.rows, shape, width)
-    # Taking out the part linear in w makes this statistic independent of the test of the means.
-    skewness = moments[: left + 1]
-    tested = moments[left + 1 :] - (part.cross.T @ inactive) @ skewness[1:]
-
-    def features(block: Block) -> Array:
-        given, squares = shape(block)
-        squares -= project(given[:, : left + 1], skewness)
-        return squares
-
-    case = (0, np.sqrt(slices.shares)[:, None])
-    (cumulants,) = sliced_cumulants(part.rows, features, width, slices.shares, [case])
+    (cumulants,) = sliced_cumulants(part.rows, features, [width], slices.shares, [np.sqrt(slices.shares)[:, None]])
     return quadratic_form(tested, part.rows.n, cumulants, len(tested) * (width - 1)) * 0.5
+
+
+def _skewness(rows: Sample, inactive: Array) -> float:
+    """The squared size of the third moments, which correlate the means with the second moments."""
+
+    def summarize(block: Block) -> tuple[Array, float]:
+        w = project(block.x, inactive)
+        return block.weigh(w, 2).T @ row_squares(w), block.w**4 @ squared_norms(w) ** 3
+
+    third, own = rows.reduce(summarize, inactive.shape[1] ** 2 // 2)
+    return max(float(np.vdot(third, third) - own), 0) / 2 / rows.n**2

@@ -1,6 +1,6 @@
 """Sliced inverse regression (Li 1991), with the coordinate tests of Cook (2004)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -8,9 +8,10 @@ from itertools import islice
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test, chi2_test, weighted_chi2_test
+from .._core.covariance_tests import unshrink
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.moments import project
+from .._core.moments import project, squared_norms
 from .._core.robust import sliced_cumulants
 from .._core.sample import Block, Sample
 from .base import LINEARITY, About, Hypothesis
@@ -42,8 +43,8 @@ class SIRFit(SlicedFit):
         left, _, right = np.linalg.svd(self.kernel)
         root = np.sqrt(slices.shares)[:, None]
         removed = np.hstack([root, root * slices.table @ right.T])
-        cases = [(m, removed[:, : m + 1]) for m in nulls]
-        cumulants = sliced_cumulants(self.rows, partial(_turned, left), len(left), slices.shares, cases)
+        features, widths = partial(_inactive_rows, left, list(nulls), self.sample.n), [len(left) - m for m in nulls]
+        cumulants = sliced_cumulants(self.rows, features, widths, slices.shares, [removed[:, : m + 1] for m in nulls])
         return [
             QuadraticForm(self.tail(m), self.dimension_df(m), *found)
             for m, found in zip(nulls, cumulants, strict=True)
@@ -98,5 +99,7 @@ class SIRFit(SlicedFit):
         return np.asarray(len(z) * np.vstack(tails))
 
 
-def _turned(basis: Array, block: Block) -> Array:
-    return project(block.x, basis)
+def _inactive_rows(basis: Array, nulls: list[int], n: int, block: Block) -> Iterator[Array]:
+    z = project(block.x, basis)
+    for m in nulls:
+        yield z[:, m:] * unshrink(block, 1 + squared_norms(z[:, :m]), m + 1, n)[:, None]

@@ -56,6 +56,13 @@ def indicator_table(shares: Array) -> Array:
     return np.asarray(reflection / root[:, None])
 
 
+def cumulative_mix(shares: Array, most: int) -> Array:
+    """The leading mixes of `indicator_table`'s columns that make up the indicators of y <= t."""
+    below = np.triu(np.ones((len(shares),) * 2)) * np.sqrt(shares)
+    mix, strength, _ = np.linalg.svd((indicator_table(shares).T * shares) @ below, full_matrices=False)
+    return (mix * strength)[:, :most]
+
+
 def look_up(table: Array, block: Block) -> Array:
     return table.T.take(block.cells, axis=1).T
 

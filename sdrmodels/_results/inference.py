@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_choice, check_count, check_positive
+from .._core.matrix import Array
 from .._core.resampling import Resampling, Seed
 from .._inference import hypotheses, selection
 from .._inference.bootstrap import bootstrap
@@ -156,12 +157,15 @@ class Inference(Estimates):
             raise SDRError("That leaves no term to test.")
         return [terms]
 
+    def _fold_codes(self, folds: Any, groups: Any) -> tuple[Any, Array | None]:
+        if np.ndim(folds) or (isinstance(folds, str) and folds != "loo"):
+            folds = self._training.labels(folds, "folds")
+        return folds, None if groups is None else self._training.labels(groups, "groups")
+
     def _validate(
         self, folds: Any = 10, max_dimension: int | None = None, groups: Any = None, repeats: int = 1, rng: Seed = None
     ) -> Validation:
-        if np.ndim(folds) or (isinstance(folds, str) and folds != "loo"):
-            folds = self._training.labels(folds, "folds")
-        clusters = None if groups is None else self._training.labels(groups, "groups")
+        folds, clusters = self._fold_codes(folds, groups)
         return cross_validate(self._fit, folds, max_dimension, clusters, repeats, rng, self._smoother)
 
     def _validation_frame(self, found: Validation) -> pd.DataFrame:
@@ -236,7 +240,7 @@ class Inference(Estimates):
             rule = options.pop("rule", "one_se")
             check_choice("rule", rule, ("one_se", "min"))
             found = self._validate(**options)
-            how = "cross-validation, " + ("one-se rule" if rule == "one_se" else "minimum")
+            how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
             return DimensionSelection(found.choose(rule), self._validation_frame(found), how)
         resampling = Resampling(options.get("n_resamples"), options.get("rng"))
         if method == "test":

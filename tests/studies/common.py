@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import shutil
+import subprocess
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -26,6 +28,14 @@ def in_parallel(function, cells, jobs):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
         yield from pool.map(function, *zip(*cells, strict=True))
+
+
+def has_r_package(name):
+    command = ["Rscript", "-e", f"library({name})"]
+    found = shutil.which("Rscript") and subprocess.run(command, capture_output=True).returncode == 0
+    if not found:
+        print(f"R's {name} is not installed, so it is left out.")
+    return bool(found)
 
 
 def frame(x, y, **more):

@@ -1,0 +1,91 @@
+"""Tests for regression on components: the jackknife, and van der Voet's (1994) randomization."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .chisq import Test
+from .errors import SDRError
+from .matrix import Array
+from .ordering import RowKey
+from .resampling import Resampling, permutation_pvalue
+from .sample import Block, Sample
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    """Estimates, and replicates' deviations scaled so that their products sum to the covariance."""
+
+    estimate: Array
+    deviations: Array
+
+    @classmethod
+    def of(cls, estimate: Array, replicates: Array) -> "Jackknife":
+        return cls(estimate, (replicates - replicates.mean(axis=0)) * np.sqrt(1 - 1 / len(replicates)))
+
+    @property
+    def df(self) -> int:
+        return len(self.deviations) - 1
+
+    @property
+    def se(self) -> Array:
+        return np.sqrt(np.einsum("f...,f...->...", self.deviations, self.deviations))
+
+    def wald_test(self, rows: Array) -> Test:
+        """Hotelling's test that these coefficients are 0 for every response."""
+        from scipy.special import fdtrc
+
+        estimate, deviations = self.estimate[rows].ravel(), self.deviations[:, rows].reshape(self.df + 1, -1)
+        if len(estimate) > self.df:
+            raise SDRError(f"The jackknife's {self.df + 1} refits cannot test {len(estimate)} coefficients at once.")
+        se = np.sqrt(np.vecdot(deviations.T, deviations.T))
+        varying = se > 0
+        if not varying.any():
+            return Test(0.0, 0, 1.0)
+        along, values = estimate[varying] / se[varying], np.ones(1)
+        if len(along) > 1:
+            _, values, axes = np.linalg.svd(deviations[:, varying] / se[varying], full_matrices=False)
+            along, values = (axes @ along)[values > 1e-7], values[values > 1e-7]
+        statistic, k = float(np.square(along / values).sum()), len(values)
+        room = self.df - k + 1
+        return Test(statistic, k, float(fdtrc(k, room, statistic * room / (self.df * k))))
+
+
+def randomization_tests(
+    sample: Sample,
+    losses: Callable[[Block], Array],
+    size: Callable[[Block], Array],
+    nulls: Sequence[int],
+    resampling: Resampling,
+) -> list[Test]:
+    """Does the best larger dimension predict held-out rows better? `losses` is by row and dimension.
+
+    Each row's signs come from a hash of its values, so no order of the rows is needed.
+    """
+    count = resampling.size(999)
+    seeds = resampling.generator().integers(2**64, size=-(-count // 64), dtype=np.uint64)
+    key = RowKey.of(sample, lambda block: np.column_stack([block.y, size(block)]))
+
+    def summarize(block: Block) -> tuple[Array, Array]:
+        weighted = block.weigh(losses(block))
+        bits = _mixed((key(block) * 2**22).astype(np.uint64)[:, None] + seeds)
+        return weighted.sum(axis=0), np.unpackbits(bits.view(np.uint8), axis=1, count=count).T.astype(float) @ weighted
+
+    total, flipped = sample.reduce(summarize, count)
+    tests = []
+    for null in nulls:
+        # Near-ties go to the smaller model, so that rounding does not decide.
+        best = null + 1 + int(np.argmax(total[null + 1 :] <= total[null + 1 :].min() + 1e-9 * total[0]))
+        gain = total[null] - total[best]
+        resampled = gain - 2 * (flipped[:, null] - flipped[:, best])
+        pvalue = float(permutation_pvalue(gain / total[0], resampled / total[0]))
+        tests.append(Test(gain / sample.n, best - null, pvalue))
+    return tests
+
+
+def _mixed(values: Array) -> Array:
+    """SplitMix64's finalizer."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ values >> np.uint64(shift)) * np.uint64(factor)
+    return values ^ values >> np.uint64(31)

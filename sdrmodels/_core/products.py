@@ -1,0 +1,191 @@
+"""Cross-products for regression on components: of all the rows, and of all but each fold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .matrix import Array
+from .moments import EPS, with_constant
+from .ordering import Folds
+from .sample import Block, MemorySample, Sample, split_by
+
+_GRAM_CELLS = 3 * 10**7
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Coordinates t = (x - center) / scale @ rotation. A constant column's scale is infinite.
+
+    Rotated to the principal axes, t has a graded Gram matrix whose small entries are accurate,
+    which those of x'x are not. With more columns than rows, t also has fewer columns than x.
+    """
+
+    center: Array
+    scale: Array
+    y_center: Array
+    rows: int
+    rotation: Array | None = None
+    cache: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def read(self, block: Block) -> tuple[Array, Array]:
+        x = block.matrix.read(self.center)
+        t = x / self.scale if self.rotation is None else x @ (self.rotation / self.scale[:, None])
+        return t, block.y - self.y_center
+
+    def rotate(self, vectors: Array) -> Array:
+        """Row vectors, from the scaled predictors' space to t's."""
+        return vectors if self.rotation is None else vectors @ self.rotation
+
+    def unrotate(self, vectors: Array) -> Array:
+        return vectors if self.rotation is None else vectors @ self.rotation.T
+
+
+class Sums(NamedTuple):
+    """Weighted sums of 1, t and y and of their products, with the folds on the first axis."""
+
+    weight: Array
+    x: Array
+    y: Array
+    xx: Array
+    xy: Array
+    yy: Array
+
+    @classmethod
+    def of(cls, sample: Sample, frame: Frame, folds: int = 1) -> "Sums":
+        plain = frame.rotation is None
+
+        def one(block: Block) -> tuple[Array, ...]:
+            t = block.matrix.read(frame.center) if plain else frame.read(block)[0]
+            t, y = block.weigh(t, 0.5), block.weigh(with_constant(block.y - frame.y_center), 0.5)
+            return t.T @ t, y.T @ t, y.T @ y
+
+        def summarize(block: Block) -> list[tuple[Array, ...]]:
+            return [one(block)] if folds == 1 else [one(block.take(rows)) for rows in split_by(block.cells, folds)]
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            xx, yx, yy = map(np.array, zip(*sample.reduce(summarize, long=folds > 1), strict=True))
+        sums = cls(yy[:, 0, 0], yx[:, 0], yy[:, 0, 1:], xx, yx[:, 1:].mT, yy.diagonal(0, 1, 2)[:, 1:])
+        return sums.scaled(frame.scale) if plain else sums
+
+    def scaled(self, scale: Array) -> "Sums":
+        if (scale == 1).all():
+            return self
+        return self._replace(x=self.x / scale, xx=self.xx / np.outer(scale, scale), xy=self.xy / scale[:, None])
+
+    def total(self) -> "Sums":
+        return self if len(self.x) == 1 else Sums(*(part.sum(axis=0, keepdims=True) for part in self))
+
+    def others(self) -> "Sums":
+        """For each fold, the sums over the rest: added up, since subtracting could cancel."""
+        rest = 1 - np.eye(len(self.x))
+        return Sums(*(np.tensordot(rest, part, 1) for part in self))
+
+    def means(self) -> tuple[Array, Array]:
+        return self.x / self.weight[:, None], self.y / self.weight[:, None]
+
+    def about(self, x: Array, y: Array) -> "Sums":
+        """The sums with the origin moved to these points."""
+        w = self.weight[:, None]
+        dx, dy, half = self.x - w * x, self.y - w * y, self.x - w * x / 2
+        xx = self.xx - np.stack([x, half], axis=-1) @ np.stack([half, x], axis=-2)
+        xy = self.xy - x[:, :, None] * self.y[:, None] - dx[:, :, None] * y[:, None]
+        return Sums(self.weight, dx, dy, xx, xy, self.yy - y * (self.y + dy))
+
+
+@dataclass(frozen=True)
+class System:
+    """The centred normal equations of several training sets.
+
+    Their Gram matrices are `gram`, less H'H for each set's rows H of `removed`, if given.
+    """
+
+    frame: Frame
+    whole: Array  # the Gram matrix of all the rows
+    gram: Array
+    xy: Array
+    x_mean: Array
+    y_mean: Array
+    removed: Array | None = None
+    # Each set's inverse standard deviations, where scaling is redone. Vectors are then in the
+    # space of the predictors, and not that of t.
+    stretch: Array | None = None
+
+    @classmethod
+    def of(cls, frame: Frame, sums: Sums, whole: Array | None = None) -> "System":
+        means = sums.means()
+        centered = sums.about(*means)
+        return cls(frame, centered.xx[0] if whole is None else whole, centered.xx, centered.xy, *means)
+
+    def inward(self, vectors: Array) -> Array:
+        """To t's space, for vectors of shape (set, ..., coordinate)."""
+        return vectors if self.stretch is None else self.frame.rotate(self.stretched(vectors))
+
+    def outward(self, vectors: Array) -> Array:
+        return vectors if self.stretch is None else self.stretched(self.frame.unrotate(vectors))
+
+    def stretched(self, vectors: Array) -> Array:
+        assert self.stretch is not None
+        return vectors * (self.stretch if vectors.ndim == 2 else self.stretch[:, None])
+
+    def times(self, vectors: Array) -> Array:
+        """Each set's Gram matrix times its vector in t's space."""
+        if self.removed is None:
+            return np.matvec(self.gram, vectors)
+        return vectors @ self.whole - np.vecmat(np.matvec(self.removed, vectors), self.removed)
+
+    def matrix(self, k: int) -> Array:
+        return self.gram[k] if self.removed is None else self.whole - self.removed[k].T @ self.removed[k]
+
+    def noise(self, vectors: Array) -> Array:
+        """The sum of squares below which a score in t's space is only rounding."""
+        diagonal, frame = self.whole.diagonal(), self.frame
+        offset = np.square(frame.center / frame.scale).max() * frame.rows
+        return np.square(vectors) @ (1e-13 * diagonal + (30 * EPS) ** 2 * (diagonal.sum() + offset))
+
+    def rescaled(self) -> "System":
+        frame = self.frame
+        if frame.rotation is None:
+            full, own = self.whole.diagonal(), self.gram.diagonal(0, -2, -1)
+        else:
+            full = np.vecdot(frame.rotation @ self.whole, frame.rotation)
+            own = full if self.removed is not None else np.vecdot(frame.rotation @ self.gram, frame.rotation)
+        if self.removed is not None:
+            own = own - np.square(frame.unrotate(self.removed)).sum(axis=1)
+        # A column can be constant in one training set.
+        return replace(self, stretch=np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf) ** -0.5)
+
+
+def by_gram(folds: Folds, width: int) -> bool:
+    """Whether to hold a Gram matrix for each fold, as suits few folds of many rows."""
+    many_rows = folds.sample.n > 4 * folds.count and folds.sample.n * 2 > width * folds.count
+    return not isinstance(folds.sample, MemorySample) or (many_rows and folds.count <= 200 and folds.count * width**2 <= _GRAM_CELLS)
+
+
+def systems_by_rows(whole: System, folds: Folds, vectors: int) -> Iterator[tuple[System, Array, Array, Array]]:
+    """A few folds at a time: their training sets, and their own t, y and weights, padded with 0."""
+    sample = folds.sample.in_memory("This cross-validation")
+    members, weights = split_by(folds.codes(), folds.count), sample.rows.w
+    longest, p = max(map(len, members)), len(whole.whole)
+    # Enough folds for matrix products to pay, and few enough for their vectors to stay in cache.
+    step = max(1, min(2**18 // vectors, 2**22 // (longest * p)))
+    for start in range(0, folds.count, step):
+        some = members[start : start + step]
+        filled = np.arange(longest) < np.array([len(rows) for rows in some])[:, None]
+        rows = np.concatenate(some)
+        w, t, y = (np.zeros((*filled.shape, *tail)) for tail in ((), (p,), whole.y_mean.shape[1:]))
+        t[filled], y[filled] = whole.frame.read(sample.rows.take(rows))
+        w[filled] = weights[rows]
+        rest = sample.n - w.sum(axis=1, keepdims=True)
+        (hx, x_mean), (hy, y_mean) = (_downdate(v - mean, w, rest) for v, mean in ((t, whole.x_mean), (y, whole.y_mean)))
+        xy = whole.xy - hx.mT @ hy
+        yield System(whole.frame, whole.whole, whole.whole, xy, x_mean + whole.x_mean, y_mean + whole.y_mean, hx), t, y, w
+
+
+def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]:
+    """Rows whose products are what a centred Gram matrix loses with these, and the new mean."""
+    total = np.vecmat(weights, values)
+    if weights.shape[1] == 1:
+        return values * np.sqrt(weights + weights**2 / rest)[:, :, None], -total / rest
+    return np.concatenate([values * np.sqrt(weights)[:, :, None], (total / np.sqrt(rest))[:, None]], axis=1), -total / rest

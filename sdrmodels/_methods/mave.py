@@ -1,0 +1,279 @@
+"""OPG and MAVE (Xia, Tong, Li and Zhu 2002; Wang and Xia 2008 for the central subspace)."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.chisq import Test
+from .._core.errors import SDRError, check_choice, warn
+from .._core.local import LocalMoments, Windows
+from .._core.matrix import Array
+from .._core.moments import squared_norms
+from .._core.ordering import canonical_order
+from .._core.predictors import outcomes
+from .._core.resampling import Resampling
+from .._core.residual_tests import IndexModel
+from .._core.sample import MemorySample, Sample
+from .._core.screening import screen
+from .._core.slicing import slice_response
+from .._core.subspace import complement
+from .._core.whitening import check_dense, whiten
+from .base import About, Hypothesis, Method
+from .kernel import WhitenedFit
+from .sliced import cumulative_mix, first_response, indicator_table
+
+import os
+MAX_PREDICTORS = 50
+MAX_DIMENSION = 10
+_MAX_STEPS = 100
+_TOLERANCE = float(os.environ.get("TOL", 0.1))
+_RIDGE = float(os.environ.get("RIDGE", 0.05))
+_WIDTH = float(os.environ.get("WIDTH", 1.3))
+_VAR = float(os.environ.get("VAR", 0.5))
+_ANCH = float(os.environ.get("ANCH", 10))
+_SOFT = float(os.environ.get("SOFT", 0.75))
+_LOC = float(os.environ.get("LOC", 1))
+_POW = float(os.environ.get("POW", 1))
+
+
+class Solution(NamedTuple):
+    basis: Array
+    converged: bool
+
+
+@dataclass(frozen=True)
+class LocalMethod(Method):
+    target: str = "mean"
+
+    distributed = False
+
+    def __post_init__(self) -> None:
+        check_choice("target", self.target, ("mean", "central"))
+
+    def _about(self, name: str, title: str) -> About:
+        if self.target == "mean":
+            estimates, blind_to = "the central mean subspace", "effects on the variance alone: try target='central'"
+        else:
+            estimates, blind_to = "the central subspace", "effects too weak or too rough for local linear fits"
+        return About(name, title, estimates, "the dependence on the indices is smooth", blind_to)
+
+    @abstractmethod
+    def update(self, local: LocalMoments, weights: Array, basis: Array) -> Array:
+        """From windows in `basis`: the mean outer product of the gradients, for the next one."""
+
+    def fit(self, sample: Sample) -> "LocalFit":
+        return LocalFit(self, sample)
+
+
+@dataclass(frozen=True)
+class OPG(LocalMethod):
+    @property
+    def about(self) -> About:
+        return self._about("opg", "Outer Product of Gradients")
+
+    def update(self, local: LocalMoments, weights: Array, basis: Array) -> Array:
+        return _gradient_products(local, weights)
+
+
+@dataclass(frozen=True)
+class MAVE(LocalMethod):
+    @property
+    def about(self) -> About:
+        return self._about("mave", "Minimum Average Variance Estimation")
+
+    def update(self, local: LocalMoments, weights: Array, basis: Array) -> Array:
+        """A Gauss-Newton step on the local fits' total error, with their slopes profiled out."""
+        (p, d), m = basis.shape, len(weights)
+        along = local.zz @ basis
+        inverse = np.linalg.inv(basis.T @ along + _RIDGE * np.eye(d))
+        slopes = inverse @ (basis.T @ local.zt)
+        errors = local.tt - np.einsum("jdq,jdq->j", slopes, basis.T @ local.zt)
+        variance = np.maximum(errors, 0) / local.mass
+        typical = weights @ variance / weights.sum() + 1e-12
+        share = weights / (local.mass + 1) / (_VAR * variance / typical + 1 - _VAR)
+        weighted = slopes * share[:, None, None]
+        products = weighted @ slopes.mT
+        if d < p:
+            partial = local.zz - along @ inverse @ along.mT
+            normal = (products.reshape(m, -1).T @ partial.reshape(m, -1)).reshape(d, d, p, p)
+            free = complement(basis)
+            normal = (free.T @ normal @ free).transpose(0, 2, 1, 3).reshape(d * (p - d), -1)
+            pull = np.tensordot(weighted, local.zt - along @ slopes, ((0, 2), (0, 2))) @ free
+            damping = (1e-9 * normal.trace() + 1e-300) * np.eye(len(normal))
+            basis = basis + free @ np.linalg.solve(normal + damping, pull.ravel()).reshape(d, -1).T
+        total = np.tensordot(share * local.mass, slopes @ slopes.mT, 1) / (share @ local.mass)
+        return basis @ total @ basis.T
+
+
+def _gradient_products(local: LocalMoments, weights: Array) -> Array:
+    p = local.zz.shape[1]
+    gradients = np.linalg.solve(local.zz + _RIDGE * np.eye(p), local.zt)
+    # A window with few more rows than predictors gives a noisy gradient.
+    share = weights * (local.mass / (local.mass + 2 * p)) ** (2 * _POW)
+    return np.tensordot(gradients * share[:, None, None], gradients, ((0, 2), (0, 2))) / share.sum()
+
+
+def _principal(products: Array) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(products)
+    return np.maximum(values[::-1], 0), vectors[:, ::-1]
+
+
+def _search(windows: Windows) -> tuple[Array, Array]:
+    """OPG in a metric that narrows the windows along the gradients found so far, at no fixed dimension."""
+    n, p = windows.z.shape
+    wanted = min(_LOC * max(3 * p, n**0.6), n / 3)
+    values, vectors, widths = np.ones(p), np.eye(p), np.geomspace(0.02, 20, 400)[:, None]
+    for _ in range(6):
+        sharpness = (values / max(values[0], 1e-300)) ** _SOFT
+        # For normal z, a window's expected weight.
+        expected = n * np.prod(1 + 2 * sharpness / widths**2, axis=1) ** -0.5
+        width = np.interp(wanted, expected, widths[:, 0])
+        local = windows.moments(vectors * np.sqrt(sharpness) / width)
+        values, vectors = _principal(_gradient_products(local, windows.weights[: windows.anchors]))
+    return values, vectors
+
+
+def refine(method: LocalMethod, windows: Windows, basis: Array) -> Solution:
+    """Refit in windows along the basis until the gradients settle, to well within their error."""
+    n, (p, d) = len(windows.z), basis.shape
+    width, root = _WIDTH * n ** (-1 / (d + 4)), np.zeros((p, p))
+    for step in range(_MAX_STEPS):
+        local = windows.moments(basis / width)
+        values, vectors = _principal(method.update(local, windows.weights[: windows.anchors], basis))
+        new = vectors[:, :d] * np.sqrt(values[:d]) @ vectors[:, :d].T
+        change = np.linalg.norm(new - root) / max(np.linalg.norm(new), 1e-300)
+        # Ever shorter steps damp a direction that only follows noise, and so would never settle.
+        pace = min(1.0, 8 / (step + 1))
+        root = root + pace * (new - root)
+        basis = vectors[:, :d] if pace == 1 else _principal(root)[1][:, :d]
+        if d == p or pace * change < _TOLERANCE / np.sqrt(n):
+            return Solution(basis, True)
+    return Solution(basis, False)
+
+
+class LocalFit(WhitenedFit):
+    selection = "cv"
+    dimension_kinds = coordinate_kinds = ("bootstrap", "robust")
+    tests_need_dimension = True
+
+    def __init__(self, method: LocalMethod, sample: Sample) -> None:
+        local = sample.in_memory(method.about.name)
+        check_dense(local)
+        targets = _targets(local, method.target)
+        self.screened = np.arange(local.p)
+        most = min(MAX_PREDICTORS, max(2, int(local.n / np.log(local.n))))
+        if local.p > most:
+            self.screened, constant = screen(local.rows.x, targets, local.rows.w, most)
+            local = local.columns(self.screened)
+        whitened = whiten(local, first_response)
+        super().__init__(method, sample, whitened.widened(sample, self.screened))
+        if local.p < sample.p:
+            self.aliased &= constant | np.isin(np.arange(sample.p), self.screened)
+        self.max_dimension = min(whitened.rank, MAX_DIMENSION)
+        self._targets = targets
+
+    @cached_property
+    def windows(self) -> Windows:
+        """Copies of a row become one row with their weight; the order makes the anchors random."""
+        sample = self.sample.in_memory("")
+        z, rows = sample.collect(self.whitened.whitening.z), sample.rows
+        order = canonical_order(sample, self.row_size())
+        values = np.hstack([rows.y, rows.x[:, self.screened]])[order]
+        starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
+        weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
+        anchors = min(len(first), int(_ANCH * np.sqrt(len(first))), 1000)
+        return Windows(z[first], self._targets[first], weights / weights.mean(), anchors)
+
+    @cached_property
+    def _start(self) -> tuple[Array, Array]:
+        return _search(self.windows)
+
+    @property
+    def eigenvalues(self) -> Array:  # type: ignore[override]
+        return self._start[0]
+
+    def solution(self, dimension: int) -> Solution:
+        if ("solution", dimension) not in self.memo:
+            start = self._start[1][:, :dimension]
+            self.memo["solution", dimension] = refine(self.method, self.windows, start) if dimension else Solution(start, True)
+        return self.memo["solution", dimension]
+
+    def white_basis(self, dimension: int) -> Array:
+        return self.solution(dimension).basis
+
+    def report(self, dimension: int) -> None:
+        if not self.solution(dimension).converged:
+            warn(self._not_converged(dimension))
+
+    def _not_converged(self, dimension: int) -> str:
+        return (
+            f"{self.method.about.name} did not converge in {_MAX_STEPS} steps at dimension {dimension}. "
+            "The last direction is poorly determined: try a smaller dimension."
+        )
+
+    def details(self) -> list[tuple[str, str]]:
+        return [("Target:", self.method.target)]
+
+    def notes(self, dimension: int) -> Iterable[str]:
+        if not self.solution(dimension).converged:
+            yield self._not_converged(dimension)
+        if len(self.screened) < self.sample.p:
+            yield f"Screening kept {len(self.screened)} of {self.sample.p:,} predictor columns; the others have coefficient 0."
+
+    @property
+    def testable(self) -> int:
+        return min(self.max_dimension, 6)
+
+    def _index_model(self, z: Array, basis: Array) -> IndexModel:
+        if len(self.screened) < self.sample.p:
+            raise SDRError("Tests are not valid after screening. Choose the dimension by cross-validation, or fit fewer terms.")
+        sample, order = self.sample.in_memory(""), self.strata[0]
+        return IndexModel(z, self._targets[order, :3], sample.rows.w[order], basis)
+
+    @cached_property
+    def _z(self) -> Array:
+        return self.sample.in_memory("").collect(self.whitened.whitening.z)[self.strata[0]]
+
+    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+        models = (self._index_model(self._z, self.white_basis(m)) for m in nulls)
+        return [model.test_inactive(kind == "bootstrap", resampling) for model in models]
+
+    def coordinate_tests(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None, kind: str, resampling: Resampling
+    ) -> list[Test]:
+        assert dimension is not None
+        tests, windows = [], self.windows
+        for one in hypotheses:
+            tested = np.linalg.qr(self.constraints(one.columns))[0]
+            kept = complement(tested)
+            basis = np.linalg.svd(kept.T @ self.white_basis(dimension), full_matrices=False)[0]
+            if basis.size:
+                basis = refine(self.method, Windows(windows.z @ kept, windows.t, windows.weights, windows.anchors), basis).basis
+            model = self._index_model(self._z @ kept, basis)
+            tests.append(model.test_added(self._z @ tested, kind == "bootstrap", resampling))
+        return tests
+
+
+def _targets(sample: MemorySample, target: str) -> Array:
+    """Centred functions of the response, of total variance 1, whose means are to be fitted."""
+    rows, layout = sample.rows, sample.layout
+    if layout.classes or target == "mean":
+        values = outcomes(layout.classes, rows)
+    else:
+        parts = []
+        for column in rows.y.T:
+            if column.min() < column.max():
+                single = MemorySample.of(type(rows)(rows.matrix, column[:, None], rows.weights))
+                cell = slice_response(single, 40)(single.rows).cells
+                shares = np.bincount(cell, rows.w) / sample.n
+                parts.append((indicator_table(shares) @ cumulative_mix(shares, 6))[cell])
+        values = np.stack([part[:, k] for k in range(6) for part in parts if k < part.shape[1]], axis=1)
+    values = values - rows.w @ values / sample.n
+    variances = rows.w @ values**2
+    if target == "mean" and not layout.classes:
+        values = values[:, variances > 0] / np.sqrt(variances[variances > 0])
+    return values / np.sqrt(rows.w @ squared_norms(values) / sample.n)

@@ -1,0 +1,104 @@
+"""Principal component regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.matrix import Array
+from .._core.products import System
+from .base import About
+from .components import ComponentMethod, Components
+
+
+@dataclass(frozen=True)
+class PCR(ComponentMethod):
+    @property
+    def about(self) -> About:
+        return About(
+            "pcr",
+            "Principal Component Regression",
+            "a linear model on the components of largest variance",
+            "the mean is linear in the predictors",
+            "nonlinear dependence, and directions of little variance: try pls or mave",
+        )
+
+    @property
+    def downdates(self) -> bool:
+        return not self.scale
+
+    def least_size(self, system: System) -> float:
+        # An eigenvalue's error is relative to the largest.
+        return 0.01 * float(system.whole.trace())
+
+    def listed(self, most: int) -> int:
+        return most
+
+    def components(self, system: System, count: int) -> Components:
+        cross = system.outward(system.xy.mT)
+        sets, _, p = cross.shape
+        vectors, squares = np.zeros((sets, count, p)), np.zeros((sets, count))
+        by_row = system.removed is not None and system.removed.shape[1] == 1 and system.stretch is None
+        whole = _whole_axes(system) if by_row and system.frame.rotation is not None else None
+        for k in range(sets):
+            found = None
+            if whole is not None and system.removed is not None:
+                found = _without_row(*whole, system.removed[k, 0], count)
+            values, axes = found or _axes(system, k)
+            kept = min(count, len(values))
+            squares[k, :kept], vectors[k, :kept] = values[:kept], axes[:kept]
+        alive = squares > system.noise(system.inward(vectors))
+        vectors *= alive[:, :, None]
+        slopes = vectors @ cross.mT / np.where(alive, squares, 1)[:, :, None]
+        return Components(vectors, slopes, squares * alive, vectors)
+
+
+def _axes(system: System, k: int) -> tuple[Array, Array]:
+    """One set's sums of squares along its principal axes, and the axes as rows."""
+    gram, stretch = system.matrix(k), 1 if system.stretch is None else system.stretch[k]
+    if system.frame.rotation is None:
+        values, vectors = np.linalg.eigh(gram * np.outer(stretch, stretch))
+        return values[::-1], vectors.T[::-1]
+    root = _root(gram, system.whole)
+    _, values, axes = np.linalg.svd(root if system.stretch is None else system.frame.unrotate(root) * stretch, full_matrices=False)
+    return values**2, axes
+
+
+def _root(gram: Array, whole: Array) -> Array:
+    """R with R'R = gram, as accurate in each column as the graded matrix is."""
+    size = np.sqrt(np.maximum(whole.diagonal(), 1e-300))
+    values, vectors = np.linalg.eigh(gram / size / size[:, None])
+    return (vectors * np.sqrt(np.where(values > 1e-13, values, 0))).T * size
+
+
+def _whole_axes(system: System) -> tuple[Array, Array] | None:
+    if "axes" not in system.frame.cache:
+        _, values, axes = np.linalg.svd(_root(system.whole, system.whole))
+        kept = values**2 > system.noise(axes)
+        distinct = (values[kept][1:] < values[kept][:-1] * (1 - 1e-9)).all()
+        system.frame.cache["axes"] = (values[kept], axes[kept]) if distinct else None
+    found: tuple[Array, Array] | None = system.frame.cache["axes"]
+    return found
+
+
+def _without_row(singular: Array, axes: Array, row: Array, count: int) -> tuple[Array, Array] | None:
+    """The leading axes after a rank-one downdate, from the secular equation; None if degenerate.
+
+    LAPACK solves it for an update, which is what the downdate is to the inverse.
+    """
+    from scipy.linalg.lapack import dlasd4
+
+    white = axes @ row / singular
+    if count >= len(singular) or len(singular) < 3 or np.abs(white[: count + 1]).min() < 1e-9:
+        return None
+    inverse, update = singular[0] / singular, white * singular[0] / singular
+    length = np.linalg.norm(update)
+    update, strength = update / length, length**2 / max(1 - white @ white, 1e-14)
+    roots, gaps = np.empty(count), np.empty((count, len(singular)))
+    for j in range(count):
+        below, roots[j], above, failed = dlasd4(j, inverse, update, strength)
+        if failed:
+            return None
+        np.multiply(below, above, out=gaps[j])
+    vectors = update / gaps
+    vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
+    return (singular[0] / roots) ** 2, vectors @ axes

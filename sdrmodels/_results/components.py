@@ -1,0 +1,242 @@
+"""The result of pcr and pls: a linear model as well as a reduction."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.component_tests import Jackknife
+from .._core.errors import check_choice, check_positive
+from .._core.matrix import Array
+from .._design.design import Design
+from .._inference.crossval import resolve_folds
+from .._methods.components import ComponentFit
+from .._report import plots
+from .._report.summary import Grid, number
+from .frames import by_dimension, direction_names
+from .results import Results, test_cells
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _labelled(design: Design, values: Array) -> Any:
+    """A Series for one response, else a frame with a column for each."""
+    index = ["Intercept", *("`Intercept`" if name == "Intercept" else name for name in design.columns)]
+    frame = pd.DataFrame(values, index, design.responses, copy=True)
+    return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
+
+
+class Coefficients:
+    """Jackknife inference for the coefficients of `pcr` or `pls`, given the dimension."""
+
+    def __init__(self, design: Design, jackknife: Jackknife) -> None:
+        self._design, self._jackknife = design, jackknife
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom: one less than the number of refits."""
+        return self._jackknife.df
+
+    @property
+    def bse(self) -> Any:
+        """Standard errors, shaped like `params`."""
+        return _labelled(self._design, self._jackknife.se)
+
+    @property
+    def tvalues(self) -> Any:
+        """Estimates over standard errors; 0 for a coefficient that is always 0."""
+        se = self._jackknife.se
+        return _labelled(self._design, self._jackknife.estimate / np.where(se > 0, se, np.inf))
+
+    @property
+    def pvalues(self) -> Any:
+        """Two-sided, from Student's t."""
+        from scipy.special import stdtr
+
+        return 2 * stdtr(self.df, -self.tvalues.abs())
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """`lower` and `upper` by coefficient; with several responses, by response first."""
+        from scipy.special import stdtrit
+
+        half = stdtrit(self.df, 1 - check_positive("alpha", alpha, 1) / 2) * self._jackknife.se
+        ends = (_labelled(self._design, self._jackknife.estimate + step) for step in (-half, half))
+        lower, upper = (end if end.ndim == 1 else end.T.stack() for end in ends)
+        return pd.DataFrame({"lower": lower, "upper": upper})
+
+
+class ComponentResults(Results):
+    """`Results` with coefficients. `transform` gives the scores, and `predict` is linear.
+
+    Examples
+    --------
+    >>> fit = sdr.pls("y ~ x1 + x2 + x3", data, dimension=2)
+    >>> (fit.pvalues < 0.05).to_dict()
+    {'Intercept': True, 'x1': True, 'x2': True, 'x3': False}
+    >>> fit.scores.shape, fit.loadings.shape, fit.vip.idxmin()
+    ((300, 2), (3, 2), 'x3')
+    """
+
+    _fit: ComponentFit
+
+    @property
+    def params(self) -> Any:
+        """`Intercept`, then the coefficients in the data's units; a frame for several responses."""
+        return _labelled(self._training.design, self._fit.coefficients(self.dimension))
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The components' values for the rows of the fit."""
+        return self.transform()
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """The regression of the predictors (scaled, if `scale`) on the scores."""
+        return self._by_column(self._fit.parts(self.dimension)[1].T)
+
+    @property
+    def y_loadings(self) -> pd.DataFrame:
+        """The regression of the responses on the scores."""
+        slopes = self._fit.parts(self.dimension)[0].slopes.T
+        return pd.DataFrame(slopes, self._training.design.responses, direction_names(self.dimension))
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """The orthonormal loading weights, which act on the deflated predictors."""
+        return self._by_column(self._fit.parts(self.dimension)[0].weights.T)
+
+    def _explained(self, dimension: int) -> pd.DataFrame:
+        fit, responses = self._fit, self._training.design.responses
+        x, y = fit.explained(dimension)
+        totals = fit.y_spread**2
+        shares = {"x": x / np.square(fit.spread / fit.frame.scale).sum(), "y": y.sum(axis=1) / totals.sum()}
+        if len(responses) > 1:
+            each = y / np.where(totals > 0, totals, np.inf)
+            shares |= {f"y[{name}]": column for name, column in zip(responses, each.T, strict=True)}
+        return pd.DataFrame(shares, by_dimension(dimension + 1)[1:])
+
+    @property
+    def explained_variance(self) -> pd.DataFrame:
+        """The share of the variance of `x` and of `y` that each component explains."""
+        return self._explained(self.dimension)
+
+    @property
+    def vip(self) -> pd.Series:
+        """Variable importance in projection. The mean of the squares is 1, or at dimension 0 all are 0."""
+        importance = self.explained_variance["y"].to_numpy()
+        squares = self.weights**2 @ importance / max(importance.sum(), 1e-300)
+        return ((len(squares) * squares) ** 0.5).rename("vip")
+
+    def jackknife(self, folds: Any = None, *, groups: Any = None) -> Coefficients:
+        """Standard errors, tests and intervals for `params`, conditional on the dimension.
+
+        They concern the coefficients of the model with this many components, which are biased
+        for those of least squares. `bse`, `tvalues`, `pvalues` and `conf_int` use the defaults.
+
+        Parameters
+        ----------
+        folds, groups
+            What to leave out, as for `cross_validate`. By default each row, or above 1,000 rows
+            each of 20 to 100 folds.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).jackknife(10).df
+        9
+        """
+        chosen = None
+        if folds is not None or groups is not None:
+            chosen = resolve_folds(self._fit, *self._fold_codes("loo" if folds is None else folds, groups))
+        return Coefficients(self._training.design, self._fit.jackknife(self.dimension, chosen))
+
+    @property
+    def bse(self) -> Any:
+        """See `jackknife`."""
+        return self.jackknife().bse
+
+    @property
+    def tvalues(self) -> Any:
+        """See `jackknife`."""
+        return self.jackknife().tvalues
+
+    @property
+    def pvalues(self) -> Any:
+        """See `jackknife`."""
+        return self.jackknife().pvalues
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Intervals for `params`; see `jackknife`.
+
+        Examples
+        --------
+        >>> list(sdr.pls("y ~ x1 + x2 + x3", data).conf_int())
+        ['lower', 'upper']
+        """
+        return self.jackknife().conf_int(alpha)
+
+    def plot_validation(self, ax: Any = None, **options: Any) -> "Figure":
+        """The cross-validated error with its standard error. Options: see `select_dimension`.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_validation().axes[0].get_xlabel()
+        'dimension'
+        """
+        return self.plot_selection("cv", ax=ax, **options)
+
+    def plot_coefficients(self, ax: Any = None, *, response: str | None = None, alpha: float = 0.05) -> "Figure":
+        """The coefficients with jackknife intervals; as a curve where the names are numbers.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_coefficients().axes[0].get_title()
+        'y'
+        """
+        responses = self._training.design.responses
+        check_choice("response", response := response or responses[0], responses)
+        values, ends = pd.DataFrame(self.params)[response], self.conf_int(alpha)
+        ends = ends if len(responses) == 1 else ends.loc[response]
+        figure, (axes,) = plots.panels(ax, 1, plots.coefficient_height(len(values) if len(values) < 30 else 0))
+        plots.coefficients(axes, values.iloc[1:], ends.iloc[1:], "coefficient", f"{100 * (1 - alpha):g}% interval")
+        return figure
+
+    def plot_scores(self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None) -> "Figure":
+        """Two components' scores; the same as `plot_indices`.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_scores().axes[0].get_xlabel()
+        'dir1'
+        """
+        return self.plot_indices(first, second, color=color, ax=ax)
+
+    def _dimension_grid(self, notes: list[str]) -> Grid:
+        shown = self._fit.attainable(max(4, self.dimension + 2) if self._given is None else self.dimension)
+        shares = 100 * self._explained(shown).cumsum()
+        return self._validation_grid({f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")})
+
+    def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
+        fit, responses = self._fit, self._training.design.responses
+        jackknife = fit.jackknife(self.dimension)
+        estimate = jackknife.estimate
+        if len(responses) == 1:
+            header, values = ["coef", "std err"], np.hstack([estimate, jackknife.se])
+        else:
+            header, values = responses[:3], estimate[:, :3]
+            if len(responses) > 3:
+                notes.append("The first 3 responses are shown; params has all.")
+        intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
+        tests = self._summary_tests(notes) if self.dimension else []
+        size = np.abs(estimate[1:]).sum(axis=1) * fit.spread
+        title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
+        grid = self._term_grid(title, header, cells, size, tests, most, notes)
+        first = ["Intercept", *intercept, *test_cells(jackknife.wald_test(np.array([0])))[: 3 * bool(tests)]]
+        return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
+
+    def _notes(self) -> Iterator[str]:
+        yield from super()._notes()
+        yield "Standard errors and tests are from the jackknife, and conditional on the dimension."
+        if self._smoother is not None:
+            yield "predict uses the smoother on the scores; the coefficients are those of the linear model."
