@@ -12,8 +12,6 @@ from .subspace import complement
 
 _CANDIDATES = 4000
 _CHUNK = 512
-# Charging each degree of freedom 1.4 times curbs GCV's habit of undersmoothing (Kim and Gu 2004).
-_DF_COST = 1.4
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,11 @@ def spread_out(points: Array, count: int) -> Array:
     return points[chosen]
 
 
-def fit_spline(sample: Sample, df_cost: float = _DF_COST) -> Spline:
+def fit_spline(sample: Sample, df_cost: float | None = None) -> Spline:
+    """GCV charges `df_cost` for each degree of freedom: by default a little over 1, since it
+    undersmooths in small samples.
+    """
+    df_cost = df_cost or 1 + min(0.4, 20 / sample.n)
     head = sample.head()
     origin = head.y.mean(axis=0)
     moments = mean_product(sample, lambda block: (t := with_constant(block.x), t))
@@ -84,7 +86,7 @@ def fit_spline(sample: Sample, df_cost: float = _DF_COST) -> Spline:
         points = (block.x - center) @ whitener
         return _Lowest.of(np.round(scramble(np.abs(points) + points / np.pi), 7), points)
 
-    knots = spread_out(sample.reduce(candidates).points, 50 if d == 1 else 200 if d == 2 else 400)
+    knots = spread_out(sample.reduce(candidates).points, 50 if d == 1 else 250 if d == 2 else 500)
     to_radial = _penalty_basis(knots)
     knots = knots if to_radial.size else knots[:0]
 

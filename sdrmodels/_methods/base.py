@@ -46,6 +46,8 @@ class Method(ABC):
 
     # Whether it needs nothing of the rows but blockwise sums, and so can run on Dask.
     distributed: ClassVar[bool] = True
+    # Whether it takes more columns than rows.
+    takes_wide: ClassVar[bool] = False
 
     @property
     @abstractmethod

@@ -41,6 +41,8 @@ class ComponentMethod(Method):
     # Cross-validation is sure to follow, so sum by fold from the start and save it a pass.
     by_fold: bool = False
 
+    takes_wide = True
+
     def __post_init__(self) -> None:
         check_flag("scale", self.scale)
 

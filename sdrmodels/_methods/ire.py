@@ -32,7 +32,8 @@ class IRE(SIR):
                 f"ire would invert a matrix of {fit.kernel.size:,} rows (predictors times slices "
                 f"less one); the limit is {MAX_MOMENTS:,}. Use fewer slices or predictors, or sir."
             )
-        fit.first_stage  # noqa: B018 (a singular weight matrix is refused at once)
+        if fit.max_dimension > 1:
+            fit.first_stage  # noqa: B018 (a singular weight matrix is refused at once)
         return fit
 
 
@@ -74,6 +75,8 @@ class IREFit(SIRFit):
 
     def white_basis(self, dimension: int) -> Array:
         """The fitted subspace; each direction is the best single one that is left in it."""
+        if self.max_dimension == 1 or dimension == 0:
+            return self.vectors[:, :dimension]
         discrepancy, space, _ = self.solution(dimension)
         ordered = []
         while space.shape[1] > 1:

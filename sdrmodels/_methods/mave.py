@@ -26,18 +26,13 @@ from .base import About, Hypothesis, Method
 from .kernel import WhitenedFit
 from .sliced import cumulative_mix, first_response, indicator_table
 
-import os
 MAX_PREDICTORS = 50
 MAX_DIMENSION = 10
 _MAX_STEPS = 100
-_TOLERANCE = float(os.environ.get("TOL", 0.1))
-_RIDGE = float(os.environ.get("RIDGE", 0.05))
-_WIDTH = float(os.environ.get("WIDTH", 1.3))
-_VAR = float(os.environ.get("VAR", 0.5))
-_ANCH = float(os.environ.get("ANCH", 10))
-_SOFT = float(os.environ.get("SOFT", 0.75))
-_LOC = float(os.environ.get("LOC", 1))
-_POW = float(os.environ.get("POW", 1))
+_SEARCH_STEPS = 6
+_TOLERANCE = 0.1  # times n^(-1/2), the order of the sampling error
+_RIDGE = 0.05  # in rows' worth of variance: discrete predictors can be constant in a window
+_WIDTH = 1.3  # times n^(-1/(d + 4))
 
 
 class Solution(NamedTuple):
@@ -49,7 +44,7 @@ class Solution(NamedTuple):
 class LocalMethod(Method):
     target: str = "mean"
 
-    distributed = False
+    distributed, takes_wide = False, True
 
     def __post_init__(self) -> None:
         check_choice("target", self.target, ("mean", "central"))
@@ -92,9 +87,7 @@ class MAVE(LocalMethod):
         inverse = np.linalg.inv(basis.T @ along + _RIDGE * np.eye(d))
         slopes = inverse @ (basis.T @ local.zt)
         errors = local.tt - np.einsum("jdq,jdq->j", slopes, basis.T @ local.zt)
-        variance = np.maximum(errors, 0) / local.mass
-        typical = weights @ variance / weights.sum() + 1e-12
-        share = weights / (local.mass + 1) / (_VAR * variance / typical + 1 - _VAR)
+        share = _by_precision(weights / (local.mass + 1), errors / local.mass, weights, 0.5)
         weighted = slopes * share[:, None, None]
         products = weighted @ slopes.mT
         if d < p:
@@ -113,8 +106,16 @@ def _gradient_products(local: LocalMoments, weights: Array) -> Array:
     p = local.zz.shape[1]
     gradients = np.linalg.solve(local.zz + _RIDGE * np.eye(p), local.zt)
     # A window with few more rows than predictors gives a noisy gradient.
-    share = weights * (local.mass / (local.mass + 2 * p)) ** (2 * _POW)
+    share = weights * np.sqrt(local.mass / (local.mass + 2 * p))
+    errors = local.tt - np.einsum("jpq,jpq->j", gradients, local.zt)
+    share = _by_precision(share, errors / np.maximum(local.mass - p, 1), share, 0.2)
     return np.tensordot(gradients * share[:, None, None], gradients, ((0, 2), (0, 2))) / share.sum()
+
+
+def _by_precision(share: Array, variance: Array, weights: Array, trust: float) -> Array:
+    """Divide each window's share by its residual variance, shrunk toward the mean one."""
+    variance = np.maximum(variance, 0)
+    return share / (trust * variance / (weights @ variance / weights.sum() + 1e-12) + 1 - trust)
 
 
 def _principal(products: Array) -> tuple[Array, Array]:
@@ -125,10 +126,10 @@ def _principal(products: Array) -> tuple[Array, Array]:
 def _search(windows: Windows) -> tuple[Array, Array]:
     """OPG in a metric that narrows the windows along the gradients found so far, at no fixed dimension."""
     n, p = windows.z.shape
-    wanted = min(_LOC * max(3 * p, n**0.6), n / 3)
+    wanted = min(max(3 * p, n**0.6), n / 3)
     values, vectors, widths = np.ones(p), np.eye(p), np.geomspace(0.02, 20, 400)[:, None]
-    for _ in range(6):
-        sharpness = (values / max(values[0], 1e-300)) ** _SOFT
+    for _ in range(_SEARCH_STEPS):
+        sharpness = (values / max(values[0], 1e-300)) ** 0.75
         # For normal z, a window's expected weight.
         expected = n * np.prod(1 + 2 * sharpness / widths**2, axis=1) ** -0.5
         width = np.interp(wanted, expected, widths[:, 0])
@@ -185,7 +186,7 @@ class LocalFit(WhitenedFit):
         values = np.hstack([rows.y, rows.x[:, self.screened]])[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
-        anchors = min(len(first), int(_ANCH * np.sqrt(len(first))), 1000)
+        anchors = min(len(first), int(20 * np.sqrt(len(first))), 1000)
         return Windows(z[first], self._targets[first], weights / weights.mean(), anchors)
 
     @cached_property

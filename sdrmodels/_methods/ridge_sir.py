@@ -28,7 +28,7 @@ def sir_method(slices: Any, pooled: bool, ridge: Any) -> SlicedMethod:
 class RidgeSIR(SlicedMethod):
     ridge: float | None = None
 
-    distributed = False
+    distributed, takes_wide = False, True
 
     @property
     def about(self) -> About:

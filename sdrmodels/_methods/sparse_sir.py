@@ -30,7 +30,7 @@ _PENALTIES = np.geomspace(1, 0.02, 40)
 class SparseSIR(SlicedMethod):
     penalty: float | None = None
 
-    distributed = False
+    distributed, takes_wide = False, True
 
     def __post_init__(self) -> None:
         require_extra("sklearn", "sklearn")

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._core.errors import SDRError, check_count, warn
+from .._core.errors import SDRError
 from .._core.subspace import unit_columns
 from .._design.table import is_dask
 from .._design.training import Training
+from .._inference.dimension import checked_dimension
 from .._inference.prediction import Model, Reduction, Uncertainty
 from .._methods.base import Fit
 from .frames import as_columns, as_response, direction_names, for_rows
@@ -111,20 +112,7 @@ class Estimates:
         >>> sdr.sir("y ~ x1 + x2 + x3", data).with_dimension(2).directions.shape
         (3, 2)
         """
-        if dimension is None:
-            return replace(self, _given=None)
-        fit = self._fit
-        if check_count("dimension", dimension, 0) > fit.max_dimension:
-            slices = "" if fit.slice_sizes is None else f" and {len(fit.slice_sizes)} slices"
-            raise SDRError(
-                f"dimension={dimension} is too large: with {fit.sample.n:,} rows, {(~fit.aliased).sum():,} "
-                f"predictors{slices}, {fit.method.about.name} finds at most {fit.max_dimension} here."
-            )
-        attained = fit.attainable(int(dimension))
-        if attained < dimension:
-            warn(f"The data support only {attained} of the {dimension} dimensions asked for; using {attained}.")
-        fit.report(attained)
-        return replace(self, _given=attained)
+        return replace(self, _given=None if dimension is None else checked_dimension(self._fit, dimension))
 
     def with_smoother(self, estimator: Any = "spline") -> Self:
         """A new result that predicts from the indices with `estimator`.

@@ -1,0 +1,160 @@
+"""What the scikit-learn estimators share: arrays in, the same core, arrays out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._core.errors import SDRError, check_count, warn
+from .._core.matrix import Array, Matrix
+from .._core.moments import is_constant
+from .._core.predictors import Predictor, fit_predictor
+from .._core.sample import Block, Layout, MemorySample
+from .._inference.dimension import checked_dimension, default_dimension
+from .._inference.prediction import Reduction
+from .._methods.base import Method
+from .._methods.pcr import PCR
+
+
+@dataclass
+class _Link:
+    """From indices to predictions, fitted on first use: a pipeline often wants `transform` alone."""
+
+    own: Predictor | None
+    indices: MemorySample | None
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.own or fit_predictor(self.indices)  # type: ignore[arg-type]
+
+
+class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A reduction that also predicts.
+
+    Numbers in `y` are a numeric response; text, booleans or a pandas categorical are classes.
+    With `n_components=None` the method's default chooses, but at least one direction is kept.
+
+    Attributes
+    ----------
+    components_ : array of shape (n_components_, n_features)
+        `transform(X)` is `(X - mean_) @ components_.T`. Also named `directions_`.
+    n_components_, eigenvalues_, mean_
+    dimension_ : int
+        The dimension given or chosen, which may be 0.
+    classes_ : array
+        Only for a response with classes.
+    """
+
+    n_components: int | None
+    # scikit-learn's tag promises any number of responses; slicing takes only a few.
+    _any_responses: ClassVar[bool] = False
+
+    def _method(self) -> Method:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to predictors and a response; `sample_weight` are sampling weights."""
+        method = self._method()
+        if self.n_components is not None:
+            check_count("n_components", self.n_components, 1)
+        sample = self._sample(X, y, sample_weight)
+        before = None
+        if sample.n <= sample.p and not method.takes_wide:
+            before = self._principal_components(sample, method)
+        fit = method.fit(sample if before is None else before.apply(sample))
+        self.dimension_ = default_dimension(fit) if self.n_components is None else self.n_components
+        self.n_components_ = self._n_features_out = checked_dimension(fit, max(self.dimension_, 1), "n_components")
+        reduction = Reduction.of(fit, self.n_components_)
+        if before is not None:
+            reduction = Reduction(before.center, before.projection @ reduction.projection)
+        self.mean_, self.components_ = reduction.center, reduction.projection.T
+        self.directions_, self.eigenvalues_ = self.components_, fit.eigenvalues
+        own = fit.predictor(self.n_components_)
+        self._link = _Link(own, None if own else sample.with_x(sample.collect(reduction)))
+        return self
+
+    def _principal_components(self, sample: MemorySample, method: Method) -> Reduction:
+        components = PCR(scale=True).fit(sample)
+        count = components.attainable(max(sample.n // 6, self.n_components or 1))
+        warn(
+            f"{method.about.name} needs more distinct rows than features, so it is fitted to the first {count} "
+            "principal components. SIR(ridge='cv'), SparseSIR and PLS use all the features."
+        )
+        return Reduction.of(components, count)
+
+    def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
+        categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        several = self._any_responses or np.asarray(y).shape[1:] > (1,)
+        x, y = validate_data(self, X, y, dtype=(np.float64, np.float32), multi_output=several, ensure_min_samples=3)
+        if y.dtype == object and pd.api.types.infer_dtype(y.ravel()) not in ("string", "boolean"):
+            y = y.astype(float)
+        self._flat, classes = y.ndim == 1, 0
+        vars(self).pop("classes_", None)
+        if categorical or y.dtype.kind not in "fiu":
+            if y.size > len(y):
+                raise SDRError("Several responses must all be numeric.")
+            self.classes_, y = np.unique(y.ravel(), return_inverse=True)
+            classes = len(self.classes_)
+        rows = Block(Matrix([x]), np.array(y, dtype=float).reshape(len(x), -1))
+        if sample_weight is not None:
+            rows.weights = check_array(sample_weight, ensure_2d=False, dtype=float, ensure_non_negative=True)
+            check_consistent_length(x, rows.weights)
+            if rows.weights.ndim > 1 or not rows.weights.any():
+                raise SDRError("sample_weight must be one number for each row, with some weight not zero.")
+            rows = rows if rows.weights.all() else rows.take(np.flatnonzero(rows.weights))
+        if is_constant(rows.y.max(axis=0), np.ptp(rows.y, axis=0) / 2).all():
+            raise SDRError("y is constant (or has one class), so there is nothing to explain.")
+        return MemorySample.of(_without_copies(rows), classes)
+
+    def _apply(self, X: Any, link: bool) -> Array:
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=(np.float64, np.float32), reset=False)
+        rows, reduction = MemorySample(Block(Matrix([x]), x[:, :0]), Layout(*x.shape)), Reduction(self.mean_, self.components_.T)
+        return rows.collect((lambda block: self._link.predictor(reduction(block))) if link else reduction)
+
+    def transform(self, X: Any) -> Array:
+        """The indices."""
+        return self._apply(X, link=False)
+
+    def predict(self, X: Any) -> Array:
+        """The response, or the likeliest class, from the indices."""
+        values = self._apply(X, link=True)
+        if hasattr(self, "classes_"):
+            return self.classes_[values.argmax(axis=1)]
+        return values[:, 0] if self._flat else values
+
+    @available_if(lambda self: hasattr(self, "classes_"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of `classes_`."""
+        return self._apply(X, link=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, or for classes the accuracy."""
+        if hasattr(self, "classes_"):
+            return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        return float(super().score(X, y, sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._any_responses
+        return tags
+
+
+def _without_copies(rows: Block) -> Block:
+    """Where copies of rows hide that there are too few for the features, make them weights."""
+    n, p = rows.matrix.shape
+    if n > 4 * p or len(np.unique(rows.x[:, 0])) > p:
+        return rows
+    _, first, which = np.unique(np.hstack([rows.y, rows.x]), return_index=True, return_inverse=True, axis=0)
+    if len(first) > p:
+        return rows
+    distinct = rows.take(first)
+    distinct.weights = np.bincount(which, rows.w)
+    return distinct

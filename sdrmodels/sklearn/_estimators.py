@@ -1,0 +1,265 @@
+"""Each method as a scikit-learn estimator."""
+
+from typing import Any
+
+from .._core.slicing import Slices
+from .._methods import covk, cume, directional, iht, ire, mave, pcr, phd, pls, save, sparse_sir
+from .._methods.base import Method
+from .._methods.ridge_sir import sir_method
+from ._base import Estimator
+
+
+class _Curvature(Estimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's trial data have a linear trend, to which these methods are blind.
+        tags.regressor_tags.poor_score = True
+        return tags
+
+
+class SIR(Estimator):
+    """Sliced inverse regression; see `sdrmodels.sir`.
+
+    Examples
+    --------
+    >>> SIR(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, slices: Slices = None, ridge: float | str | None = None) -> None:
+        self.n_components = n_components
+        self.slices = slices
+        self.ridge = ridge
+
+    def _method(self) -> Method:
+        return sir_method(self.slices, False, self.ridge)
+
+
+class SAVE(Estimator):
+    """Sliced average variance estimation; see `sdrmodels.save`.
+
+    Examples
+    --------
+    >>> SAVE(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, slices: Slices = None) -> None:
+        self.n_components = n_components
+        self.slices = slices
+
+    def _method(self) -> Method:
+        return save.SAVE(self.slices)
+
+
+class Directional(Estimator):
+    """Directional regression; see `sdrmodels.directional`.
+
+    Examples
+    --------
+    >>> Directional(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, slices: Slices = None) -> None:
+        self.n_components = n_components
+        self.slices = slices
+
+    def _method(self) -> Method:
+        return directional.Directional(self.slices)
+
+
+class IRE(Estimator):
+    """The inverse regression estimator; see `sdrmodels.ire`.
+
+    Examples
+    --------
+    >>> IRE(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, slices: Slices = None) -> None:
+        self.n_components = n_components
+        self.slices = slices
+
+    def _method(self) -> Method:
+        return ire.IRE(self.slices)
+
+
+class CUME(Estimator):
+    """Cumulative mean estimation; see `sdrmodels.cume`.
+
+    Examples
+    --------
+    >>> CUME(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def _method(self) -> Method:
+        return cume.CUME()
+
+
+class PHD(_Curvature):
+    """Principal Hessian directions; see `sdrmodels.phd`.
+
+    Examples
+    --------
+    >>> PHD(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, kind: str = "residual") -> None:
+        self.n_components = n_components
+        self.kind = kind
+
+    def _method(self) -> Method:
+        return phd.PHD(self.kind)
+
+
+class IHT(Estimator):
+    """Iterative Hessian transformation; see `sdrmodels.iht`.
+
+    Examples
+    --------
+    >>> IHT(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, moments: int = 1, kind: str = "residual") -> None:
+        self.n_components = n_components
+        self.moments = moments
+        self.kind = kind
+
+    def _method(self) -> Method:
+        return iht.IHT(self.moments, self.kind)
+
+
+class CovK(Estimator):
+    """Covariances with powers of the response; see `sdrmodels.covk`.
+
+    Examples
+    --------
+    >>> CovK(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, moments: int = 2) -> None:
+        self.n_components = n_components
+        self.moments = moments
+
+    def _method(self) -> Method:
+        return covk.CovK(self.moments)
+
+
+class PHDK(_Curvature):
+    """Principal Hessian directions for k moments; see `sdrmodels.phdk`.
+
+    Examples
+    --------
+    >>> PHDK(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, moments: int = 2) -> None:
+        self.n_components = n_components
+        self.moments = moments
+
+    def _method(self) -> Method:
+        return phd.PHDK(self.moments)
+
+
+class OPG(Estimator):
+    """The outer product of gradients; see `sdrmodels.opg`.
+
+    Examples
+    --------
+    >>> OPG(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    _any_responses = True
+
+    def __init__(self, n_components: int | None = None, *, target: str = "mean") -> None:
+        self.n_components = n_components
+        self.target = target
+
+    def _method(self) -> Method:
+        return mave.OPG(self.target)
+
+
+class MAVE(Estimator):
+    """Minimum average variance estimation; see `sdrmodels.mave`.
+
+    Examples
+    --------
+    >>> MAVE(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    _any_responses = True
+
+    def __init__(self, n_components: int | None = None, *, target: str = "mean") -> None:
+        self.n_components = n_components
+        self.target = target
+
+    def _method(self) -> Method:
+        return mave.MAVE(self.target)
+
+
+class SparseSIR(Estimator):
+    """Sparse sliced inverse regression; see `sdrmodels.sparse_sir`.
+
+    Examples
+    --------
+    >>> SparseSIR(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    def __init__(self, n_components: int | None = None, *, slices: Slices = None, penalty: float | None = None) -> None:
+        self.n_components = n_components
+        self.slices = slices
+        self.penalty = penalty
+
+    def _method(self) -> Method:
+        return sparse_sir.SparseSIR(self.slices, False, self.penalty)
+
+
+class PCR(Estimator):
+    """Principal component regression; see `sdrmodels.pcr`.
+
+    Examples
+    --------
+    >>> PCR(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    _any_responses = True
+
+    def __init__(self, n_components: int | None = None, *, scale: bool = False) -> None:
+        self.n_components = n_components
+        self.scale = scale
+
+    def _method(self) -> Method:
+        return pcr.PCR(self.scale, self.n_components is None)
+
+
+class PLS(Estimator):
+    """Partial least squares regression; see `sdrmodels.pls`.
+
+    Examples
+    --------
+    >>> PLS(1).fit(data[["x1", "x2", "x3"]], data["y"]).components_.shape
+    (1, 3)
+    """
+
+    _any_responses = True
+
+    def __init__(self, n_components: int | None = None, *, scale: bool = False) -> None:
+        self.n_components = n_components
+        self.scale = scale
+
+    def _method(self) -> Method:
+        return pls.PLS(self.scale, self.n_components is None)
