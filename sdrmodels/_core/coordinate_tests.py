@@ -198,20 +198,22 @@ def _single_column_cumulants(part: Part, probes: Sequence[Probe]) -> list[Cumula
     def summarize(block: Block) -> tuple[list[tuple[Array, Array, Array]], Array]:
         z = block.x
         e, u = scale.T @ (targets(block).T - cross.T @ z.T), tested.T @ z.T
-        pairs = e[upper[0]] * e[upper[1]]
-        factor = np.square(u)
-        factor *= np.square(unshrink(block, 1 + squared_norms(z) - factor, fitted, n) * block.w)
-        norms = u * sizes
-        norms += 2 * k @ e
+        pairs = np.concatenate([e[j:] * e[j] for j in range(c)])
+        spare = np.square(u)
+        factor = unshrink(block, np.subtract(1 + squared_norms(z), spare, out=spare), fitted, n)
+        factor *= u if block.weights is None else u * block.weights
+        np.square(factor, out=factor)
+        norms = 2 * k @ e
+        norms += np.multiply(u, sizes, out=spare)
         norms *= u
         norms += squared_norms(e.T)
         norms *= factor
-        sums = []
-        for _ in range(2):
-            odd = factor * u
-            sums.append((factor @ pairs.T, odd @ e.T, np.vecdot(odd, u)))
-            factor *= norms
-        return sums, np.vecdot(norms * norms, norms)
+        odd = np.multiply(factor, u, out=spare)
+        plain = factor @ pairs.T, odd @ e.T, np.vecdot(odd, u)
+        factor *= norms
+        odd *= norms
+        heavy = factor @ pairs.T, odd @ e.T, np.vecdot(odd, u)
+        return [plain, heavy], np.vecdot(np.square(norms, out=factor), norms)
 
     sums, sixth = part.rows.reduce(summarize, max(4 * len(probes), c * c))
     outers = []

@@ -105,5 +105,7 @@ def unshrink(block: Block, squared: Array, fitted: int, n: int, power: float = 1
     freedom. A row of high leverage gets a jackknife's, which it needs if its variance is large too.
     `power` is 1 for a product of two residuals; other values were set by the level study.
     """
-    own = 1 - np.minimum(squared * (block.w / n), 0.8)
-    return (1 - min(fitted / n, 0.8)) ** (power - 0.5) / (own if power == 1 else own**power)
+    own = np.subtract(n, squared if block.weights is None else squared * block.weights)
+    np.maximum(own, 0.2 * n, out=own)
+    usual = n**power * (1 - min(fitted / n, 0.8)) ** (power - 0.5)
+    return np.divide(usual, own if power == 1 else own**power, out=own)

@@ -48,7 +48,10 @@ class Matrix:
         rows = self._locate()
         if len(self.panels) == 1:
             values = _gather(self.panels[0], rows)
-            return np.asarray(values, dtype=float) if shift is None else values - shift
+            if shift is None:
+                return np.asarray(values, dtype=float)
+            copied = not isinstance(rows, slice) and values.dtype == float
+            return np.subtract(values, shift, out=values if copied else None)
         out = np.empty(self.shape, order="F")
         start = 0
         for panel in self.panels:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from .matrix import Array
 from .moments import EPS, with_constant
 from .ordering import Folds
-from .sample import Block, MemorySample, Sample, split_by
+from .sample import Block, MemorySample, Sample, sorted_by_cell, split_by
 
 _GRAM_CELLS = 3 * 10**7
 
@@ -56,13 +57,14 @@ class Sums(NamedTuple):
     def of(cls, sample: Sample, frame: Frame, folds: int = 1) -> "Sums":
         plain = frame.rotation is None
 
-        def one(block: Block) -> tuple[Array, ...]:
+        def summarize(block: Block) -> list[tuple[Array, ...]]:
+            stops = [0, len(block)]
+            if folds > 1:
+                block, stops = sorted_by_cell(block, folds)
             t = block.matrix.read(frame.center) if plain else frame.read(block)[0]
             t, y = block.weigh(t, 0.5), block.weigh(with_constant(block.y - frame.y_center), 0.5)
-            return t.T @ t, y.T @ t, y.T @ y
-
-        def summarize(block: Block) -> list[tuple[Array, ...]]:
-            return [one(block)] if folds == 1 else [one(block.take(rows)) for rows in split_by(block.cells, folds)]
+            parts = ((t[start:stop], y[start:stop]) for start, stop in pairwise(stops))
+            return [(t.T @ t, y.T @ t, y.T @ y) for t, y in parts]
 
         with np.errstate(over="ignore", invalid="ignore"):
             xx, yx, yy = map(np.array, zip(*sample.reduce(summarize, long=folds > 1), strict=True))

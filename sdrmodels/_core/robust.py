@@ -14,7 +14,7 @@ from .chisq import QuadraticForm
 from .errors import SDRError
 from .matrix import Array
 from .moments import squared_norms
-from .sample import Block, MemorySample, Sample, split_by
+from .sample import Block, MemorySample, Sample, sorted_by_cell
 
 MAX_WIDTH = 6000
 _MAX_CELLS = 3 * 10**8
@@ -121,8 +121,7 @@ def sliced_cumulants(
         return [_from_gram(v @ v.T * gram[rows.cells][:, rows.cells]) for v, gram in pairs]
 
     def summarize(block: Block) -> list[tuple[Array, Array, Array]]:
-        members = split_by(block.cells, cells)
-        block, stops = block.take(np.concatenate(members)), np.cumsum([0, *map(len, members)])
+        block, stops = sorted_by_cell(block, cells)
         sums = []
         for v in map(block.weigh, features(block)):
             norms = squared_norms(v)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import accumulate
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -203,10 +204,16 @@ def split_by(cell: Array, cells: int) -> list[Array]:
     return [order[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
 
 
+def sorted_by_cell(block: Block, cells: int) -> tuple[Block, list[int]]:
+    """The block with each cell's rows together, and where the cells start and end."""
+    members = split_by(block.cells, cells)
+    return block.take(np.concatenate(members)), [0, *accumulate(map(len, members))]
+
+
 def _block_rows(width: int, long: bool) -> int:
     # For wide rows the products dominate, and they want long blocks more than cache.
-    least = 2**15 if long else 2**12
-    return max(min(_BLOCK_CELLS // width, 2**14), min(least, 2**11 * least // width), 16)
+    least = 2**14 if long else min(2**12, 8 * width)
+    return max(min(_BLOCK_CELLS // width, 2**14), min(least, 2**23 * (1 + 3 * long) // width), 16)
 
 
 def _tabulate(values: Array, weights: Array | None) -> tuple[Array, Array]:

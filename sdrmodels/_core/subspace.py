@@ -19,7 +19,7 @@ def complement(basis: Array) -> Array:
 
 
 def unit_columns(vectors: Array) -> Array:
-    lengths = np.sqrt((vectors * vectors).sum(axis=0))
+    lengths = np.sqrt((vectors * vectors).sum(axis=-2, keepdims=True))
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
 

@@ -70,8 +70,10 @@ class Whitened:
         loadings = mean_product(sample, lambda block: (whitening.centered(block), whitening.z(block)))
         return replace(self, source=sample, whitening=whitening, center=center, spread=spread, loadings=loadings)
 
-    def rows(self) -> Sample:
-        return self.source.map(self.whitening, p=self.rank)
+    def rows(self, basis: Array | None = None) -> Sample:
+        """The sample with z for x, or with z @ basis."""
+        whitening = self.whitening
+        return self.source.map(whitening if basis is None else replace(whitening, matrix=whitening.matrix @ basis), p=self.rank)
 
 
 def whiten(

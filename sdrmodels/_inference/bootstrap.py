@@ -9,7 +9,7 @@ import numpy as np
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.resampling import Resampling
-from .._core.subspace import principal_angles, unit_columns
+from .._core.subspace import unit_columns
 from .._methods.base import Fit
 
 F = TypeVar("F", bound=Fit)
@@ -49,21 +49,15 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
         raise SDRError("At dimension 0 there are no directions to bootstrap. Use with_dimension(1).")
     to_scores = fit.index_space()
     estimate = unit_columns(to_scores @ fit.basis(dimension))
-    found = []
-    for refit in replicates(fit, resampling, 500):
-        if refit.attainable(dimension) < dimension:
-            continue
-        basis = refit.basis(dimension)
-        scores = to_scores @ basis
-        left, values, right = np.linalg.svd(scores, full_matrices=False)
-        u, cosines, vt = np.linalg.svd(overlap := left.T @ estimate)
-        aligned = basis @ (right.T / np.maximum(values, 1e-14 * values[0])) @ u @ vt
-        found.append((
-            unit_columns(aligned),
-            unit_columns(aligned * refit.spread[:, None]),
-            principal_angles(left, estimate) if cosines[0] > 1 - 1e-9 else np.arccos(cosines),
-            np.arccos(np.minimum(np.linalg.norm(overlap, axis=0), 1)),
-        ))  # fmt: skip
+    refits = (refit for refit in replicates(fit, resampling, 500) if refit.attainable(dimension) == dimension)
+    found = [(refit.basis(dimension), refit.spread[:, None]) for refit in refits]
     if len(found) < 2:
         raise SDRError(f"Almost no resample has {dimension} directions. Use a smaller dimension.")
-    return Replicates(*map(np.array, zip(*found, strict=True)))
+    bases, spreads = map(np.array, zip(*found, strict=True))
+    lengths = np.linalg.norm(scores := to_scores @ bases, axis=1, keepdims=True)
+    left, values, right = np.linalg.svd(scores / lengths, full_matrices=False)
+    u, _, vt = np.linalg.svd(overlap := left.mT @ estimate)
+    aligned = bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt
+    cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
+    angles, departures = (np.arccos(np.minimum(one, 1)) for one in (cosines, np.linalg.norm(overlap, axis=1)))
+    return Replicates(unit_columns(aligned), unit_columns(aligned * spreads), angles, departures)

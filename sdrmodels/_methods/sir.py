@@ -11,7 +11,7 @@ from .._core.chisq import QuadraticForm, Test, chi2_test, weighted_chi2_test
 from .._core.covariance_tests import unshrink
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.moments import project, squared_norms
+from .._core.moments import squared_norms
 from .._core.robust import sliced_cumulants
 from .._core.sample import Block, Sample
 from .base import LINEARITY, About, Hypothesis
@@ -43,8 +43,8 @@ class SIRFit(SlicedFit):
         left, _, right = np.linalg.svd(self.kernel)
         root = np.sqrt(slices.shares)[:, None]
         removed = np.hstack([root, root * slices.table @ right.T])
-        features, widths = partial(_inactive_rows, left, list(nulls), self.sample.n), [len(left) - m for m in nulls]
-        cumulants = sliced_cumulants(self.rows, features, widths, slices.shares, [removed[:, : m + 1] for m in nulls])
+        features, widths = partial(_inactive_rows, list(nulls), self.sample.n), [len(left) - m for m in nulls]
+        cumulants = sliced_cumulants(self.whitened.rows(left), features, widths, slices.shares, [removed[:, : m + 1] for m in nulls])
         return [
             QuadraticForm(self.tail(m), self.dimension_df(m), *found)
             for m, found in zip(nulls, cumulants, strict=True)
@@ -99,7 +99,7 @@ class SIRFit(SlicedFit):
         return np.asarray(len(z) * np.vstack(tails))
 
 
-def _inactive_rows(basis: Array, nulls: list[int], n: int, block: Block) -> Iterator[Array]:
-    z = project(block.x, basis)
+def _inactive_rows(nulls: list[int], n: int, block: Block) -> Iterator[Array]:
+    z = block.x
     for m in nulls:
         yield z[:, m:] * unshrink(block, 1 + squared_norms(z[:, :m]), m + 1, n)[:, None]

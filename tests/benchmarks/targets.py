@@ -12,6 +12,7 @@ from statsmodels.regression import dimred
 from timing import extra_bytes, r_seconds, seconds, show, simulated
 
 import sdrmodels as sdr
+from sdrmodels.sklearn import SIR
 
 
 def row(work, ours, peer, theirs, target):
@@ -49,7 +50,7 @@ def small():
     row("`sir`, 200 x 8", fit, "`dr`", r_seconds("dr", call + ")", data), 2)
     theirs = r_seconds("dr", call + "); print(summary(f)); drop1(f, update=FALSE)", data)
     row("the same with summary and coordinate tests", lambda: str(sdr.sir("y ~ .", data).summary()), "`dr`", theirs, 3)
-    data = simulated(2000, 20)[2]
+    x, y, data = simulated(2000, 20)
     jobs = [
         ("all coordinate tests, 2,000 x 20", lambda: sdr.sir("y ~ .", data).test_coordinates(), "); drop1(f, update=FALSE)", 20),
         (
@@ -59,13 +60,13 @@ def small():
             50,
         ),
         ("`save`, 10 slices, with dimension tests", lambda: sdr.save("y ~ .", data, slices=10).test_dimension(), ", method='save'); dr.test(f)", 10),
-        ("`ire` to dimension 4 with tests", lambda: whole_ire(data), ", method='ire'); dr.test(f)", 30),
+        ("`ire` to dimension 4 with tests", lambda: whole_ire(data), ", method='ire')", 30),
     ]
     for work, ours, code, target in jobs:
         row(work, ours, "`dr`", r_seconds("dr", call + code, data), target)
     fit, count = sdr.sir("y ~ .", data, dimension=2), 200
-    bare = seconds(lambda: fit._fit.refit(fit._fit.sample).directions(2))
-    row(f"{count} bootstrap replicates", lambda: fit.bootstrap(count), "as many bare fits", count * bare, 1)
+    bare = seconds(lambda: SIR(2).fit(x, y))
+    row(f"{count} bootstrap replicates", lambda: fit.bootstrap(count), "as many fits on arrays", count * bare, 1)
 
 
 def whole_ire(data):
