@@ -1,0 +1,208 @@
+"""What follows a fit: selection, cross-validation, elimination, the bootstrap and the checks."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import linalg
+from support import simulated
+
+import sdrmodels as sdr
+from sdrmodels._core.resampling import progress
+
+
+def noise_only(x, noise):
+    return noise
+
+
+def linear(x, noise):
+    return x[:, 0] + x[:, 1] + 0.5 * noise
+
+
+def rational(x, noise):
+    return x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + 0.2 * noise
+
+
+@pytest.mark.parametrize("selector", ["test", "bic", "ladle", "augment", "cv"])
+@pytest.mark.parametrize(("dimension", "model"), list(enumerate([noise_only, linear, rational])))
+def test_selectors(selector, dimension, model):
+    fits = (sdr.sir("y ~ .", simulated(600, 7, seed, model)) for seed in range(3))
+    choices = [fit.select_dimension(selector) for fit in fits]
+    assert np.median([choice.dimension for choice in choices]) == dimension
+    assert choices[0].table.index[0] == 0
+
+
+def test_published_bic():
+    fit = sdr.sir("y ~ .", simulated(600, 7, model=rational))
+    terms, k = np.log1p(fit.eigenvalues) - fit.eigenvalues, np.arange(1, 8)
+    for penalty, weight in [("n^(1/2)", 600**0.5), ("n^(1/3)", 600 ** (1 / 3)), ("0.5 n^(1/4)", 600**0.25 / 2), (3, 3)]:
+        expected = 300 * terms.cumsum() / terms.sum() - weight * k * (k + 1) / 7
+        choice = fit.select_dimension("bic", penalty=penalty)
+        assert_allclose(choice.table["criterion"][1:], expected)
+        assert choice.dimension == expected.idxmax()
+    assert sdr.sir("y ~ .", simulated(model=noise_only)).select_dimension("bic", penalty="n^(1/2)").dimension == 0
+
+
+def test_selector_errors():
+    data = simulated()
+    with pytest.raises(ValueError, match="not alpha"):
+        sdr.sir("y ~ .", data).select_dimension("ladle", alpha=0.1)
+    with pytest.raises(ValueError, match=r"select_dimension\('cv'\)"):
+        sdr.pls("y ~ .", data).select_dimension("bic")
+
+
+class TestCrossValidation:
+    data = simulated(120, 3).assign(fold=np.arange(120) % 4, subject=np.arange(120) // 3)
+    fit = sdr.sir("y ~ x1 + x2 + x3", data, slices=5)
+
+    def test_equals_refitting(self):
+        squares = [
+            np.square(part["y"] - sdr.sir("y ~ x1 + x2 + x3", self.data.drop(part.index), slices=5, dimension=2).predict(part)).mean()
+            for _, part in self.data.groupby("fold")
+        ]
+        rmse = np.sqrt(np.mean(squares))
+        assert_allclose(self.fit.cross_validate("fold").loc[2], [rmse, np.std(squares, ddof=1) / 2 / (2 * rmse)])
+
+    def test_groups_stay_together(self):
+        rng = np.random.default_rng(0)
+        data = simulated(30, 40, model=noise_only).loc[np.arange(120) // 4]
+        fit = sdr.pls("y ~ .", data + 0.01 * rng.standard_normal(data.shape))
+        assert fit.cross_validate(5)["rmse"][10] < 0.3 < 0.8 < fit.cross_validate(5, groups=data.index)["rmse"][10]
+
+    def test_repeats_and_rng(self):
+        fit = sdr.pls("y ~ x1 + x2 + x3", self.data)
+        for options in ({}, {"groups": "subject"}):
+            once, thrice, other = (fit.cross_validate(5, **options, **more) for more in ({}, {"repeats": 3}, {"rng": 1}))
+            assert not once.equals(thrice)
+            assert not once.equals(other)
+            assert other.equals(fit.cross_validate(5, rng=1, **options))
+            assert_allclose(thrice["rmse"], once["rmse"], rtol=0.1)
+
+    def test_classes(self):
+        table = sdr.sir("I(y > 0.5) ~ x1 + x2", self.data).cross_validate()
+        assert list(table) == ["error_rate", "se"]
+        assert table["error_rate"][1] < table["error_rate"][0] - 0.1
+
+
+class TestStep:
+    def test_keeps_the_active_terms_on_the_same_rows(self):
+        data = simulated(400, 6, model=linear)
+        data.loc[:19, "x6"] = np.nan
+        full = sdr.sir("y ~ .", data)
+        reduced = full.step(0.01)
+        assert (reduced.terms, reduced.nobs, reduced.formula) == (["x1", "x2"], 380, "y ~ x1 + x2")
+        assert reduced.path["pvalue"].iloc[0] == full.test_coordinates()["pvalue"].max()
+        assert_allclose(reduced.directions, sdr.sir("y ~ x1 + x2", data[20:]).directions)
+        assert reduced.predict(data[["x1", "x2"]]).notna().all()
+        assert "follow that selection" in " ".join(str(reduced.summary()).split())
+        assert full.path is None
+        assert full.step(0.01, keep="x5").terms == ["x1", "x2", "x5"]
+
+    def test_marginality(self):
+        data = simulated(500, 3, model=lambda x, noise: x[:, 0] * x[:, 1] + 0.3 * noise).assign(f=["a", "b"] * 250)
+        assert sdr.sir("y ~ x1 * x2 + x3 * f", data).step(0.01).terms == ["x1", "x2", "x1:x2"]
+
+
+class TestBootstrap:
+    def test_standard_errors_match_the_sampling_spread(self):
+        spread = np.std([sdr.sir("y ~ .", simulated(300, 4, seed, linear), dimension=1).directions for seed in range(300)], axis=0)
+        found = [sdr.sir("y ~ .", simulated(300, 4, seed, linear), dimension=1).bootstrap(100).bse for seed in range(10)]
+        assert_allclose(np.mean(found, axis=0), spread, rtol=0.2)
+
+    def test_tied_eigenvalues_do_not_blur_a_sharp_subspace(self):
+        data = simulated(900, 4)
+        data["y"] = np.floor(1.5 * (1 + np.arctan2(data["x1"], data["x2"]) / np.pi))
+        boot = sdr.sir("y ~ .", data, dimension=2).bootstrap(100)
+        assert boot.bse.max(axis=None) < 0.05
+        assert not boot.poorly_determined
+
+    def test_a_noise_direction_is_called_unreadable(self):
+        boot = sdr.sir("y ~ .", simulated(300, 8, model=linear), dimension=2).bootstrap(100)
+        assert boot.poorly_determined == ["dir2"]
+        assert "dir2 is too poorly determined" in str(boot)
+        assert boot.angles.shape == (100, 2)
+        assert boot.conf_int().index[9] == ("dir2", "x2")
+
+    def test_rng_decides_and_row_order_does_not(self):
+        data = simulated()
+        first, second, third = (
+            sdr.sir("y ~ .", one, dimension=1).bootstrap(20, rng=seed).bse for one, seed in [(data, 1), (data[::-1], 1), (data, 2)]
+        )
+        assert_allclose(first, second)
+        assert not np.allclose(first, third)
+
+
+class TestDiagnose:
+    @pytest.mark.parametrize("method", [sdr.sir, sdr.save, sdr.pls])
+    def test_quiet_on_clean_data(self, method):
+        fits = (method("y ~ .", simulated(300, 5, seed, linear)) for seed in range(60))
+        assert sum(bool(fit.diagnose().findings) for fit in fits) <= 3
+
+    @pytest.mark.parametrize(
+        ("change", "check", "words"),
+        [
+            (lambda d: d.assign(x3=(d.x1 + d.x2) ** 2 / 2 + d.x3), "linearity", "x3 most.*mave"),
+            (lambda d: d.assign(x4=d.x3**2 + 0.5 * d.x4), "curved pair", "x4 is nonlinearly related to x3"),
+            (lambda d: d.assign(x3=d.x3 * np.exp((d.x1 + d.x2) / 2)), "constant variance", "spread changes"),
+            (lambda d: d.assign(x4=np.exp(d.x4)), "skew", r"log\(\): x4"),
+            (lambda d: d.assign(x4=d.x4.mask(d.index == 77, 15)), "leverage", "labelled 77"),
+            (lambda d: d.assign(y=d.y.clip(upper=2)), "ties", "a cap"),
+        ],
+    )
+    def test_findings(self, change, check, words):
+        found = sdr.sir("y ~ .", change(simulated(500, 4, model=linear))).diagnose()
+        assert found.table["flagged"][check]
+        assert pd.Series(found.findings).str.contains(words).any()
+
+    def test_a_conclusion_that_depends_on_the_slice_count(self):
+        data = simulated(800, 3).assign(y=np.arange(800.0))
+        data["x1"] += np.where(np.arange(800) // 100 % 2, 1, -1)
+        assert "slices=8" in str(sdr.sir("y ~ .", data, slices=4).diagnose())
+
+    def test_a_second_moment_summary_says_when_its_condition_fails(self):
+        data = simulated(500, 4, model=linear)
+        for method in (sdr.save, sdr.directional):
+            assert "spread changes" not in str(method("y ~ .", data).summary())
+            assert "spread changes" in str(method("y ~ .", data.assign(x3=data.x3 * np.exp((data.x1 + data.x2) / 2))).summary())
+
+
+def test_reweighting_straightens_the_predictors():
+    data = simulated(1000, 3).assign(x2=lambda d: d.x1**2 / 2 + d.x2, b=[0, 1] * 500)
+    data.loc[0, "x3"] = np.nan
+    weights = sdr.elliptical_weights("y ~ .", data)
+    assert weights.isna().tolist() == [True] + [False] * 999
+    bend = [np.polyfit(data.x1[1:], data.x2[1:], 2, w=np.sqrt(w))[0] for w in (np.ones(999), weights[1:])]
+    assert abs(bend[1]) < bend[0] / 3
+    assert np.average(data["b"][1:], weights=weights[1:]) == pytest.approx(0.5, abs=0.1)
+    assert_allclose(sdr.elliptical_weights("y ~ .", data[::-1])[::-1], weights)
+
+
+def test_subspace_distances():
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((6, 2)), rng.standard_normal((6, 3))
+    assert_allclose(sdr.subspace_angles(a, b), linalg.subspace_angles(a, b)[::-1])
+    assert sdr.trace_correlation(a, a @ [[1, 2], [3, 4]]) == pytest.approx(1)
+    assert sdr.trace_correlation(np.eye(3)[:, :2], np.eye(3)[0]) == pytest.approx(0.5**0.5)
+    assert sdr.subspace_angles([1, 0], [1, 1e-10]) == pytest.approx(1e-10)
+
+
+def test_compare_is_free_of_units_and_order():
+    data = simulated()
+    tables = [
+        sdr.compare(sdr.sir("y ~ .", one), sdr.sir("y ~ x2 + x1", one), second=sdr.iht("y ~ x4 + x3 + x2 + x1", one))
+        for one in (data, data.assign(x3=data["x3"] * 1e-4))
+    ]
+    assert list(tables[0]) == ["sir 1", "sir 2", "second"]
+    assert_allclose(*tables)
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_progress_bar_only_in_a_terminal(terminal, monkeypatch):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr("sys.stderr", stream)
+    steps = progress(range(3), 3, "work")
+    assert (type(steps).__module__.split(".")[0] == "tqdm") == terminal
+    assert list(steps) == [0, 1, 2]

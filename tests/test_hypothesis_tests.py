@@ -1,0 +1,209 @@
+"""The tests of dimension and coordinates. Their level over the whole grid is in studies/level.py."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import textbook
+from numpy.testing import assert_allclose
+from scipy import integrate, stats
+from support import KERNEL, arrays, frame, simulated
+
+import sdrmodels as sdr
+from sdrmodels._core.chisq import weighted_chi2_test
+from sdrmodels._core.resampling import Resampling
+from sdrmodels._methods.kernel import KernelFit
+
+
+@pytest.mark.parametrize(("n", "p", "count"), [(300, 5, 8), (300, 3, 12), (60, 25, 4)])
+def test_robust_sir_tests_match_their_definition(n, p, count):
+    x, y = arrays(simulated(n, p))
+    fit, labels = sdr.sir("y ~ .", frame(x, y), slices=count), textbook.slices(y, count)
+    found = fit.test_dimension(max_dimension=5)[["statistic", "pvalue"]]
+    assert_allclose(found, [textbook.sir_dimension_test(x, labels, m) for m in found.index], rtol=1e-6)
+    found = fit.test_coordinates()[["statistic", "pvalue"]]
+    assert_allclose(found, [textbook.sir_coordinate_test(x, labels, [j]) for j in range(p)], rtol=1e-6)
+    found = fit.test_coordinates(drop="x2 + x3")[["statistic", "pvalue"]]
+    assert_allclose(found, [textbook.sir_coordinate_test(x, labels, [1, 2])], rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["residual", "response"])
+def test_iht_influence_is_the_derivative(kind):
+    data = simulated(100, 3, model=lambda x, noise: x[:, 0] + 0.2 * x[:, 0] * x[:, 1] + noise)
+    (x, y), fit = arrays(data), sdr.iht("y ~ .", data, kind=kind)._fit
+    t = textbook.standardized(y)
+
+    def vectors(w):
+        centered, response = x - w @ x, t - w @ t
+        inverse = np.linalg.inv((centered.T * w) @ centered)
+        b = inverse @ (centered.T @ (w * response))
+        step = inverse @ (centered.T * w * (response - centered @ b * (kind == "residual"))) @ centered
+        return np.array([b, step @ b, step @ step @ b])
+
+    influence = fit.influence(fit.leading_vectors(3))(fit.local_rows.rows)
+    for row in range(5):
+        change = 1e-6 * (np.eye(100)[row] - 0.01)
+        derivative = (vectors(0.01 + change) - vectors(0.01 - change)) / 2e-6
+        assert_allclose(influence[:, :, row] @ fit.whitened.whitening.matrix.T, derivative, atol=1e-6)
+
+
+def test_curved_coordinate_influence_is_the_derivative():
+    """On data built so that the null holds exactly: x3 takes both signs in each of two copies."""
+    from sdrmodels._core.coordinate_tests import adjust, unexplained
+
+    half = simulated(100, 3)
+    data = pd.concat([half, half.assign(x3=-half["x3"])], ignore_index=True)
+    (x, y), fit = arrays(data), sdr.iht("y ~ .", data)._fit
+    (part,) = fit.parts
+    probe = fit.probe(part, part.own(fit.constraints(np.array([2]))))
+    t, indices = textbook.standardized(y), x @ fit.whitened.whitening.matrix @ probe.along
+
+    def block(w):
+        def rest(values, *given):
+            design = np.column_stack([np.ones(200), x[:, :2], *given])
+            return values - design @ np.linalg.solve((design.T * w) @ design, (design.T * w) @ values)
+
+        u = rest(x[:, 2]) / x[:, 2].std()
+        return (w * rest(t)) @ (u[:, None] * np.column_stack([np.ones(200), indices - indices.mean(axis=0)]))
+
+    (adjusted,) = adjust(part, [probe])
+    z, errors, squares = unexplained(part.targets, part.cross, fit.local_rows.rows)
+    # Without the radius, which the derivative above does not hold fixed.
+    plain = type(adjusted)(probe, adjusted.block, adjusted.restored, adjusted.features, 0 * adjusted.radial, adjusted.bends)
+    influence = plain.influence(z, *plain.residuals(z, errors, squares)[:2])
+    for row in range(5):
+        change = 1e-6 * (np.eye(200)[row] - 0.005)
+        assert_allclose(influence[row], (block(0.005 + change) - block(0.005 - change)) / 2e-6, atol=1e-6)
+
+
+def test_weighted_chi_square_tail():
+    for df in (1, 2, 9, 200):
+        for tail in (0.999, 0.5, 1e-3, 1e-40):
+            found = weighted_chi2_test(0.3 * stats.chi2.isf(tail, df), np.full(df, 0.3), 1).pvalue
+            assert found == pytest.approx(tail, rel=1e-8)
+    expected = integrate.quad(lambda t: stats.chi2.pdf(t, 2) * stats.chi2.sf(5 - 0.01 * t, 2), 0, 200)[0]
+    assert weighted_chi2_test(5, np.array([1, 0.01]), 2).pvalue == pytest.approx(expected, rel=1e-8)
+
+
+def test_fast_permutations_equal_refitting():
+    fit = sdr.sir("y ~ .", simulated(200, 5))._fit
+    draws = list(Resampling(5).draws(fit.strata, 5, replace=False))
+    assert_allclose(fit.permuted_tails(range(4), draws), KernelFit.permuted_tails(fit, range(4), draws))
+
+
+@pytest.mark.parametrize("name", KERNEL)
+def test_level_in_one_cell(name):
+    """400 runs: 99.9% of correct tests reject between 7 and 35 times."""
+
+    def model(x, noise):
+        return x[:, 0] + 0.5 * x[:, 0] ** 2 + 0.5 * noise
+
+    fits = (KERNEL[name]("y ~ .", simulated(400, 4, seed, model)) for seed in range(400))
+    pvalues = [
+        (fit.test_dimension(max_dimension=1)["pvalue"][1], fit.test_coordinates(drop="x4")["pvalue"].item())
+        for fit in fits
+    ]
+    assert all(7 <= count <= 35 for count in (np.array(pvalues) < 0.05).sum(axis=0))
+
+
+@pytest.mark.parametrize("method", ["robust", "classical"])
+def test_more_slices_than_predictors(method):
+    """Where dr rejects a noise predictor most of the time."""
+    fits = (sdr.sir("y ~ .", simulated(400, 4, seed), slices=20) for seed in range(400))
+    assert 7 <= sum(fit.test_coordinates(drop="x4", method=method)["pvalue"].item() < 0.05 for fit in fits) <= 35
+
+
+@pytest.mark.parametrize("method", [sdr.sir, sdr.save, sdr.directional, sdr.cume, sdr.iht, sdr.covk])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_rare_class_is_found(method, rows):
+    data = simulated(200, 4).assign(y=np.arange(200) < rows)
+    data.loc[data["y"], "x1"] += 6
+    fit = method("y ~ .", data)
+    assert fit.test_dimension()["pvalue"][0] < 0.01
+    assert fit.test_coordinates()["pvalue"]["x1"] < 0.01
+    assert "permutation" in str(fit.summary())
+    shuffled = method("y ~ .", data.sample(frac=1, random_state=0))
+    assert_allclose(shuffled.test_coordinates(), fit.test_coordinates())
+
+
+@pytest.mark.parametrize("rare", ["a", "z", 1.0])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_rare_level_is_found(rare, rows):
+    data = simulated(200, 3, model=lambda x, noise: x[:, 0] + noise)
+    data["f"] = np.where(np.arange(200) < rows, rare, 0.0 if rare == 1 else ["m", "n"] * 100)
+    data.loc[: rows - 1, "y"] += 6
+    fit = sdr.sir("y ~ .", data)
+    assert fit.test_coordinates()["pvalue"]["f"] < 0.02
+    assert "Tested by permutation" in str(fit.summary())
+    assert "f" in fit.step().terms
+
+
+def test_a_rare_level_keeps_its_level():
+    def pvalue(seed):
+        data = simulated(100, 2, seed).assign(f=np.arange(100) < 3)
+        return sdr.sir("y ~ .", data).test_coordinates(drop="f", n_resamples=99, rng=seed)["pvalue"].item()
+
+    assert 7 <= sum(pvalue(seed) <= 0.05 for seed in range(400)) <= 35
+
+
+class TestInterface:
+    fit = sdr.sir("y ~ x1 + log(x2 + 9) + x3:x4 + bs(x5, df=4)", simulated(400, 5))
+
+    def test_terms_can_be_named_in_any_form(self):
+        expected = self.fit.test_coordinates(drop="log(x2 + 9) + x3:x4")
+        for options in [
+            {"drop": "~ x4:x3 + log(x2+9)"},
+            {"drop": ["x3:x4", "log(x2 + 9)"]},
+            {"drop": ". - x1 - bs(x5, df = 4)"},
+            {"keep": "x1 + bs(x5, df=4)"},
+        ]:
+            pd.testing.assert_frame_equal(self.fit.test_coordinates(**options), expected)
+
+    def test_a_spline_is_one_term(self):
+        assert self.fit.test_coordinates()["df"].tolist() == [9, 9, 9, 36]
+
+    @pytest.mark.parametrize(
+        ("options", "message"),
+        [
+            ({"drop": "x2"}, "x2 is not a term"),
+            ({"drop": "x1", "keep": "x1"}, "not both"),
+            ({"keep": "."}, "no term"),
+            ({"dimension": 0}, "dimension must be"),
+            ({"method": "exact"}, "'robust' or 'classical'"),
+            ({"joint": True}, "give dimension"),
+        ],
+    )
+    def test_bad_options(self, options, message):
+        with pytest.raises(ValueError, match=message):
+            self.fit.test_coordinates(**options)
+
+    def test_rows_go_on_to_the_first_not_rejected(self):
+        data = simulated(3000, 8)
+        data["y"] = data.iloc[:, :6].idxmax(axis=1)
+        data.loc[data["x7"] > 1, "y"] = "other"
+        assert sdr.sir("y ~ .", data).test_dimension().index.tolist() == list(range(6))
+        assert len(sdr.sir("y ~ .", data).test_dimension(max_dimension=1)) == 2
+
+    def test_permutation_pvalues_are_never_zero_and_follow_rng(self):
+        first, again, other = (self.fit.test_dimension("permutation", n_resamples=99, rng=k) for k in (1, 1, 2))
+        assert first["pvalue"][0] == 0.01
+        assert first.equals(again)
+        assert not first.equals(other)
+
+    def test_iht_refuses_permutation(self):
+        with pytest.raises(ValueError, match="method='robust'"):
+            sdr.iht("y ~ .", simulated()).test_dimension("permutation")
+
+
+def test_ire_coordinate_tests():
+    fit = sdr.ire("y ~ .", simulated(3000, 5, model=lambda x, noise: x[:, 0] + noise), slices=5)
+    options = {"drop": "x4 + x5", "method": "classical"}
+    marginal, conditional, joint = (
+        fit.test_coordinates(**options, **more).iloc[0] for more in ({}, {"dimension": 1}, {"dimension": 1, "joint": True})
+    )
+    assert (marginal["df"], conditional["df"], joint["df"]) == (8, 2, 14)
+    assert joint["statistic"] == pytest.approx(conditional["statistic"] + fit.test_dimension("classical")["statistic"][1])
+    # The robust statistic is another estimate of the same thing when the predictors are normal.
+    assert marginal["pvalue"] == pytest.approx(fit.test_coordinates(drop="x4 + x5")["pvalue"].item(), abs=0.1)
+    for method in ("robust", "classical"):
+        pvalues = fit.test_coordinates(dimension=1, joint=True, method=method)["pvalue"]
+        assert (pvalues < 0.001).tolist() == [True, False, False, False, False]

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+from support import arrays, dataset, simulated
+
+import sdrmodels as sdr
+from sdrmodels import sklearn as adapters
+
+NAMES = [name for name in adapters.__all__ if name != "Estimator"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", NAMES)
+def test_check_estimator(name):
+    assert all(result["status"] != "failed" for result in check_estimator(getattr(adapters, name)()))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_same_as_the_formula(name):
+    data = simulated()
+    x, y = map(np.array, arrays(data))
+    weights = 1 + np.arange(300) % 3
+    estimator = getattr(adapters, name)(1).fit(x, y, sample_weight=weights)
+    fit = getattr(sdr, name.lower().replace("sparse", "sparse_"))("y ~ .", data, weights=weights, dimension=1)
+    new = x.copy()
+    x[:] = y[:] = 0
+    assert_allclose(estimator.transform(new), fit.transform(), atol=1e-8)
+    assert_allclose(estimator.predict(new), fit.fittedvalues, atol=1e-6)
+
+
+def test_pipeline_and_grid_search():
+    iris = dataset("datasets", "iris")
+    x, y = iris.drop(columns="Species"), iris["Species"]
+    pipeline = make_pipeline(adapters.SIR(), LogisticRegression()).set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"sir__n_components": [1, 2]}).fit(x, y)
+    assert search.best_score_ > 0.95
+    alone = adapters.SIR().set_output(transform="pandas").fit(x, y)
+    assert list(alone.transform(x)) == ["sir0", "sir1"]
+    assert list(alone.feature_names_in_) == list(x)
+    assert alone.score(x, y) > 0.95
+    assert alone.predict_proba(x).shape == (150, 3)
+
+
+def test_noise_keeps_one_column_for_the_pipeline():
+    estimator = adapters.SIR().fit(*arrays(simulated(model=lambda x, noise: noise)))
+    assert (estimator.dimension_, estimator.n_components_) == (0, 1)
+
+
+def test_more_features_than_rows_is_announced():
+    with pytest.warns(sdr.SDRWarning, match="first 10 principal components"):
+        assert adapters.SIR(1).fit(*arrays(simulated(60, 100))).components_.shape == (1, 100)
