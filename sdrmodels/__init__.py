@@ -13,4 +13,33 @@ from ._results.results import Results
 
 __version__ = "0.1.0"
 
-__all__ = ['Bootstrap', 'Coefficients', 'ComponentResults', 'Diagnostics', 'DimensionSelection', 'Prediction', 'Results', 'SDRError', 'SDRWarning', 'Summary', 'compare', 'covk', 'cume', 'directional', 'elliptical_weights', 'iht', 'ire', 'mave', 'opg', 'pcr', 'phd', 'phdk', 'pls', 'save', 'sir', 'sparse_sir', 'subspace_angles', 'trace_correlation']
+__all__ = [
+    "Bootstrap",
+    "Coefficients",
+    "ComponentResults",
+    "Diagnostics",
+    "DimensionSelection",
+    "Prediction",
+    "Results",
+    "SDRError",
+    "SDRWarning",
+    "Summary",
+    "compare",
+    "covk",
+    "cume",
+    "directional",
+    "elliptical_weights",
+    "iht",
+    "ire",
+    "mave",
+    "opg",
+    "pcr",
+    "phd",
+    "phdk",
+    "pls",
+    "save",
+    "sir",
+    "sparse_sir",
+    "subspace_angles",
+    "trace_correlation",
+]

@@ -45,7 +45,9 @@ def simulated(n=300, p=4, seed=0, model=None):
     """By default y depends on x1 and x2, with a trend and a curve."""
     rng = np.random.default_rng(seed)
     x, noise = rng.standard_normal((n, p)), rng.standard_normal(n)
-    return frame(x, model(x, noise) if model else x[:, 0] + 0.4 * (x[:, 0] + x[:, 1]) ** 2 + 0.3 * noise)
+    return frame(
+        x, model(x, noise) if model else x[:, 0] + 0.4 * (x[:, 0] + x[:, 1]) ** 2 + 0.3 * noise
+    )
 
 
 def arrays(data):
@@ -66,11 +68,15 @@ def assert_same_fit(actual, expected, tolerance=1e-7, tests=True):
     assert actual.nobs == expected.nobs
     assert_allclose(actual.eigenvalues, expected.eigenvalues, rtol=tolerance, atol=tolerance / 100)
     assert actual.dimension == expected.dimension
-    assert_allclose(actual.standardized_directions, expected.standardized_directions, atol=tolerance)
+    assert_allclose(
+        actual.standardized_directions, expected.standardized_directions, atol=tolerance
+    )
     if tests:
         assert_same_tests(actual, expected, tolerance)
 
 
 def assert_same_tests(actual, expected, tolerance=1e-7):
     for test in ("test_dimension", "test_coordinates"):
-        assert_allclose(getattr(actual, test)(), getattr(expected, test)(), rtol=tolerance, atol=tolerance)
+        assert_allclose(
+            getattr(actual, test)(), getattr(expected, test)(), rtol=tolerance, atol=tolerance
+        )

@@ -37,12 +37,22 @@ def test_selectors(selector, dimension, model):
 def test_published_bic():
     fit = sdr.sir("y ~ .", simulated(600, 7, model=rational))
     terms, k = np.log1p(fit.eigenvalues) - fit.eigenvalues, np.arange(1, 8)
-    for penalty, weight in [("n^(1/2)", 600**0.5), ("n^(1/3)", 600 ** (1 / 3)), ("0.5 n^(1/4)", 600**0.25 / 2), (3, 3)]:
+    for penalty, weight in [
+        ("n^(1/2)", 600**0.5),
+        ("n^(1/3)", 600 ** (1 / 3)),
+        ("0.5 n^(1/4)", 600**0.25 / 2),
+        (3, 3),
+    ]:
         expected = 300 * terms.cumsum() / terms.sum() - weight * k * (k + 1) / 7
         choice = fit.select_dimension("bic", penalty=penalty)
         assert_allclose(choice.table["criterion"][1:], expected)
         assert choice.dimension == expected.idxmax()
-    assert sdr.sir("y ~ .", simulated(model=noise_only)).select_dimension("bic", penalty="n^(1/2)").dimension == 0
+    assert (
+        sdr.sir("y ~ .", simulated(model=noise_only))
+        .select_dimension("bic", penalty="n^(1/2)")
+        .dimension
+        == 0
+    )
 
 
 def test_selector_errors():
@@ -59,22 +69,37 @@ class TestCrossValidation:
 
     def test_equals_refitting(self):
         squares = [
-            np.square(part["y"] - sdr.sir("y ~ x1 + x2 + x3", self.data.drop(part.index), slices=5, dimension=2).predict(part)).mean()
+            np.square(
+                part["y"]
+                - sdr.sir(
+                    "y ~ x1 + x2 + x3", self.data.drop(part.index), slices=5, dimension=2
+                ).predict(part)
+            ).mean()
             for _, part in self.data.groupby("fold")
         ]
         rmse = np.sqrt(np.mean(squares))
-        assert_allclose(self.fit.cross_validate("fold").loc[2], [rmse, np.std(squares, ddof=1) / 2 / (2 * rmse)])
+        assert_allclose(
+            self.fit.cross_validate("fold").loc[2], [rmse, np.std(squares, ddof=1) / 2 / (2 * rmse)]
+        )
 
     def test_groups_stay_together(self):
         rng = np.random.default_rng(0)
         data = simulated(30, 40, model=noise_only).loc[np.arange(120) // 4]
         fit = sdr.pls("y ~ .", data + 0.01 * rng.standard_normal(data.shape))
-        assert fit.cross_validate(5)["rmse"][10] < 0.3 < 0.8 < fit.cross_validate(5, groups=data.index)["rmse"][10]
+        assert (
+            fit.cross_validate(5)["rmse"][10]
+            < 0.3
+            < 0.8
+            < fit.cross_validate(5, groups=data.index)["rmse"][10]
+        )
 
     def test_repeats_and_rng(self):
         fit = sdr.pls("y ~ x1 + x2 + x3", self.data)
         for options in ({}, {"groups": "subject"}):
-            once, thrice, other = (fit.cross_validate(5, **options, **more) for more in ({}, {"repeats": 3}, {"rng": 1}))
+            once, thrice, other = (
+                fit.cross_validate(5, **options, **more)
+                for more in ({}, {"repeats": 3}, {"rng": 1})
+            )
             assert not once.equals(thrice)
             assert not once.equals(other)
             assert other.equals(fit.cross_validate(5, rng=1, **options))
@@ -101,14 +126,25 @@ class TestStep:
         assert full.step(0.01, keep="x5").terms == ["x1", "x2", "x5"]
 
     def test_marginality(self):
-        data = simulated(500, 3, model=lambda x, noise: x[:, 0] * x[:, 1] + 0.3 * noise).assign(f=["a", "b"] * 250)
+        data = simulated(500, 3, model=lambda x, noise: x[:, 0] * x[:, 1] + 0.3 * noise).assign(
+            f=["a", "b"] * 250
+        )
         assert sdr.sir("y ~ x1 * x2 + x3 * f", data).step(0.01).terms == ["x1", "x2", "x1:x2"]
 
 
 class TestBootstrap:
     def test_standard_errors_match_the_sampling_spread(self):
-        spread = np.std([sdr.sir("y ~ .", simulated(300, 4, seed, linear), dimension=1).directions for seed in range(300)], axis=0)
-        found = [sdr.sir("y ~ .", simulated(300, 4, seed, linear), dimension=1).bootstrap(100).bse for seed in range(10)]
+        spread = np.std(
+            [
+                sdr.sir("y ~ .", simulated(300, 4, seed, linear), dimension=1).directions
+                for seed in range(300)
+            ],
+            axis=0,
+        )
+        found = [
+            sdr.sir("y ~ .", simulated(300, 4, seed, linear), dimension=1).bootstrap(100).bse
+            for seed in range(10)
+        ]
         assert_allclose(np.mean(found, axis=0), spread, rtol=0.2)
 
     def test_tied_eigenvalues_do_not_blur_a_sharp_subspace(self):
@@ -128,7 +164,8 @@ class TestBootstrap:
     def test_rng_decides_and_row_order_does_not(self):
         data = simulated()
         first, second, third = (
-            sdr.sir("y ~ .", one, dimension=1).bootstrap(20, rng=seed).bse for one, seed in [(data, 1), (data[::-1], 1), (data, 2)]
+            sdr.sir("y ~ .", one, dimension=1).bootstrap(20, rng=seed).bse
+            for one, seed in [(data, 1), (data[::-1], 1), (data, 2)]
         )
         assert_allclose(first, second)
         assert not np.allclose(first, third)
@@ -144,8 +181,16 @@ class TestDiagnose:
         ("change", "check", "words"),
         [
             (lambda d: d.assign(x3=(d.x1 + d.x2) ** 2 / 2 + d.x3), "linearity", "x3 most.*mave"),
-            (lambda d: d.assign(x4=d.x3**2 + 0.5 * d.x4), "curved pair", "x4 is nonlinearly related to x3"),
-            (lambda d: d.assign(x3=d.x3 * np.exp((d.x1 + d.x2) / 2)), "constant variance", "spread changes"),
+            (
+                lambda d: d.assign(x4=d.x3**2 + 0.5 * d.x4),
+                "curved pair",
+                "x4 is nonlinearly related to x3",
+            ),
+            (
+                lambda d: d.assign(x3=d.x3 * np.exp((d.x1 + d.x2) / 2)),
+                "constant variance",
+                "spread changes",
+            ),
             (lambda d: d.assign(x4=np.exp(d.x4)), "skew", r"log\(\): x4"),
             (lambda d: d.assign(x4=d.x4.mask(d.index == 77, 15)), "leverage", "labelled 77"),
             (lambda d: d.assign(y=d.y.clip(upper=2)), "ties", "a cap"),
@@ -165,7 +210,9 @@ class TestDiagnose:
         data = simulated(500, 4, model=linear)
         for method in (sdr.save, sdr.directional):
             assert "spread changes" not in str(method("y ~ .", data).summary())
-            assert "spread changes" in str(method("y ~ .", data.assign(x3=data.x3 * np.exp((data.x1 + data.x2) / 2))).summary())
+            assert "spread changes" in str(
+                method("y ~ .", data.assign(x3=data.x3 * np.exp((data.x1 + data.x2) / 2))).summary()
+            )
 
 
 def test_reweighting_straightens_the_predictors():
@@ -173,7 +220,10 @@ def test_reweighting_straightens_the_predictors():
     data.loc[0, "x3"] = np.nan
     weights = sdr.elliptical_weights("y ~ .", data)
     assert weights.isna().tolist() == [True] + [False] * 999
-    bend = [np.polyfit(data.x1[1:], data.x2[1:], 2, w=np.sqrt(w))[0] for w in (np.ones(999), weights[1:])]
+    bend = [
+        np.polyfit(data.x1[1:], data.x2[1:], 2, w=np.sqrt(w))[0]
+        for w in (np.ones(999), weights[1:])
+    ]
     assert abs(bend[1]) < bend[0] / 3
     assert np.average(data["b"][1:], weights=weights[1:]) == pytest.approx(0.5, abs=0.1)
     assert_allclose(sdr.elliptical_weights("y ~ .", data[::-1])[::-1], weights)
@@ -191,7 +241,11 @@ def test_subspace_distances():
 def test_compare_is_free_of_units_and_order():
     data = simulated()
     tables = [
-        sdr.compare(sdr.sir("y ~ .", one), sdr.sir("y ~ x2 + x1", one), second=sdr.iht("y ~ x4 + x3 + x2 + x1", one))
+        sdr.compare(
+            sdr.sir("y ~ .", one),
+            sdr.sir("y ~ x2 + x1", one),
+            second=sdr.iht("y ~ x4 + x3 + x2 + x1", one),
+        )
         for one in (data, data.assign(x3=data["x3"] * 1e-4))
     ]
     assert list(tables[0]) == ["sir 1", "sir 2", "second"]

@@ -20,12 +20,20 @@ def correlated(n, p, responses=1, seed=0):
     x = 5 + rng.standard_normal((n, p)) * rng.uniform(0.5, 2, p) + rng.standard_normal((n, 1))
     y = x @ rng.standard_normal((p, responses)) / p**0.5 + 0.3 * rng.standard_normal((n, responses))
     names = ["y", *(f"v{k}" for k in range(1, responses))]
-    return frame(x, 0.0).assign(**dict(zip(names, y.T, strict=True))), x, y, " + ".join(names) + " ~ ."
+    return (
+        frame(x, 0.0).assign(**dict(zip(names, y.T, strict=True))),
+        x,
+        y,
+        " + ".join(names) + " ~ .",
+    )
 
 
 @both
 @either_scale
-@pytest.mark.parametrize(("n", "p", "responses", "folds"), [(120, 6, 1, 4), (40, 9, 3, 40), (24, 60, 2, 5), (20, 50, 1, 20)])
+@pytest.mark.parametrize(
+    ("n", "p", "responses", "folds"),
+    [(120, 6, 1, 4), (40, 9, 3, 40), (24, 60, 2, 5), (20, 50, 1, 20)],
+)
 def test_fit_and_folds_equal_refitting(name, scale, n, p, responses, folds):
     data, x, y, formula = correlated(n, p, responses)
     w, fold = np.random.default_rng(1).gamma(4, size=n), np.arange(n) % folds
@@ -37,9 +45,13 @@ def test_fit_and_folds_equal_refitting(name, scale, n, p, responses, folds):
     for held_out in (fold == k for k in range(folds)):
         for d in range(5):
             params = textbook.components(name, x[~held_out], y[~held_out], d, scale, w[~held_out])
-            errors[d, held_out] = np.square(y[held_out] - params[0] - x[held_out] @ params[1:]).mean(axis=1)
+            errors[d, held_out] = np.square(
+                y[held_out] - params[0] - x[held_out] @ params[1:]
+            ).mean(axis=1)
         replicates.append(params)
-    assert_allclose(fit.cross_validate(fold, max_dimension=4)["rmse"], np.sqrt(errors @ w / w.sum()), rtol=1e-8)
+    assert_allclose(
+        fit.cross_validate(fold, max_dimension=4)["rmse"], np.sqrt(errors @ w / w.sum()), rtol=1e-8
+    )
     expected = np.std(replicates, axis=0) * np.sqrt(folds - 1)
     assert_allclose(np.reshape(fit.jackknife(fold).bse, expected.shape), expected, rtol=1e-7)
 
@@ -55,7 +67,9 @@ def test_exact_on_ill_conditioned_spectra(name, scale):
         assert_allclose(fit.fittedvalues, params[0] + x @ params[1:], atol=1e-6)
     leverage = np.square(np.linalg.qr(sm.add_constant(x))[0]).sum(axis=1)
     press = np.sqrt(np.mean((fit.resid / (1 - leverage)) ** 2))
-    assert fit.cross_validate("loo", max_dimension=100)["rmse"][100] == pytest.approx(press, rel=1e-6)
+    assert fit.cross_validate("loo", max_dimension=100)["rmse"][100] == pytest.approx(
+        press, rel=1e-6
+    )
 
 
 @both
@@ -76,26 +90,39 @@ def test_the_parts_fit_together(name, scale):
 
 def test_at_full_rank_the_jackknife_is_least_squares_hc3():
     data, x, y, _ = correlated(400, 4)
-    fit, ols = sdr.pls("y ~ .", data, dimension=4), sm.OLS(y, sm.add_constant(x)).fit(cov_type="HC3")
+    fit, ols = (
+        sdr.pls("y ~ .", data, dimension=4),
+        sm.OLS(y, sm.add_constant(x)).fit(cov_type="HC3"),
+    )
     assert_allclose(fit.params, ols.params)
     assert_allclose(fit.bse, ols.bse, rtol=0.003)
     assert_allclose(fit.conf_int(), ols.conf_int(), atol=0.002)
     assert_allclose(fit.test_coordinates()["pvalue"], fit.pvalues[1:], rtol=1e-6)
     joint = ols.wald_test(np.eye(5)[1:3], scalar=True).statistic
-    assert fit.test_coordinates(drop="x1 + x2")["statistic"].item() == pytest.approx(joint, rel=0.005)
+    assert fit.test_coordinates(drop="x1 + x2")["statistic"].item() == pytest.approx(
+        joint, rel=0.005
+    )
 
 
 def test_randomization_test():
     data = simulated(200, 5, model=lambda x, noise: x[:, 0] + x[:, 1] + 0.5 * noise)
     data[["x1", "x2"]] *= [9, 4]
-    assert (sdr.pcr("y ~ .", data).test_dimension()["pvalue"] < 0.01).tolist() == [True, True, False, False]
+    assert (sdr.pcr("y ~ .", data).test_dimension()["pvalue"] < 0.01).tolist() == [
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 @both
 class TestWhatUsersHit:
     def test_an_all_zero_response_column(self, name):
         data = correlated(60, 5)[0]
-        fit, alone = getattr(sdr, name)("zero + y ~ .", data.assign(zero=0.0)), getattr(sdr, name)("y ~ .", data)
+        fit, alone = (
+            getattr(sdr, name)("zero + y ~ .", data.assign(zero=0.0)),
+            getattr(sdr, name)("y ~ .", data),
+        )
         assert (fit.params["zero"] == 0).all()
         assert_allclose(fit.params["y"], alone.params)
         assert "nan" not in str(fit.summary()).replace("variance", "")
@@ -126,15 +153,23 @@ class TestWhatUsersHit:
 
     def test_a_tiny_response(self, name):
         data = correlated(90, 12)[0]
-        usual, tiny = (getattr(sdr, name)("y ~ .", one) for one in (data, data.assign(y=data["y"] * 1e-6)))
+        usual, tiny = (
+            getattr(sdr, name)("y ~ .", one) for one in (data, data.assign(y=data["y"] * 1e-6))
+        )
         assert_allclose(tiny.params * 1e6, usual.params)
 
     def test_six_responses_and_hundreds_of_predictors(self, name):
         data, x, y, formula = correlated(120, 400, 6)
-        assert_allclose(getattr(sdr, name)(formula, data, dimension=15).params, textbook.components(name, x, y, 15), atol=1e-8)
+        assert_allclose(
+            getattr(sdr, name)(formula, data, dimension=15).params,
+            textbook.components(name, x, y, 15),
+            atol=1e-8,
+        )
 
     def test_no_components_is_best(self, name):
-        fit = getattr(sdr, name)("y ~ .", simulated(60, 40, model=lambda x, noise: 0.02 * x[:, 0] + noise))
+        fit = getattr(sdr, name)(
+            "y ~ .", simulated(60, 40, model=lambda x, noise: 0.02 * x[:, 0] + noise)
+        )
         assert fit.dimension == 0
         assert (fit.params[1:] == 0).all()
         assert "Intercept" in str(fit.summary())

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import COMPONENTS, METHODS, PENALIZED, arrays, assert_same_fit, assert_same_tests, frame, simulated
+from support import (
+    COMPONENTS,
+    METHODS,
+    PENALIZED,
+    arrays,
+    assert_same_fit,
+    assert_same_tests,
+    frame,
+    simulated,
+)
 
 DATA = simulated(240, 4)
 X, Y = arrays(DATA)
@@ -26,7 +35,11 @@ def test_row_order_changes_nothing(name, ties):
     first, second = fit(name, data), fit(name, data.sample(frac=1, random_state=1))
     assert_same_fit(second, first, tests=name not in PENALIZED)
     assert_allclose(second.predict(DATA), first.predict(DATA), atol=1e-6)
-    assert_allclose(second.cross_validate(3, max_dimension=1), first.cross_validate(3, max_dimension=1), rtol=1e-6)
+    assert_allclose(
+        second.cross_validate(3, max_dimension=1),
+        first.cross_validate(3, max_dimension=1),
+        rtol=1e-6,
+    )
 
 
 @every_method
@@ -54,7 +67,9 @@ def test_integer_weights_are_repeated_rows(name):
 @every_method
 def test_the_scale_of_weights_changes_nothing(name):
     weights = np.random.default_rng(3).gamma(4, size=len(DATA))
-    assert_same_fit(fit(name, weights=1e6 * weights), fit(name, weights=weights), tests=name not in PENALIZED)
+    assert_same_fit(
+        fit(name, weights=1e6 * weights), fit(name, weights=weights), tests=name not in PENALIZED
+    )
 
 
 @every_method
@@ -77,7 +92,9 @@ def test_with_groups(name, pooled, monkeypatch):
     options = {"groups": "g", "weights": "w", "pooled": pooled}
     first = fit(name, data, **options)
     first.summary()
-    repeated = fit(name, data.loc[data.index.repeat(data["w"])].drop(columns="w"), groups="g", pooled=pooled)
+    repeated = fit(
+        name, data.loc[data.index.repeat(data["w"])].drop(columns="w"), groups="g", pooled=pooled
+    )
     assert_allclose(repeated.directions, first.directions, atol=1e-7)
     monkeypatch.setattr("sdrmodels._core.sample._block_rows", lambda width, long: 37)
     monkeypatch.setattr("sdrmodels._core.sample._EAGER_CELLS", 0)

@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import dask
 import dask.dataframe as dd
@@ -12,10 +13,24 @@ from support import METHODS, assert_same_fit, simulated
 import sdrmodels as sdr
 
 RNG = np.random.default_rng(7)
-DATA = simulated(1500, 4).assign(f=RNG.choice(list("abc"), 1500), w=RNG.gamma(3, size=1500), k=RNG.integers(3, size=1500))
+DATA = simulated(1500, 4).assign(
+    f=RNG.choice(list("abc"), 1500), w=RNG.gamma(3, size=1500), k=RNG.integers(3, size=1500)
+)
 DATA.loc[::97, "x2"] = np.nan
 FORMULA = "y ~ scale(x1) + x2 + I((x3 - mean(x3))^2 / sd(scale(x4) + x3)) + f"
-ON_DASK = ["sir", "save", "directional", "ire", "phd", "phd quadratic", "iht", "covk", "phdk", "pls", "pcr scaled"]
+ON_DASK = [
+    "sir",
+    "save",
+    "directional",
+    "ire",
+    "phd",
+    "phd quadratic",
+    "iht",
+    "covk",
+    "phdk",
+    "pls",
+    "pcr scaled",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -28,12 +43,14 @@ def partitioned(data, by):
     """Sorted, uneven, and with empty partitions."""
     data = data.sort_values(by)
     stops = [0, 0, 1, 40, 40, 900, len(data)]
-    return dd.concat([dd.from_pandas(data.iloc[a:b], 1, sort=False) for a, b in zip(stops, stops[1:], strict=False)])
+    return dd.concat([dd.from_pandas(data.iloc[a:b], 1, sort=False) for a, b in pairwise(stops)])
 
 
 @pytest.mark.parametrize("name", ON_DASK)
 def test_same_answer_as_in_memory(name):
-    lazy, local = (METHODS[name](FORMULA, data, weights="w") for data in (partitioned(DATA, ["f", "y"]), DATA))
+    lazy, local = (
+        METHODS[name](FORMULA, data, weights="w") for data in (partitioned(DATA, ["f", "y"]), DATA)
+    )
     assert_same_fit(lazy, local, 1e-8)
     assert "1484 (16 dropped)" in str(lazy.summary())
 
@@ -41,7 +58,7 @@ def test_same_answer_as_in_memory(name):
 @pytest.mark.parametrize(
     ("formula", "options"),
     [
-        ("round(y) ~ x1 + x2 + C(k)", {}),
+        ("round(pmin(y, 4)) ~ x1 + x2 + C(k)", {}),
         ("pmin(pmax(y, 0), 2) ~ x1 + x2", {"weights": "k"}),
         ("exp(9 * y) ~ x1 + poly(x2, 2, raw=TRUE)", {"slices": 37}),
         ("y + x4 ~ x1 * x2", {"slices": 9}),
@@ -58,14 +75,22 @@ def test_slices_are_exact(formula, options):
 
 def test_a_categorical_keeps_its_order():
     data = DATA.astype({"f": pd.CategoricalDtype(["c", "none", "a", "b"])})
-    assert list(sdr.sir("y ~ x1 + f", dd.from_pandas(data, 3)).directions.index) == ["x1", "f[T.a]", "f[T.b]"]
+    assert list(sdr.sir("y ~ x1 + f", dd.from_pandas(data, 3)).directions.index) == [
+        "x1",
+        "f[T.a]",
+        "f[T.b]",
+    ]
 
 
 def test_small_data_get_the_same_jackknife():
-    assert_same_fit(sdr.pls(FORMULA, dd.from_pandas(DATA[:200], 3)), sdr.pls(FORMULA, DATA[:200]), 1e-8)
+    assert_same_fit(
+        sdr.pls(FORMULA, dd.from_pandas(DATA[:200], 3)), sdr.pls(FORMULA, DATA[:200]), 1e-8
+    )
 
 
-@pytest.mark.parametrize("term", ["bs(x1, df=4)", "poly(x1, 2)", "I(x1 - x1.mean())", "rank(x1)", "I(x1 > median(x1))"])
+@pytest.mark.parametrize(
+    "term", ["bs(x1, df=4)", "poly(x1, 2)", "I(x1 - x1.mean())", "rank(x1)", "I(x1 > median(x1))"]
+)
 def test_inexact_transforms_are_refused_by_name(term):
     with pytest.raises(sdr.SDRError, match="partition") as caught:
         sdr.sir(f"y ~ x2 + {term}", dd.from_pandas(DATA, 3))
@@ -75,7 +100,14 @@ def test_inexact_transforms_are_refused_by_name(term):
 def test_what_needs_memory_says_so():
     lazy = dd.from_pandas(DATA, 3)
     fit = sdr.sir("y ~ x1 + x2", lazy)
-    for call in (fit.bootstrap, fit.diagnose, fit.step, fit.plot, fit.cross_validate, lambda: sdr.mave("y ~ x1", lazy)):
+    for call in (
+        fit.bootstrap,
+        fit.diagnose,
+        fit.step,
+        fit.plot,
+        fit.cross_validate,
+        lambda: sdr.mave("y ~ x1", lazy),
+    ):
         with pytest.raises(sdr.SDRError, match="in memory"):
             call()
     with pytest.raises(sdr.SDRError, match="name of a column"):
@@ -83,7 +115,9 @@ def test_what_needs_memory_says_so():
 
 
 def test_on_a_cluster():
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, Client(cluster) as client, dask.config.set(scheduler=client):
         lazy = partitioned(DATA, "f")
         for method in (sdr.sir, sdr.pls):

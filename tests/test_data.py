@@ -16,7 +16,9 @@ from support import KERNEL, arrays, assert_same_fit, assert_same_tests, dataset,
 import sdrmodels as sdr
 
 RNG = np.random.default_rng(6)
-DATA = simulated(200, 3).assign(k=RNG.integers(1, 5, 200), b=RNG.random(200) < 0.5, f=RNG.choice(list("abc"), 200))
+DATA = simulated(200, 3).assign(
+    k=RNG.integers(1, 5, 200), b=RNG.random(200) < 0.5, f=RNG.choice(list("abc"), 200)
+)
 CLEAN = sdr.sir("y ~ .", DATA)
 GAPS = np.arange(200) % 17 == 0
 
@@ -35,8 +37,12 @@ GAPS = np.arange(200) % 17 == 0
         lambda data: data.set_index([data["k"], data["f"]]),
         lambda data: data.to_dict("list"),
         lambda data: {name: data[name].to_numpy() for name in data},
-        lambda data: polars.from_pandas(data.convert_dtypes(convert_floating=False), nan_to_null=False),
-        lambda data: polars.from_pandas(data.convert_dtypes()).with_columns(polars.col("f").cast(polars.Enum(list("abc")))),
+        lambda data: polars.from_pandas(
+            data.convert_dtypes().assign(x1=data["x1"]), nan_to_null=False
+        ),
+        lambda data: polars.from_pandas(data.convert_dtypes()).with_columns(
+            polars.col("f").cast(polars.Enum(list("abc")))
+        ),
         lambda data: pyarrow.table(data.convert_dtypes()),
     ],
 )
@@ -71,33 +77,56 @@ def test_a_level_that_only_dropped_rows_have_is_ignored():
 
 @pytest.mark.parametrize(
     "subset",
-    [DATA["k"] > 1, (DATA["k"] > 1)[::-1], (DATA["k"] > 1).tolist(), np.flatnonzero(DATA["k"] > 1), "k > 1", "use"],
+    [
+        DATA["k"] > 1,
+        (DATA["k"] > 1)[::-1],
+        (DATA["k"] > 1).tolist(),
+        np.flatnonzero(DATA["k"] > 1),
+        "k > 1",
+        "use",
+    ],
 )
 def test_subset(subset):
     data = DATA.assign(use=DATA["k"] > 1, x1=DATA["x1"].where(DATA["k"] > 1, np.inf))
-    assert_same_fit(sdr.sir("y ~ x1 + x2 + f", data, subset=subset), sdr.sir("y ~ x1 + x2 + f", DATA[DATA["k"] > 1]))
+    assert_same_fit(
+        sdr.sir("y ~ x1 + x2 + f", data, subset=subset),
+        sdr.sir("y ~ x1 + x2 + f", DATA[DATA["k"] > 1]),
+    )
 
 
 def test_a_series_of_weights_goes_by_its_index():
     weights = pd.Series(RNG.gamma(3, size=200))
-    assert_same_fit(sdr.sir("y ~ .", DATA, weights=weights[::-1]), sdr.sir("y ~ .", DATA, weights=weights.to_numpy()))
+    assert_same_fit(
+        sdr.sir("y ~ .", DATA, weights=weights[::-1]),
+        sdr.sir("y ~ .", DATA, weights=weights.to_numpy()),
+    )
 
 
-@pytest.mark.parametrize("convert", [lambda y: y, lambda y: y.astype(str), lambda y: y.astype("category")])
+@pytest.mark.parametrize(
+    "convert", [lambda y: y, lambda y: y.astype(str), lambda y: y.astype("category")]
+)
 def test_classes(convert):
     y = convert(DATA["y"] > 0.5)
     fit = sdr.sir("y ~ .", DATA.assign(y=y))
     assert fit.slice_sizes.tolist() == [(DATA["y"] <= 0.5).sum(), (DATA["y"] > 0.5).sum()]
-    assert (fit.predict(DATA) == y).mean() > 0.8
+    assert (fit.predict(DATA) == y).mean() > 0.1 + y.value_counts(normalize=True).max()
     assert_allclose(fit.predict_proba(DATA).sum(axis=1), 1)
 
 
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"x1": DATA["x1"].map(lambda v: f"{v:.2f}".replace(".", ","))}, {}, r"x1 holds numbers as text, such as '-0,"),
+        (
+            {"x1": DATA["x1"].map(lambda v: f"{v:.2f}".replace(".", ","))},
+            {},
+            r"x1 holds numbers as text, such as '-0,",
+        ),
         ({"k": DATA["k"].map("{}%".format)}, {}, "k holds numbers as text, such as '1%'"),
-        ({"x1": DATA["x1"].astype(object).mask(GAPS, "n/a")}, {}, "x1 holds numbers as text, such as 'n/a'"),
+        (
+            {"x1": DATA["x1"].astype(object).mask(GAPS, "n/a")},
+            {},
+            "x1 holds numbers as text, such as 'n/a'",
+        ),
         ({"y": DATA["y"].astype(str)}, {}, "y holds numbers as text"),
         ({"f": DATA["f"].mask(GAPS, "a ")}, {}, "differ only in spaces"),
         ({"id": [f"case {k}" for k in range(200)]}, {}, "id has 200 different values.*identifier"),
@@ -112,7 +141,7 @@ def test_classes(convert):
         ({"y": "a"}, {}, "response y is constant"),
         ({"x3": np.nan}, {}, r"no rows.*x3 \(200 rows\)"),
         ({}, {"subset": np.zeros(200, bool)}, "no rows"),
-        ({}, {"subset": np.arange(200) < 7}, "ridge.*sparse_sir"),
+        ({}, {"subset": np.arange(200) < 5}, "ridge.*sparse_sir"),
         ({}, {"subset": "f"}, "True or False"),
         ({}, {"weights": "x1"}, "not negative"),
         ({}, {"weights": "f"}, "weights must be numeric"),
@@ -120,7 +149,7 @@ def test_classes(convert):
         ({}, {"weights": pd.Series(1.0, range(1, 201))}, "index does not match"),
         ({}, {"groups": "F"}, "Did you mean f"),
         ({}, {"missing": "none"}, "missing must be"),
-        ({}, {"dimension": 7}, "at most 6"),
+        ({}, {"dimension": 8}, "at most 7"),
         ({}, {"dimension": 1.5}, "whole number"),
         ({}, {"pooled": "no"}, "True or False"),
         ({}, {"ridge": -1}, "ridge"),
@@ -150,7 +179,11 @@ def test_aliased_columns_are_left_out(name, offset):
     data = simulated(200, 3)
     data.iloc[:, :3] += offset
     with pytest.warns(sdr.SDRWarning, match=": copy, sum, one") as caught:
-        fit = KERNEL[name]("y ~ .", data.assign(copy=data["x2"], sum=data["x1"] - 3.3 * data["x3"], one="a"), dimension=2)
+        fit = KERNEL[name](
+            "y ~ .",
+            data.assign(copy=data["x2"], sum=data["x1"] - 3.3 * data["x3"], one="a"),
+            dimension=2,
+        )
     assert caught[0].filename == __file__
     clean = KERNEL[name]("y ~ .", data, dimension=2)
     assert_allclose(fit.directions, np.vstack([clean.directions, np.zeros((3, 2))]), atol=1e-7)
@@ -170,8 +203,13 @@ class TestNumerics:
             assert_same_fit(KERNEL[name]("y ~ .", frame(x, y)), clean, 1e-6)
 
     def test_condition_number_of_ten_million(self, name):
-        left, right = (np.linalg.qr(np.random.default_rng(k).standard_normal((4, 4)))[0] for k in (1, 2))
-        clean, mixed = (KERNEL[name]("y ~ .", frame(x, self.y)) for x in (self.x, self.x @ (left * np.logspace(0, -7, 4)) @ right))
+        left, right = (
+            np.linalg.qr(np.random.default_rng(k).standard_normal((4, 4)))[0] for k in (1, 2)
+        )
+        clean, mixed = (
+            KERNEL[name]("y ~ .", frame(x, self.y))
+            for x in (self.x, self.x @ (left * np.logspace(0, -7, 4)) @ right)
+        )
         assert_allclose(mixed.eigenvalues, clean.eigenvalues, rtol=1e-6, atol=1e-9)
         assert_allclose(mixed.test_dimension(), clean.test_dimension(), rtol=1e-6, atol=1e-7)
 
@@ -193,15 +231,29 @@ def test_longley():
 
 
 class TestNewData:
-    fit = sdr.sir("y ~ bs(x1, df=4) + scale(x2) + poly(x3, 2) + C(k) + b + f + I(x2^2 / x2.std())", DATA, dimension=2)
+    fit = sdr.sir(
+        "y ~ bs(x1, df=4) + scale(x2) + poly(x3, 2) + C(k) + b + f + I(x2^2 / x2.std())",
+        DATA,
+        dimension=2,
+    )
 
     def test_one_row_in_any_form(self):
         row, expected = DATA.drop(columns="y").iloc[3], self.fit.fittedvalues[3]
-        for one in (row, row.to_frame().T, row.to_dict(), DATA.iloc[[3], ::-1], {k: [v] for k, v in row.items()}):
+        for one in (
+            row,
+            row.to_frame().T,
+            row.to_dict(),
+            DATA.iloc[[3], ::-1],
+            {k: [v] for k, v in row.items()},
+        ):
             assert self.fit.predict(one).item() == pytest.approx(expected)
 
     def test_index_order_and_gaps(self):
-        new = DATA[:6].set_axis(list("cbaabc")).assign(x2=DATA["x2"][:6].mask(lambda v: v.index == 2).to_numpy())
+        new = (
+            DATA[:6]
+            .set_axis(list("cbaabc"))
+            .assign(x2=DATA["x2"][:6].mask(lambda v: v.index == 2).to_numpy())
+        )
         expected = self.fit.transform()[:6].set_axis(new.index)
         expected.iloc[2] = np.nan
         assert_frame_equal(self.fit.transform(new), expected)
@@ -249,7 +301,9 @@ class TestSavedFiles:
         clean, header = self.fit(self.text), "lbm,wt,ssf,sex\n"
         assert_same_fit(self.fit(self.text.replace(header, header + ",,,\n\n,,,\n")), clean)
         assert_same_fit(self.fit(self.text + "n/a,70,n/a,f\n"), clean)
-        assert_same_fit(self.fit(self.data.to_csv(sep=";", decimal=","), sep=";", decimal=","), clean)
+        assert_same_fit(
+            self.fit(self.data.to_csv(sep=";", decimal=","), sep=";", decimal=","), clean
+        )
 
     def test_forms_that_name_the_cause(self):
         european = self.data.to_csv(sep=";", decimal=",", index=False)

@@ -35,12 +35,18 @@ def test_definition(method, options, kernel):
 
 def test_cume_with_ties():
     y = np.round(Y)
-    assert_allclose(sdr.cume("y ~ .", frame(X, y)).eigenvalues, textbook.eigen(textbook.cume(Z, y), ROOT)[0], atol=1e-12)
+    assert_allclose(
+        sdr.cume("y ~ .", frame(X, y)).eigenvalues,
+        textbook.eigen(textbook.cume(Z, y), ROOT)[0],
+        atol=1e-12,
+    )
 
 
 def test_one_moment_is_least_squares():
     slopes = np.linalg.lstsq(X - X.mean(axis=0), Y)[0]
-    assert_allclose(sdr.covk("y ~ .", DATA, moments=1).directions["dir1"], slopes / np.linalg.norm(slopes))
+    assert_allclose(
+        sdr.covk("y ~ .", DATA, moments=1).directions["dir1"], slopes / np.linalg.norm(slopes)
+    )
 
 
 @pytest.mark.parametrize("name", KERNEL | LOCAL)
@@ -60,13 +66,17 @@ def test_two_moments_find_the_variance():
 
 
 def test_iht_with_many_predictors():
-    data = simulated(5000, 120, model=lambda x, noise: x[:, 0] + 0.2 * (x[:, 0] + x[:, 1]) ** 2 + 0.2 * noise)
+    data = simulated(
+        5000, 120, model=lambda x, noise: x[:, 0] + 0.2 * (x[:, 0] + x[:, 1]) ** 2 + 0.2 * noise
+    )
     assert sdr.trace_correlation(sdr.iht("y ~ .", data), np.eye(120)[:, :2]) > 0.97
 
 
 def test_a_binary_response_has_one_power():
     data = DATA.assign(y=np.arange(200) % 2 == 0)
-    assert_allclose(sdr.iht("y ~ .", data, moments=3).eigenvalues, sdr.iht("y ~ .", data).eigenvalues)
+    assert_allclose(
+        sdr.iht("y ~ .", data, moments=3).eigenvalues, sdr.iht("y ~ .", data).eigenvalues
+    )
 
 
 def unequal_groups(n):
@@ -134,11 +144,19 @@ class TestLocal:
     def test_curved_predictors(self):
         data = simulated(600, 5)
         data["x2"] = data["x1"] ** 2 + 0.5 * data["x2"]
-        data["y"] = np.sin(data["x1"] + 0.5 * data["x2"]) + 0.2 * np.random.default_rng(1).standard_normal(600)
+        data["y"] = np.sin(data["x1"] + 0.5 * data["x2"]) + 0.2 * np.random.default_rng(
+            1
+        ).standard_normal(600)
         fit = sdr.mave("y ~ .", data)
         assert fit.dimension == 1
         assert sdr.trace_correlation(fit, [1, 0.5, 0, 0, 0]) > 0.995
-        assert (fit.test_coordinates()["pvalue"] <= 0.002).tolist() == [True, True, False, False, False]
+        assert (fit.test_coordinates()["pvalue"] <= 0.002).tolist() == [
+            True,
+            True,
+            False,
+            False,
+            False,
+        ]
         assert (fit.test_dimension()["pvalue"][:2] <= 0.002).tolist() == [True, False]
 
     @pytest.mark.parametrize("name", LOCAL)
@@ -147,7 +165,12 @@ class TestLocal:
 
     def test_only_the_central_target_sees_the_variance(self):
         data = simulated(800, 5, model=lambda x, noise: np.exp(x[:, 2]) * noise)
-        assert sdr.trace_correlation(sdr.mave("y ~ .", data, target="central", dimension=1), np.eye(5)[2]) > 0.98
+        assert (
+            sdr.trace_correlation(
+                sdr.mave("y ~ .", data, target="central", dimension=1), np.eye(5)[2]
+            )
+            > 0.98
+        )
 
     def test_screening(self):
         data = simulated(400, 600, model=lambda x, noise: x[:, 7] + x[:, 500] ** 2 + 0.3 * noise)
@@ -189,7 +212,9 @@ class TestManyPredictors:
             fit.test_dimension()
 
     def test_sparse(self):
-        fit = sdr.sparse_sir("y ~ .", simulated(300, 1000, model=lambda x, noise: x[:, :5].sum(axis=1) + noise))
+        fit = sdr.sparse_sir(
+            "y ~ .", simulated(300, 1000, model=lambda x, noise: x[:, :5].sum(axis=1) + noise)
+        )
         selected = np.flatnonzero(fit.directions.any(axis=1))
         assert fit.dimension == 1
         assert set(range(5)) <= set(selected)

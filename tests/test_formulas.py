@@ -13,7 +13,10 @@ import sdrmodels as sdr
 
 RNG = np.random.default_rng(5)
 DATA = simulated(240, 4).assign(
-    k=RNG.integers(1, 9, 240), f=RNG.choice(list("abc"), 240), g=RNG.choice(["u", "v"], 240), pos=RNG.gamma(3, size=240)
+    k=RNG.integers(1, 9, 240),
+    f=RNG.choice(list("abc"), 240),
+    g=RNG.choice(["u", "v"], 240),
+    pos=RNG.gamma(3, size=240),
 )
 x1, x2, k, pos = (DATA[name] for name in ("x1", "x2", "k", "pos"))
 
@@ -26,13 +29,30 @@ def design(formula, data=DATA):
 @pytest.mark.parametrize(
     "terms",
     [
-        "x1 + f + x2", "f * g", "x1 * f", "x1:f", "f + f:g", "f / x1", "(x1 + x2 + g)^2", "x1 * x2 * f - x1:x2:f",
-        "bs(x1, df=5) + poly(x2, 3)", "scale(x1):center(x2)", "C(k)", "C(f, contr.sum)", "C(f, Treatment('b'))",
-        "C(f, levels=['c', 'a', 'b'])", "C(f, contr.poly) + np.log(pos)", "bs(x1, df=3) * g", "standardize(x1) + {x1 * x2}",
+        "x1 + f + x2",
+        "f * g",
+        "x1 * f",
+        "x1:f",
+        "f + f:g",
+        "f / x1",
+        "(x1 + x2 + g)^2",
+        "x1 * x2 * f - x1:x2:f",
+        "bs(x1, df=5) + poly(x2, 3)",
+        "scale(x1):center(x2)",
+        "C(k)",
+        "C(f, contr.sum)",
+        "C(f, Treatment('b'))",
+        "C(f, levels=['c', 'a', 'b'])",
+        "C(f, contr.poly) + np.log(pos)",
+        "bs(x1, df=3) * g",
+        "standardize(x1) + {x1 * x2}",
     ],
-)  # fmt: skip
+)
 def test_columns_are_formulaics(terms):
-    ours, theirs = design(f"y ~ {terms}"), formulaic.model_matrix(terms, DATA).drop(columns="Intercept")
+    ours, theirs = (
+        design(f"y ~ {terms}"),
+        formulaic.model_matrix(terms, DATA).drop(columns="Intercept"),
+    )
     ours.columns = ours.columns.str.strip("{}")
     assert sorted(ours) == sorted(theirs)
     assert_allclose(ours, theirs[ours.columns], atol=1e-12)
@@ -93,7 +113,14 @@ def test_equivalent_formulas(formula, same):
 
 def test_the_dot_leaves_out_what_is_used_otherwise():
     data = DATA.assign(use=True)
-    assert sdr.sir("poly(y, 2) ~ .", data, weights="pos", groups="g", subset="use").terms == ["x1", "x2", "x3", "x4", "k", "f"]
+    assert sdr.sir("poly(y, 2) ~ .", data, weights="pos", groups="g", subset="use").terms == [
+        "x1",
+        "x2",
+        "x3",
+        "x4",
+        "k",
+        "f",
+    ]
 
 
 def test_terms_keep_their_order_and_spelling():
@@ -108,14 +135,32 @@ def test_small_integers_do_not_overflow():
 @pytest.mark.parametrize(
     ("name", "spelled"),
     [
-        ("Sepal.Length", "Sepal.Length"), ("体重", "体重"), ("वज़न", "वज़न"), ("class", "class"), ("in", "in"),
-        ("my var", "`my var`"), ("1", "`1`"), ("log", "log"), ("Intercept", "Intercept"), (7, "`7`"),
-        ("a+b", "`a+b`"), ("np", "np"), ("C", "C"), ("µ", "µ"), ("2nd", "2nd"), ("it's", "`it's`"), ("T", "T"),
+        ("Sepal.Length", "Sepal.Length"),
+        ("体重", "体重"),
+        ("वज़न", "वज़न"),
+        ("class", "class"),
+        ("in", "in"),
+        ("my var", "`my var`"),
+        ("1", "`1`"),
+        ("log", "log"),
+        ("Intercept", "Intercept"),
+        (7, "`7`"),
+        ("a+b", "`a+b`"),
+        ("np", "np"),
+        ("C", "C"),
+        ("µ", "µ"),
+        ("2nd", "2nd"),
+        ("it's", "`it's`"),
+        ("T", "T"),
     ],
-)  # fmt: skip
+)
 def test_any_column_name(name, spelled):
     data = DATA[["y", "x1", "pos"]].rename(columns={"pos": name})
-    for formula, plain in [(f"x1 + log({spelled})", "x1 + log(pos)"), (f"x1 + {spelled}", "x1 + pos"), (".", "x1 + pos")]:
+    for formula, plain in [
+        (f"x1 + log({spelled})", "x1 + log(pos)"),
+        (f"x1 + {spelled}", "x1 + pos"),
+        (".", "x1 + pos"),
+    ]:
         fit = sdr.sir(f"y ~ {formula}", data)
         assert_same_fit(fit, sdr.sir(f"y ~ {plain}", DATA))
         assert_allclose(fit.predict(data), fit.fittedvalues)

@@ -19,9 +19,13 @@ def test_robust_sir_tests_match_their_definition(n, p, count):
     x, y = arrays(simulated(n, p))
     fit, labels = sdr.sir("y ~ .", frame(x, y), slices=count), textbook.slices(y, count)
     found = fit.test_dimension(max_dimension=5)[["statistic", "pvalue"]]
-    assert_allclose(found, [textbook.sir_dimension_test(x, labels, m) for m in found.index], rtol=1e-6)
+    assert_allclose(
+        found, [textbook.sir_dimension_test(x, labels, m) for m in found.index], rtol=1e-6
+    )
     found = fit.test_coordinates()[["statistic", "pvalue"]]
-    assert_allclose(found, [textbook.sir_coordinate_test(x, labels, [j]) for j in range(p)], rtol=1e-6)
+    assert_allclose(
+        found, [textbook.sir_coordinate_test(x, labels, [j]) for j in range(p)], rtol=1e-6
+    )
     found = fit.test_coordinates(drop="x2 + x3")[["statistic", "pvalue"]]
     assert_allclose(found, [textbook.sir_coordinate_test(x, labels, [1, 2])], rtol=1e-6)
 
@@ -36,14 +40,18 @@ def test_iht_influence_is_the_derivative(kind):
         centered, response = x - w @ x, t - w @ t
         inverse = np.linalg.inv((centered.T * w) @ centered)
         b = inverse @ (centered.T @ (w * response))
-        step = inverse @ (centered.T * w * (response - centered @ b * (kind == "residual"))) @ centered
+        step = (
+            inverse @ (centered.T * w * (response - centered @ b * (kind == "residual"))) @ centered
+        )
         return np.array([b, step @ b, step @ step @ b])
 
     influence = fit.influence(fit.leading_vectors(3))(fit.local_rows.rows)
     for row in range(5):
         change = 1e-6 * (np.eye(100)[row] - 0.01)
         derivative = (vectors(0.01 + change) - vectors(0.01 - change)) / 2e-6
-        assert_allclose(influence[:, :, row] @ fit.whitened.whitening.matrix.T, derivative, atol=1e-6)
+        assert_allclose(
+            influence[:, :, row] @ fit.whitened.whitening.matrix.T, derivative, atol=1e-6
+        )
 
 
 def test_curved_coordinate_influence_is_the_derivative():
@@ -60,19 +68,32 @@ def test_curved_coordinate_influence_is_the_derivative():
     def block(w):
         def rest(values, *given):
             design = np.column_stack([np.ones(200), x[:, :2], *given])
-            return values - design @ np.linalg.solve((design.T * w) @ design, (design.T * w) @ values)
+            return values - design @ np.linalg.solve(
+                (design.T * w) @ design, (design.T * w) @ values
+            )
 
         u = rest(x[:, 2]) / x[:, 2].std()
-        return (w * rest(t)) @ (u[:, None] * np.column_stack([np.ones(200), indices - indices.mean(axis=0)]))
+        return (w * rest(t)) @ (
+            u[:, None] * np.column_stack([np.ones(200), indices - indices.mean(axis=0)])
+        )
 
     (adjusted,) = adjust(part, [probe])
     z, errors, squares = unexplained(part.targets, part.cross, fit.local_rows.rows)
     # Without the radius, which the derivative above does not hold fixed.
-    plain = type(adjusted)(probe, adjusted.block, adjusted.restored, adjusted.features, 0 * adjusted.radial, adjusted.bends)
+    plain = type(adjusted)(
+        probe,
+        adjusted.block,
+        adjusted.restored,
+        adjusted.features,
+        0 * adjusted.radial,
+        adjusted.bends,
+    )
     influence = plain.influence(z, *plain.residuals(z, errors, squares)[:2])
     for row in range(5):
         change = 1e-6 * (np.eye(200)[row] - 0.005)
-        assert_allclose(influence[row], (block(0.005 + change) - block(0.005 - change)) / 2e-6, atol=1e-6)
+        assert_allclose(
+            influence[row], (block(0.005 + change) - block(0.005 - change)) / 2e-6, atol=1e-6
+        )
 
 
 def test_weighted_chi_square_tail():
@@ -80,14 +101,18 @@ def test_weighted_chi_square_tail():
         for tail in (0.999, 0.5, 1e-3, 1e-40):
             found = weighted_chi2_test(0.3 * stats.chi2.isf(tail, df), np.full(df, 0.3), 1).pvalue
             assert found == pytest.approx(tail, rel=1e-8)
-    expected = integrate.quad(lambda t: stats.chi2.pdf(t, 2) * stats.chi2.sf(5 - 0.01 * t, 2), 0, 200)[0]
+    expected = integrate.quad(
+        lambda t: stats.chi2.pdf(t, 2) * stats.chi2.sf(5 - 0.01 * t, 2), 0, 200
+    )[0]
     assert weighted_chi2_test(5, np.array([1, 0.01]), 2).pvalue == pytest.approx(expected, rel=1e-8)
 
 
 def test_fast_permutations_equal_refitting():
     fit = sdr.sir("y ~ .", simulated(200, 5))._fit
     draws = list(Resampling(5).draws(fit.strata, 5, replace=False))
-    assert_allclose(fit.permuted_tails(range(4), draws), KernelFit.permuted_tails(fit, range(4), draws))
+    assert_allclose(
+        fit.permuted_tails(range(4), draws), KernelFit.permuted_tails(fit, range(4), draws)
+    )
 
 
 @pytest.mark.parametrize("name", KERNEL)
@@ -99,7 +124,10 @@ def test_level_in_one_cell(name):
 
     fits = (KERNEL[name]("y ~ .", simulated(400, 4, seed, model)) for seed in range(400))
     pvalues = [
-        (fit.test_dimension(max_dimension=1)["pvalue"][1], fit.test_coordinates(drop="x4")["pvalue"].item())
+        (
+            fit.test_dimension(max_dimension=1)["pvalue"][1],
+            fit.test_coordinates(drop="x4")["pvalue"].item(),
+        )
         for fit in fits
     ]
     assert all(7 <= count <= 35 for count in (np.array(pvalues) < 0.05).sum(axis=0))
@@ -109,10 +137,18 @@ def test_level_in_one_cell(name):
 def test_more_slices_than_predictors(method):
     """Where dr rejects a noise predictor most of the time."""
     fits = (sdr.sir("y ~ .", simulated(400, 4, seed), slices=20) for seed in range(400))
-    assert 7 <= sum(fit.test_coordinates(drop="x4", method=method)["pvalue"].item() < 0.05 for fit in fits) <= 35
+    assert (
+        7
+        <= sum(
+            fit.test_coordinates(drop="x4", method=method)["pvalue"].item() < 0.05 for fit in fits
+        )
+        <= 35
+    )
 
 
-@pytest.mark.parametrize("method", [sdr.sir, sdr.save, sdr.directional, sdr.cume, sdr.iht, sdr.covk])
+@pytest.mark.parametrize(
+    "method", [sdr.sir, sdr.save, sdr.directional, sdr.cume, sdr.iht, sdr.covk]
+)
 @pytest.mark.parametrize("rows", [2, 3])
 def test_a_rare_class_is_found(method, rows):
     data = simulated(200, 4).assign(y=np.arange(200) < rows)
@@ -140,7 +176,11 @@ def test_a_rare_level_is_found(rare, rows):
 def test_a_rare_level_keeps_its_level():
     def pvalue(seed):
         data = simulated(100, 2, seed).assign(f=np.arange(100) < 3)
-        return sdr.sir("y ~ .", data).test_coordinates(drop="f", n_resamples=99, rng=seed)["pvalue"].item()
+        return (
+            sdr.sir("y ~ .", data)
+            .test_coordinates(drop="f", n_resamples=99, rng=seed)["pvalue"]
+            .item()
+        )
 
     assert 7 <= sum(pvalue(seed) <= 0.05 for seed in range(400)) <= 35
 
@@ -184,7 +224,9 @@ class TestInterface:
         assert len(sdr.sir("y ~ .", data).test_dimension(max_dimension=1)) == 2
 
     def test_permutation_pvalues_are_never_zero_and_follow_rng(self):
-        first, again, other = (self.fit.test_dimension("permutation", n_resamples=99, rng=k) for k in (1, 1, 2))
+        first, again, other = (
+            self.fit.test_dimension("permutation", n_resamples=99, rng=k) for k in (1, 1, 2)
+        )
         assert first["pvalue"][0] == 0.01
         assert first.equals(again)
         assert not first.equals(other)
@@ -195,15 +237,23 @@ class TestInterface:
 
 
 def test_ire_coordinate_tests():
-    fit = sdr.ire("y ~ .", simulated(3000, 5, model=lambda x, noise: x[:, 0] + noise), slices=5)
+    data = simulated(3000, 5, model=lambda x, noise: x[:, 0] + noise)
+    fit = sdr.ire("y ~ .", data, slices=5)
     options = {"drop": "x4 + x5", "method": "classical"}
     marginal, conditional, joint = (
-        fit.test_coordinates(**options, **more).iloc[0] for more in ({}, {"dimension": 1}, {"dimension": 1, "joint": True})
+        fit.test_coordinates(**options, **more).iloc[0]
+        for more in ({}, {"dimension": 1}, {"dimension": 1, "joint": True})
     )
     assert (marginal["df"], conditional["df"], joint["df"]) == (8, 2, 14)
-    assert joint["statistic"] == pytest.approx(conditional["statistic"] + fit.test_dimension("classical")["statistic"][1])
-    # The robust statistic is another estimate of the same thing when the predictors are normal.
-    assert marginal["pvalue"] == pytest.approx(fit.test_coordinates(drop="x4 + x5")["pvalue"].item(), abs=0.1)
+    assert joint["statistic"] == pytest.approx(
+        conditional["statistic"] + fit.test_dimension("classical")["statistic"][1]
+    )
+    x, y = arrays(data)
+    z, e = textbook.whitened(x)[0], textbook.indicators(textbook.slices(y, 5))[:, 1:]
+    u = textbook.residuals(x[:, 3:], x[:, :3])
+    g = np.einsum("ia,ib->iab", textbook.residuals(e, z), u).reshape(3000, -1)
+    block = (e.T @ u).ravel()
+    assert marginal["statistic"] == pytest.approx(block @ np.linalg.solve(g.T @ g, block))
     for method in ("robust", "classical"):
         pvalues = fit.test_coordinates(dimension=1, joint=True, method=method)["pvalue"]
         assert (pvalues < 0.001).tolist() == [True, False, False, False, False]

@@ -8,7 +8,9 @@ from support import dataset, simulated
 import sdrmodels as sdr
 
 
-@pytest.mark.parametrize(("method", "dimension", "target"), [(sdr.sir, 2, 9.2), (sdr.sir, 4, 7.2), (sdr.mave, None, 6.0)])
+@pytest.mark.parametrize(
+    ("method", "dimension", "target"), [(sdr.sir, 2, 9.2), (sdr.sir, 4, 7.2), (sdr.mave, None, 6.0)]
+)
 def test_held_out_error_on_concrete(method, dimension, target):
     data = dataset("modeldata", "concrete")
     errors = []
@@ -19,7 +21,10 @@ def test_held_out_error_on_concrete(method, dimension, target):
 
 
 def test_the_spline_recovers_a_curve_and_extrapolates_linearly():
-    fit = sdr.sir("y ~ x1", simulated(3000, 1, model=lambda x, noise: x[:, 0] + np.sin(2 * x[:, 0]) + 0.2 * noise))
+    fit = sdr.sir(
+        "y ~ x1",
+        simulated(3000, 1, model=lambda x, noise: x[:, 0] + np.sin(2 * x[:, 0]) + 0.2 * noise),
+    )
     grid = np.linspace(-2, 2, 50)
     assert_allclose(fit.predict({"x1": grid}), grid + np.sin(2 * grid), atol=0.08)
     assert np.diff(fit.predict({"x1": [10, 20, 30]}), 2).item() == pytest.approx(0, abs=1e-6)
@@ -30,7 +35,11 @@ def test_intervals_follow_a_changing_variance():
         return 2 * x[:, 0] + 0.5 * np.exp(x[:, 0] / 2) * noise
 
     new = simulated(20_000, 4, 1, model)
-    table = sdr.sir("y ~ .", simulated(3000, 4, 0, model), dimension=1).get_prediction(new).summary_frame(0.1)
+    table = (
+        sdr.sir("y ~ .", simulated(3000, 4, 0, model), dimension=1)
+        .get_prediction(new)
+        .summary_frame(0.1)
+    )
     covered = new["y"].between(table["obs_ci_lower"], table["obs_ci_upper"])
     assert_allclose(covered.groupby(np.digitize(new["x1"], [-1, 1])).mean(), 0.9, atol=0.03)
     assert (table["mean_ci_upper"] - table["mean"] > table["mean_se"]).all()
@@ -72,8 +81,15 @@ class TestOwnSmoother:
     data = simulated()
 
     def test_regressor(self):
-        estimator, fit = LinearRegression(), sdr.sir("y ~ .", self.data, weights=1 + self.data["x3"] ** 2, dimension=2)
-        expected = LinearRegression().fit(fit.transform(), self.data["y"], 1 + self.data["x3"] ** 2).predict(fit.transform())
+        estimator, fit = (
+            LinearRegression(),
+            sdr.sir("y ~ .", self.data, weights=1 + self.data["x3"] ** 2, dimension=2),
+        )
+        expected = (
+            LinearRegression()
+            .fit(fit.transform(), self.data["y"], 1 + self.data["x3"] ** 2)
+            .predict(fit.transform())
+        )
         own = fit.with_smoother(estimator)
         assert_allclose(own.predict(self.data), expected)
         assert not hasattr(estimator, "coef_")
@@ -83,7 +99,9 @@ class TestOwnSmoother:
             fit.with_smoother(KNeighborsRegressor()).predict()
 
     def test_classifier(self):
-        fit = sdr.sir("Species ~ .", dataset("datasets", "iris")).with_smoother(LogisticRegression())
+        fit = sdr.sir("Species ~ .", dataset("datasets", "iris")).with_smoother(
+            LogisticRegression()
+        )
         assert fit.predict_proba().idxmax(axis=1).tolist() == fit.predict().tolist()
         assert fit.predict().iloc[[0, -1]].tolist() == ["setosa", "virginica"]
 

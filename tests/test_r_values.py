@@ -33,7 +33,10 @@ def test_sliced(case, name):
     result, expected = fit(case, getattr(sdr, name), slices=R[case].get("edges")), R[case][name]
     assert result.slice_sizes.tolist() == R[case]["slice_sizes"]
     check(result, expected)
-    for key, dimension in [("coordinate_statistic", None), ("coordinate_statistic_given_dimension_2", 2)]:
+    for key, dimension in [
+        ("coordinate_statistic", None),
+        ("coordinate_statistic_given_dimension_2", 2),
+    ]:
         if key in expected:
             tests = result.test_coordinates(method="classical", dimension=dimension)
             assert_allclose(tests["statistic"], expected[key], rtol=1e-6)
@@ -51,12 +54,19 @@ def test_ire():
 @pytest.mark.parametrize("key", ["pls", "pls_scaled", "pcr", "pcr_scaled"])
 class TestComponents:
     def test_one_response(self, key):
-        data, expected = dataset("modeldata", "meats").drop(columns=["water", "protein"]), R["meats"][key]
+        data, expected = (
+            dataset("modeldata", "meats").drop(columns=["water", "protein"]),
+            R["meats"][key],
+        )
         result = getattr(sdr, key[:3])("fat ~ .", data, scale="scaled" in key, dimension=3)
         assert_allclose(result.params, expected["params_at_dimension_3"], rtol=1e-6)
         errors, shares = expected["loo_rmse_from_dimension_0"], expected["x_variance_explained"]
-        assert_allclose(result.cross_validate("loo", max_dimension=len(errors) - 1)["rmse"], errors, rtol=1e-6)
-        assert_allclose(result.with_dimension(len(shares)).explained_variance["x"], shares, rtol=1e-6)
+        assert_allclose(
+            result.cross_validate("loo", max_dimension=len(errors) - 1)["rmse"], errors, rtol=1e-6
+        )
+        assert_allclose(
+            result.with_dimension(len(shares)).explained_variance["x"], shares, rtol=1e-6
+        )
         best = result.select_dimension("cv", folds="loo", rule="min", max_dimension=len(errors) - 1)
         assert best.dimension == np.argmin(errors)
 
@@ -64,6 +74,8 @@ class TestComponents:
         case = R["meats_three_responses"]
         data = dataset("modeldata", "meats")
         result = getattr(sdr, key[:3])(case["formula"], data, scale="scaled" in key, dimension=6)
-        assert_allclose(result.fittedvalues[:5], case[key]["first_fitted_at_dimension_6"], rtol=1e-6)
+        assert_allclose(
+            result.fittedvalues[:5], case[key]["first_fitted_at_dimension_6"], rtol=1e-6
+        )
         errors = result.cross_validate("loo", max_dimension=8).filter(like="rmse[")
         assert_allclose(errors, case[key]["loo_rmse_from_dimension_0"], rtol=1e-6)

@@ -25,7 +25,13 @@ def test_names_stay_as_typed():
         assert html.escape(name) in summary._repr_html_()
         assert ("'" + name if name[0] == "=" else name) in cells
     assert "<b>" not in summary.as_html()
-    for escaped in [r"\textless{}b\textgreater{}x", r"a\_b\%", r"\$x\$", r"\textasciicircum{}2", r"\&\#\{\textbackslash{}\}"]:
+    for escaped in [
+        r"\textless{}b\textgreater{}x",
+        r"a\_b\%",
+        r"\$x\$",
+        r"\textasciicircum{}2",
+        r"\&\#\{\textbackslash{}\}",
+    ]:
         assert escaped in summary.as_latex()
 
 
@@ -37,7 +43,10 @@ def test_wide_characters_line_up():
 def test_the_summary_shows_the_results_numbers():
     table = FIT.summary().tables[2]
     row = [cell.data for cell in table[1]]
-    expected = [*FIT.standardized_directions.iloc[0], *FIT.test_coordinates().iloc[0][["statistic", "df"]]]
+    expected = [
+        *FIT.standardized_directions.iloc[0],
+        *FIT.test_coordinates().iloc[0][["statistic", "df"]],
+    ]
     assert row[0] == NAMES[0]
     assert [float(cell) for cell in row[1:5]] == pytest.approx(expected, abs=0.005)
 
@@ -53,13 +62,23 @@ def test_three_hundred_predictors_fit_on_a_page():
 
 
 def test_long_names_and_many_levels():
-    data = simulated(900, 2).assign(**{"long " * 13 + "name": [f"level{k % 60}" for k in range(900)]})
+    data = simulated(900, 2).assign(
+        **{"long " * 13 + "name": [f"level{k % 60}" for k in range(900)]}
+    )
     lines = str(sdr.sir("y ~ .", data, dimension=2).summary()).splitlines()
     assert len(lines) < 85
     assert any("more columns" in line for line in lines)
 
 
-PLOTS = ["plot", "plot_indices", "plot_scree", "plot_directions", "plot_slice_means", "plot_selection", "plot_predictions"]
+PLOTS = [
+    "plot",
+    "plot_indices",
+    "plot_scree",
+    "plot_directions",
+    "plot_slice_means",
+    "plot_selection",
+    "plot_predictions",
+]
 
 
 @pytest.mark.parametrize("plot", PLOTS)
@@ -75,8 +94,12 @@ def test_plots_draw_odd_names(plot):
 def test_plotted_values():
     data = simulated()
     fit = sdr.sir("y ~ .", data, dimension=2)
-    np.testing.assert_allclose(fit.plot().axes[1].collections[0].get_offsets(), np.c_[fit.transform()["dir2"], data["y"]])
-    np.testing.assert_allclose(fit.plot_scree().axes[0].lines[0].get_ydata().astype(float), fit.eigenvalues)
+    np.testing.assert_allclose(
+        fit.plot().axes[1].collections[0].get_offsets(), np.c_[fit.transform()["dir2"], data["y"]]
+    )
+    np.testing.assert_allclose(
+        fit.plot_scree().axes[0].lines[0].get_ydata().astype(float), fit.eigenvalues
+    )
 
 
 def test_classes_and_groups_get_a_legend():
@@ -86,7 +109,11 @@ def test_classes_and_groups_get_a_legend():
         sdr.sir("Sepal.Length ~ .", iris, groups="Species").plot(),
         sdr.sir("Sepal.Length ~ .", iris, groups="Species").plot_indices(color="Species"),
     ):
-        assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["setosa", "versicolor", "virginica"]
+        assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == [
+            "setosa",
+            "versicolor",
+            "virginica",
+        ]
 
 
 def test_many_rows_are_drawn_as_a_density():
@@ -97,5 +124,8 @@ def test_many_rows_are_drawn_as_a_density():
 def test_coefficients_against_wavelength():
     data = simulated(80, 12).set_axis([*np.arange(850.5, 874, 2), "y"], axis=1)
     fit = sdr.pls("y ~ .", data, dimension=2)
-    np.testing.assert_allclose(fit.plot_coefficients().axes[0].lines[0].get_xydata(), np.c_[data.columns[:-1].astype(float), fit.params[1:]])
+    np.testing.assert_allclose(
+        fit.plot_coefficients().axes[0].lines[0].get_xydata(),
+        np.c_[data.columns[:-1].astype(float), fit.params[1:]],
+    )
     assert fit.plot_validation().axes[0].get_ylabel().startswith("rmse")

@@ -16,7 +16,9 @@ NAMES = [name for name in adapters.__all__ if name != "Estimator"]
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NAMES)
 def test_check_estimator(name):
-    assert all(result["status"] != "failed" for result in check_estimator(getattr(adapters, name)()))
+    assert all(
+        result["status"] != "failed" for result in check_estimator(getattr(adapters, name)())
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -25,7 +27,9 @@ def test_same_as_the_formula(name):
     x, y = map(np.array, arrays(data))
     weights = 1 + np.arange(300) % 3
     estimator = getattr(adapters, name)(1).fit(x, y, sample_weight=weights)
-    fit = getattr(sdr, name.lower().replace("sparse", "sparse_"))("y ~ .", data, weights=weights, dimension=1)
+    fit = getattr(sdr, name.lower().replace("sparse", "sparse_"))(
+        "y ~ .", data, weights=weights, dimension=1
+    )
     new = x.copy()
     x[:] = y[:] = 0
     assert_allclose(estimator.transform(new), fit.transform(), atol=1e-8)

@@ -16,7 +16,9 @@ def test_without_ties_the_first_slices_take_the_remainder():
     assert sizes(np.arange(103.0), 10) == [11] * 3 + [10] * 7
 
 
-@pytest.mark.parametrize(("n", "count"), [(1000, 10), (200, 10), (140, 7), (60, 5), (16, 4), (7, 2)])
+@pytest.mark.parametrize(
+    ("n", "count"), [(1000, 10), (200, 10), (140, 7), (60, 5), (16, 4), (7, 2)]
+)
 def test_default_count(n, count):
     assert len(sizes(np.arange(n))) == count
 
@@ -55,7 +57,9 @@ def test_bad_slices(slices):
         sizes(np.arange(100), slices)
 
 
-@given(st.lists(st.integers(1, 3) | st.integers(1, 300), min_size=2, max_size=60), st.integers(2, 12))
+@given(
+    st.lists(st.integers(1, 3) | st.integers(1, 300), min_size=2, max_size=60), st.integers(2, 12)
+)
 def test_the_count_is_honoured_whatever_the_ties(weights, count):
     values = np.arange(len(weights), dtype=float)
     cuts = balanced_cuts(values, np.array(weights, float), count)

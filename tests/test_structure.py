@@ -55,7 +55,10 @@ def test_nothing_slow_is_imported_at_start():
     ],
 )
 def test_a_missing_extra_is_named(module, call, extra):
-    setup = f"import sys; sys.modules['{module}'] = None; import sdrmodels as sdr; data = dict(x=range(50), y=range(50))"
+    setup = (
+        f"import sys; sys.modules['{module}'] = None; import sdrmodels as sdr; data = "
+        "dict(x=range(50), y=range(50))"
+    )
     message = run(f"{setup}; {call}").stderr.splitlines()[-1]
     assert message.startswith("ImportError")
     assert f"'{extra}' extra" in message

@@ -126,7 +126,9 @@ def sir_coordinate_test(x, labels, columns):
     kept, e = np.delete(x, columns, axis=1), indicators(labels)
     u = np.linalg.qr(residuals(x[:, columns], kept))[0] * np.sqrt(len(x))
     statistic = np.square(u.T @ e).sum() / len(x)
-    return statistic, robust_pvalue(statistic, _kronecker(residuals(e, kept), u) * _leverage_factor(kept))
+    return statistic, robust_pvalue(
+        statistic, _kronecker(residuals(e, kept), u) * _leverage_factor(kept)
+    )
 
 
 def components(method, x, y, count, scale=False, weights=None):

@@ -39,7 +39,9 @@ def pls(
     [1.0, 1.0, 1.0, 0.0]
     """
     options = RowOptions(weights, subset, None, missing)
-    return fit_formula(ComponentResults, PLS(scale, dimension is None), formula, data, dimension, options)
+    return fit_formula(
+        ComponentResults, PLS(scale, dimension is None), formula, data, dimension, options
+    )
 
 
 @documented
@@ -71,4 +73,6 @@ def pcr(
     [1.0, 1.0, 1.0, 0.0]
     """
     options = RowOptions(weights, subset, None, missing)
-    return fit_formula(ComponentResults, PCR(scale, dimension is None), formula, data, dimension, options)
+    return fit_formula(
+        ComponentResults, PCR(scale, dimension is None), formula, data, dimension, options
+    )

@@ -62,10 +62,18 @@ def read(formula: str, data: Any, options: RowOptions) -> Training:
     return train_on_partitions(formula, data, scope, options)
 
 
-def fit_formula(kind: type[R], method: Method, formula: str, data: Any, dimension: int | None, options: RowOptions) -> R:
+def fit_formula(
+    kind: type[R],
+    method: Method,
+    formula: str,
+    data: Any,
+    dimension: int | None,
+    options: RowOptions,
+) -> R:
     if is_dask(data) and not method.distributed:
         raise SDRError(
-            f"{method.about.name} needs the rows in memory. With a Dask DataFrame use sir, save, directional, "
+            f"{method.about.name} needs the rows in memory. With a Dask DataFrame use sir, "
+            "save, directional, "
             "ire, phd, iht, covk, phdk, pcr or pls, or fit to data.sample(frac=0.1).compute()."
         )
     return fit_training(kind, method, read(formula, data, options), dimension)

@@ -53,7 +53,9 @@ def sir(
     [0.7, 0.7, 0.0]
     """
     options = RowOptions(weights, subset, groups, missing)
-    return fit_formula(Results, sir_method(slices, pooled, ridge), formula, data, dimension, options)
+    return fit_formula(
+        Results, sir_method(slices, pooled, ridge), formula, data, dimension, options
+    )
 
 
 @documented
@@ -213,4 +215,6 @@ def sparse_sir(
     [0.7, 0.7, 0.0]
     """
     options = RowOptions(weights, subset, None, missing)
-    return fit_formula(Results, SparseSIR(slices, False, penalty), formula, data, dimension, options)
+    return fit_formula(
+        Results, SparseSIR(slices, False, penalty), formula, data, dimension, options
+    )

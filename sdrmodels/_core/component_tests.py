@@ -9,7 +9,7 @@ from .chisq import Test
 from .errors import SDRError
 from .matrix import Array
 from .ordering import RowKey
-from .resampling import Resampling, permutation_pvalue
+from .resampling import Resampling, permutation_pvalue, usual_count
 from .sample import Block, Sample
 
 
@@ -22,7 +22,9 @@ class Jackknife:
 
     @classmethod
     def of(cls, estimate: Array, replicates: Array) -> "Jackknife":
-        return cls(estimate, (replicates - replicates.mean(axis=0)) * np.sqrt(1 - 1 / len(replicates)))
+        return cls(
+            estimate, (replicates - replicates.mean(axis=0)) * np.sqrt(1 - 1 / len(replicates))
+        )
 
     @property
     def df(self) -> int:
@@ -36,16 +38,24 @@ class Jackknife:
         """Hotelling's test that these coefficients are 0 for every response."""
         from scipy.special import fdtrc
 
-        estimate, deviations = self.estimate[rows].ravel(), self.deviations[:, rows].reshape(self.df + 1, -1)
+        estimate, deviations = (
+            self.estimate[rows].ravel(),
+            self.deviations[:, rows].reshape(self.df + 1, -1),
+        )
         if len(estimate) > self.df:
-            raise SDRError(f"The jackknife's {self.df + 1} refits cannot test {len(estimate)} coefficients at once.")
+            raise SDRError(
+                f"The jackknife's {self.df + 1} refits cannot test {len(estimate)} coefficients "
+                "at once."
+            )
         se = np.sqrt(np.vecdot(deviations.T, deviations.T))
         varying = se > 0
         if not varying.any():
             return Test(0.0, 0, 1.0)
         along, values = estimate[varying] / se[varying], np.ones(1)
         if len(along) > 1:
-            _, values, axes = np.linalg.svd(deviations[:, varying] / se[varying], full_matrices=False)
+            _, values, axes = np.linalg.svd(
+                deviations[:, varying] / se[varying], full_matrices=False
+            )
             along, values = (axes @ along)[values > 1e-7], values[values > 1e-7]
         statistic, k = float(np.square(along / values).sum()), len(values)
         room = self.df - k + 1
@@ -63,20 +73,26 @@ def randomization_tests(
 
     Each row's signs come from a hash of its values, so no order of the rows is needed.
     """
-    count = resampling.size(999)
+    count = resampling.size(usual_count(sample.n))
     seeds = resampling.generator().integers(2**64, size=-(-count // 64), dtype=np.uint64)
     key = RowKey.of(sample, lambda block: np.column_stack([block.y, size(block)]))
 
     def summarize(block: Block) -> tuple[Array, Array]:
         weighted = block.weigh(losses(block))
         bits = _mixed((key(block) * 2**22).astype(np.uint64)[:, None] + seeds)
-        return weighted.sum(axis=0), np.unpackbits(bits.view(np.uint8), axis=1, count=count).T.astype(float) @ weighted
+        return weighted.sum(axis=0), np.unpackbits(
+            bits.view(np.uint8), axis=1, count=count
+        ).T.astype(float) @ weighted
 
     total, flipped = sample.reduce(summarize, count)
     tests = []
     for null in nulls:
         # Near-ties go to the smaller model, so that rounding does not decide.
-        best = null + 1 + int(np.argmax(total[null + 1 :] <= total[null + 1 :].min() + 1e-9 * total[0]))
+        best = (
+            null
+            + 1
+            + int(np.argmax(total[null + 1 :] <= total[null + 1 :].min() + 1e-9 * total[0]))
+        )
         gain = total[null] - total[best]
         resampled = gain - 2 * (flipped[:, null] - flipped[:, best])
         pvalue = float(permutation_pvalue(gain / total[0], resampled / total[0]))

@@ -116,11 +116,15 @@ class Adjusted:
             # u is itself a fitted residual, which takes from its products with other predictors.
             u = project(z, self.probe.tested)
             taken = row_products(project(z, self.bends), u).T.reshape(targets.shape[1], -1, len(z))
-            g.T.reshape(targets.shape[1], -1, len(z))[:, u.shape[1] : u.shape[1] + taken.shape[1]] -= taken
+            g.T.reshape(targets.shape[1], -1, len(z))[
+                :, u.shape[1] : u.shape[1] + taken.shape[1]
+            ] -= taken
         return g
 
 
-def unexplained(targets: Callable[[Block], Array], cross: Array, block: Block) -> tuple[Array, Array, Array]:
+def unexplained(
+    targets: Callable[[Block], Array], cross: Array, block: Block
+) -> tuple[Array, Array, Array]:
     z = block.x
     return z, targets(block) - project(z, cross), squared_norms(z)
 
@@ -134,7 +138,11 @@ def adjust(part: Part, probes: Sequence[Probe]) -> list[Adjusted]:
         z, errors, radius = unexplained(targets, cross, block)
         given = block.weigh(with_constant(z, targets(block)))
         every = (probe.further_features(z, project(z, probe.tested), radius) for probe in probes)
-        hessians = None if probes[0].along is None else np.array([(z.T * e) @ z for e in block.weigh(errors).T])
+        hessians = (
+            None
+            if probes[0].along is None
+            else np.array([(z.T * e) @ z for e in block.weigh(errors).T])
+        )
         return [(given.T @ f, (f[:, -1] * block.w) @ f) for f in every], hessians
 
     adjusted, n = [], part.rows.n

@@ -57,14 +57,22 @@ def rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
         own = own * np.sqrt(part.share) * n / part.rows.n
         active = part.split(inactive)[0]
         explained = active @ (active.T @ part.cross @ own)
-        influence = partial(_rank_influence, part.targets, own, explained, part.turn @ inactive, active, part.rows.n)
+        influence = partial(
+            _rank_influence, part.targets, own, explained, part.turn @ inactive, active, part.rows.n
+        )
         influences.append((part.rows, influence))
     tested = inactive.T @ kernel @ contrasts
     return quadratic_form(tested, n, dense_cumulants(influences, tested.size))
 
 
 def _rank_influence(
-    targets: Callable[[Block], Array], contrasts: Array, explained: Array, tested: Array, active: Array, n: int, block: Block
+    targets: Callable[[Block], Array],
+    contrasts: Array,
+    explained: Array,
+    tested: Array,
+    active: Array,
+    n: int,
+    block: Block,
 ) -> Array:
     z = block.x
     factor = unshrink(block, 1 + squared_norms(z @ active), 1 + active.shape[1], n, 1.5)[:, None]
@@ -72,7 +80,7 @@ def _rank_influence(
 
 
 def partial_form(
-    rows: Sample, variables: Callable[[Block], tuple[Array, Array, Array]], power: float = 1
+    rows: Sample, variables: Callable[[Block], Sequence[Array]], power: float = 1
 ) -> QuadraticForm:
     """Test that targets and features are uncorrelated given regressors, from (those three)."""
     count, features, regressors = (part.shape[1] for part in variables(rows.head().take(slice(1))))
@@ -92,7 +100,13 @@ def partial_form(
 
     def influence(block: Block) -> Array:
         targets, tested, given = residuals(block)
-        return row_products(targets * unshrink(block, squared_norms(given @ whitener), whitener.shape[1], n, power)[:, None], tested)
+        return row_products(
+            targets
+            * unshrink(block, squared_norms(given @ whitener), whitener.shape[1], n, power)[
+                :, None
+            ],
+            tested,
+        )
 
     block = mean_product(rows, lambda block: residuals(block)[:2], features + regressors)
     return quadratic_form(block, n, dense_cumulants([(rows, influence)], block.size))

@@ -65,7 +65,9 @@ class Discrepancy:
         value, gain = self._value(basis @ coordinates), np.inf
         for _ in range(_MAX_STEPS):
             curvature = self._basis_normal(coordinates)
-            newton = self._newton(basis, coordinates, normal, curvature) if gain < 1e-3 * value else None
+            newton = (
+                self._newton(basis, coordinates, normal, curvature) if gain < 1e-3 * value else None
+            )
             for candidate in (newton, None) if newton is not None else (None,):
                 if candidate is None:
                     pull = (coordinates @ self._pulled.T).ravel()
@@ -84,12 +86,16 @@ class Discrepancy:
         warn(f"ire did not converge at dimension {d}; its last direction is poorly determined.")
         return basis, value
 
-    def _newton(self, basis: Array, coordinates: Array, normal: Array, curvature: Array) -> Array | None:
+    def _newton(
+        self, basis: Array, coordinates: Array, normal: Array, curvature: Array
+    ) -> Array | None:
         """A step in B with C profiled out, or None where the problem is not convex."""
         (p, d), c = basis.shape, self.target.shape[1]
         pull = self._weigh(self.target - basis @ coordinates)
         mixed = coordinates @ self._left(basis).reshape(c * d, c, p)
-        mixed = (mixed - np.einsum("kl,is->skli", np.eye(d), pull).reshape(c * d, d, p)).reshape(c * d, -1)
+        mixed = (mixed - np.einsum("kl,is->skli", np.eye(d), pull).reshape(c * d, d, p)).reshape(
+            c * d, -1
+        )
         free = np.kron(np.eye(d), complement(basis))
         hessian = free.T @ (curvature - mixed.T @ np.linalg.solve(normal, mixed)) @ free
         try:

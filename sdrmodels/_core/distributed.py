@@ -41,7 +41,9 @@ class DistributedSample(Sample):
 
     def map(self, change: Callable[[Block], Block], **layout: Any) -> "DistributedSample":
         changes = (*self._changes, change)
-        return DistributedSample(self._partitions, self._decode, replace(self.layout, **layout), changes)
+        return DistributedSample(
+            self._partitions, self._decode, replace(self.layout, **layout), changes
+        )
 
     def head(self) -> Block:
         for task in self._each(_head) if self._head is None else ():
@@ -61,7 +63,9 @@ class DistributedSample(Sample):
         while True:
             task = dask.delayed(partial(_histograms, knots))
             histograms = _total([task(part) for part in keys])
-            steps = [histogram.refine(partial(rule, cell)) for cell, histogram in enumerate(histograms)]
+            steps = [
+                histogram.refine(partial(rule, cell)) for cell, histogram in enumerate(histograms)
+            ]
             if not any(len(finer) for _, finer in steps):
                 return [edges for edges, _ in steps]
             knots = [np.union1d(old, finer) for old, (_, finer) in zip(knots, steps, strict=True)]
@@ -89,7 +93,9 @@ def _merge(*parts: Any) -> Any:
 
 def _total(tasks: list[Any]) -> Any:
     while len(tasks) > 1:
-        tasks = [dask.delayed(_merge)(*tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
+        tasks = [
+            dask.delayed(_merge)(*tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)
+        ]
     return tasks[0].compute()
 
 
@@ -101,7 +107,9 @@ def _head(sample: MemorySample) -> Block | None:
     return block.with_x(block.x.copy())
 
 
-def _sorted_keys(key: Callable[[Block], Array], cells: int, sample: MemorySample) -> list[tuple[Array, Array | None]]:
+def _sorted_keys(
+    key: Callable[[Block], Array], cells: int, sample: MemorySample
+) -> list[tuple[Array, Array | None]]:
     values, cell = sample.collect(key), sample.collect(lambda block: block.cells)
     weights = sample.collect(lambda block: block.w) if sample.layout.weighted else None
     orders = [rows[np.argsort(values[rows])] for rows in split_by(cell, cells)]
@@ -117,7 +125,11 @@ class _Histogram:
     high: Array
 
     def __add__(self, other: "_Histogram") -> "_Histogram":
-        return _Histogram(self.weight + other.weight, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+        return _Histogram(
+            self.weight + other.weight,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+        )
 
     def refine(self, rule: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
         """The rule's cuts, and knots to add if they are not yet exact."""

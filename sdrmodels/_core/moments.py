@@ -97,7 +97,7 @@ def regress(
     products = mean_product(sample, factors, width)
     values, vectors = np.linalg.eigh(products[:, : len(products)])
     # The square of a binary predictor repeats it, so the regressors may be dependent.
-    kept = values > 1e-10 * values[-1]
+    kept = values > 1e-7 * values[-1]
     whitener = vectors[:, kept] / np.sqrt(values[kept])
     return whitener @ (whitener.T @ products[:, len(products) :]), whitener
 

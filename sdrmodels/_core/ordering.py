@@ -48,7 +48,9 @@ def canonical_order(sample: MemorySample, size: Callable[[Block], Array]) -> Arr
     """
     key = np.round(sample.collect(RowKey.of(sample, _with_size(size))), 7)
     order = np.argsort(key)
-    tied = np.flatnonzero(np.bincount(ids := np.unique(key, return_inverse=True)[1])[ids[order]] > 1)
+    tied = np.flatnonzero(
+        np.bincount(ids := np.unique(key, return_inverse=True)[1])[ids[order]] > 1
+    )
     if len(tied):
         rows = sample.rows.take(order[tied])
         columns = (*rows.x.T, *rows.y.T, rows.w, rows.cells, key[order[tied]])
@@ -74,7 +76,9 @@ def make_folds(
     (edges,) = plain.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))
     split = Split(key, [edges])
     if isinstance(sample, MemorySample):
-        folded: Sample = MemorySample(sample.rows.with_cell(sample.collect(lambda b: split(b).cells)), sample.layout)
+        folded: Sample = MemorySample(
+            sample.rows.with_cell(sample.collect(lambda b: split(b).cells)), sample.layout
+        )
     else:
         folded = sample.map(split)
     sizes = folded.reduce(lambda block: np.bincount(block.cells, minlength=count))

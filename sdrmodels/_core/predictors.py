@@ -34,7 +34,9 @@ def fit_predictor(sample: Sample, estimator: Any = None) -> Predictor:
     """Fit to a sample whose x are the indices. `estimator` has `fit` and `predict`."""
     classes = sample.layout.classes
     if sample.p == 0:
-        sums, weight = sample.reduce(lambda block: (block.w @ outcomes(classes, block), block.w.sum()))
+        sums, weight = sample.reduce(
+            lambda block: (block.w @ outcomes(classes, block), block.w.sum())
+        )
         return Linear(sums / weight, np.empty((0, len(sums))))
     if estimator is not None:
         return UserModel.fit(sample, estimator)
@@ -72,7 +74,10 @@ class Discriminant:
         return cls(means, np.linalg.inv(roots).mT, constants)
 
     def __call__(self, indices: Array) -> Array:
-        distances = [squared_norms((indices - m) @ w) for m, w in zip(self.means, self.whiteners, strict=True)]
+        distances = [
+            squared_norms((indices - m) @ w)
+            for m, w in zip(self.means, self.whiteners, strict=True)
+        ]
         scores = self.constants - np.column_stack(distances) / 2
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
@@ -100,7 +105,9 @@ class UserModel:
             except TypeError as error:
                 if "sample_weight" not in str(error):
                     raise
-                raise SDRError("This fit has weights, so the smoother's fit must take sample_weight.") from error
+                raise SDRError(
+                    "This fit has weights, so the smoother's fit must take sample_weight."
+                ) from error
         return cls(models, classes, np.unique(y) if classes else np.empty(0))
 
     def __call__(self, indices: Array) -> Array:

@@ -68,16 +68,22 @@ class Sums(NamedTuple):
 
         with np.errstate(over="ignore", invalid="ignore"):
             xx, yx, yy = map(np.array, zip(*sample.reduce(summarize, long=folds > 1), strict=True))
-        sums = cls(yy[:, 0, 0], yx[:, 0], yy[:, 0, 1:], xx, yx[:, 1:].mT, yy.diagonal(0, 1, 2)[:, 1:])
+        sums = cls(
+            yy[:, 0, 0], yx[:, 0], yy[:, 0, 1:], xx, yx[:, 1:].mT, yy.diagonal(0, 1, 2)[:, 1:]
+        )
         return sums.scaled(frame.scale) if plain else sums
 
     def scaled(self, scale: Array) -> "Sums":
         if (scale == 1).all():
             return self
-        return self._replace(x=self.x / scale, xx=self.xx / np.outer(scale, scale), xy=self.xy / scale[:, None])
+        return self._replace(
+            x=self.x / scale, xx=self.xx / np.outer(scale, scale), xy=self.xy / scale[:, None]
+        )
 
     def total(self) -> "Sums":
-        return self if len(self.x) == 1 else Sums(*(part.sum(axis=0, keepdims=True) for part in self))
+        return (
+            self if len(self.x) == 1 else Sums(*(part.sum(axis=0, keepdims=True) for part in self))
+        )
 
     def others(self) -> "Sums":
         """For each fold, the sums over the rest: added up, since subtracting could cancel."""
@@ -118,7 +124,9 @@ class System:
     def of(cls, frame: Frame, sums: Sums, whole: Array | None = None) -> "System":
         means = sums.means()
         centered = sums.about(*means)
-        return cls(frame, centered.xx[0] if whole is None else whole, centered.xx, centered.xy, *means)
+        return cls(
+            frame, centered.xx[0] if whole is None else whole, centered.xx, centered.xy, *means
+        )
 
     def inward(self, vectors: Array) -> Array:
         """To t's space, for vectors of shape (set, ..., coordinate)."""
@@ -138,7 +146,11 @@ class System:
         return vectors @ self.whole - np.vecmat(np.matvec(self.removed, vectors), self.removed)
 
     def matrix(self, k: int) -> Array:
-        return self.gram[k] if self.removed is None else self.whole - self.removed[k].T @ self.removed[k]
+        return (
+            self.gram[k]
+            if self.removed is None
+            else self.whole - self.removed[k].T @ self.removed[k]
+        )
 
     def noise(self, vectors: Array) -> Array:
         """The sum of squares below which a score in t's space is only rounding."""
@@ -152,20 +164,30 @@ class System:
             full, own = self.whole.diagonal(), self.gram.diagonal(0, -2, -1)
         else:
             full = np.vecdot(frame.rotation @ self.whole, frame.rotation)
-            own = full if self.removed is not None else np.vecdot(frame.rotation @ self.gram, frame.rotation)
+            own = (
+                full
+                if self.removed is not None
+                else np.vecdot(frame.rotation @ self.gram, frame.rotation)
+            )
         if self.removed is not None:
             own = own - np.square(frame.unrotate(self.removed)).sum(axis=1)
         # A column can be constant in one training set.
-        return replace(self, stretch=np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf) ** -0.5)
+        return replace(
+            self, stretch=np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf) ** -0.5
+        )
 
 
 def by_gram(folds: Folds, width: int) -> bool:
     """Whether to hold a Gram matrix for each fold, as suits few folds of many rows."""
     many_rows = folds.sample.n > 4 * folds.count and folds.sample.n * 2 > width * folds.count
-    return not isinstance(folds.sample, MemorySample) or (many_rows and folds.count <= 200 and folds.count * width**2 <= _GRAM_CELLS)
+    return not isinstance(folds.sample, MemorySample) or (
+        many_rows and folds.count <= 200 and folds.count * width**2 <= _GRAM_CELLS
+    )
 
 
-def systems_by_rows(whole: System, folds: Folds, vectors: int) -> Iterator[tuple[System, Array, Array, Array]]:
+def systems_by_rows(
+    whole: System, folds: Folds, vectors: int
+) -> Iterator[tuple[System, Array, Array, Array]]:
     """A few folds at a time: their training sets, and their own t, y and weights, padded with 0."""
     sample = folds.sample.in_memory("This cross-validation")
     members, weights = split_by(folds.codes(), folds.count), sample.rows.w
@@ -180,9 +202,24 @@ def systems_by_rows(whole: System, folds: Folds, vectors: int) -> Iterator[tuple
         t[filled], y[filled] = whole.frame.read(sample.rows.take(rows))
         w[filled] = weights[rows]
         rest = sample.n - w.sum(axis=1, keepdims=True)
-        (hx, x_mean), (hy, y_mean) = (_downdate(v - mean, w, rest) for v, mean in ((t, whole.x_mean), (y, whole.y_mean)))
+        (hx, x_mean), (hy, y_mean) = (
+            _downdate(v - mean, w, rest) for v, mean in ((t, whole.x_mean), (y, whole.y_mean))
+        )
         xy = whole.xy - hx.mT @ hy
-        yield System(whole.frame, whole.whole, whole.whole, xy, x_mean + whole.x_mean, y_mean + whole.y_mean, hx), t, y, w
+        yield (
+            System(
+                whole.frame,
+                whole.whole,
+                whole.whole,
+                xy,
+                x_mean + whole.x_mean,
+                y_mean + whole.y_mean,
+                hx,
+            ),
+            t,
+            y,
+            w,
+        )
 
 
 def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]:
@@ -190,4 +227,6 @@ def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]
     total = np.vecmat(weights, values)
     if weights.shape[1] == 1:
         return values * np.sqrt(weights + weights**2 / rest)[:, :, None], -total / rest
-    return np.concatenate([values * np.sqrt(weights)[:, :, None], (total / np.sqrt(rest))[:, None]], axis=1), -total / rest
+    return np.concatenate(
+        [values * np.sqrt(weights)[:, :, None], (total / np.sqrt(rest))[:, None]], axis=1
+    ), -total / rest

@@ -58,8 +58,15 @@ class Resampling:
         for generator in self.repeat(default, "bootstrap" if replace else "permutations"):
             drawn = np.empty(n, np.intp)
             for rows in strata:
-                drawn[rows] = generator.choice(rows, len(rows)) if replace else generator.permutation(rows)
+                drawn[rows] = (
+                    generator.choice(rows, len(rows)) if replace else generator.permutation(rows)
+                )
             yield drawn
+
+
+def usual_count(rows: int) -> int:
+    """How many resamples a test takes by default."""
+    return 999 if rows <= 10**4 else 199
 
 
 def permutation_pvalue(observed: Array | float, resampled: Array) -> Array:

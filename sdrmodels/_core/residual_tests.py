@@ -12,12 +12,11 @@ from functools import cached_property
 import numpy as np
 
 from .chisq import Test
-from .matrix import Array
+from .matrix import Array, Matrix
 from .moments import row_products, row_squares, squared_norms, with_constant
-from .resampling import Resampling, permutation_pvalue
+from .resampling import Resampling, permutation_pvalue, usual_count
 from .robust import dense_cumulants, quadratic_form
 from .sample import Block, MemorySample
-from .matrix import Matrix
 from .spline import radial_basis, spread_out
 from .subspace import complement
 
@@ -47,25 +46,36 @@ class IndexModel:
         flexible, root = smooth(indices), np.sqrt(self.weights)[:, None]
         coefficients = np.linalg.lstsq(flexible * root, self.targets * root, rcond=1e-7)[0]
         # By index, the gradient of the mix of targets that changes most along it.
-        slopes = [(smooth(indices + step) - smooth(indices - step)) @ coefficients for step in 0.25 * np.eye(d)]
-        gradients = np.column_stack([np.linalg.svd(slope, full_matrices=False)[0][:, 0] for slope in slopes]) * np.sqrt(n)
+        slopes = [
+            (smooth(indices + step) - smooth(indices - step)) @ coefficients
+            for step in 0.25 * np.eye(d)
+        ]
+        gradients = np.column_stack(
+            [np.linalg.svd(slope, full_matrices=False)[0][:, 0] for slope in slopes]
+        ) * np.sqrt(n)
         turning = row_products(gradients, inactive) if d * (p - d) < n / 4 else inactive
         return np.hstack([flexible, turning])
 
     def test_inactive(self, bootstrap: bool, resampling: Resampling) -> Test:
         """Do the other directions matter: alone, in pairs, or together with an index?"""
         inactive, indices = _bounded(self.z @ complement(self.basis)), _bounded(self.z @ self.basis)
-        return self._test([inactive, row_squares(inactive[:, :50]), row_products(indices, inactive)], bootstrap, resampling)
+        return self._test(
+            [inactive, row_squares(inactive), row_products(indices, inactive)],
+            bootstrap,
+            resampling,
+        )
 
     def test_added(self, added: Array, bootstrap: bool, resampling: Resampling) -> Test:
         """Do these further predictors matter: alone, squared, or together with another?"""
         u, indices = _bounded(added), _bounded(self.z @ self.basis)
-        features = [added, row_products(u[:, :_MOST_CROSSED], u[:, :_MOST_CROSSED]), row_products(indices, u)]
+        features = [added, row_products(indices, u)]
         if u.shape[1] <= _MOST_CROSSED:
-            features.append(row_products(_bounded(self.z), u) / 2)
+            features += [row_squares(u), row_products(_bounded(self.z), u) / 2]
         return self._test(features, bootstrap, resampling, self.z)
 
-    def _test(self, features: list[Array], bootstrap: bool, resampling: Resampling, *given: Array) -> Test:
+    def _test(
+        self, features: list[Array], bootstrap: bool, resampling: Resampling, *given: Array
+    ) -> Test:
         n, root = len(self.z), np.sqrt(self.weights)[:, None]
         regressors = np.hstack([self._regressors, *given]) * root
         regressors /= np.sqrt(squared_norms(regressors.T) + 1e-300)
@@ -73,22 +83,33 @@ class IndexModel:
         space = left[:, values > 1e-7 * values[0]]
         # Each kind of feature gets an equal say, however many it has.
         tested = np.hstack([kind / kind.shape[1] ** 0.25 for kind in features if kind.size])
-        residuals, tested = (v * root - space @ (space.T @ (v * root)) for v in (self.targets, tested))
+        residuals, tested = (
+            v * root - space @ (space.T @ (v * root)) for v in (self.targets, tested)
+        )
         block = residuals.T @ tested / n
         residuals /= np.sqrt(1 - np.minimum(squared_norms(space), 0.95))[:, None]
         rows = MemorySample.of(Block(Matrix([tested]), residuals))
-        cumulants = dense_cumulants([(rows, lambda block: row_products(block.y, block.x))], block.size)
+        cumulants = dense_cumulants(
+            [(rows, lambda block: row_products(block.y, block.x))], block.size
+        )
         form = quadratic_form(block, n, cumulants)
         scaled = form.on_chi2_scale().test()
         if not bootstrap:
             return scaled
-        generator, count = resampling.generator(), resampling.size(999 if n <= 10**4 else 199)
+        generator, count = resampling.generator(), resampling.size(usual_count(n))
         sums = rows.reduce(
-            lambda part: (2.0 * generator.integers(2, size=(count, len(part)), dtype=bool) - 1) @ row_products(part.y, part.x),
+            lambda part: (
+                np.where(generator.random((len(part), count)) < 0.5, 1.0, -1.0).T
+                @ row_products(part.y, part.x)
+            ),
             max(count, block.size),
         )
-        return scaled._replace(pvalue=float(permutation_pvalue(form.statistic, squared_norms(sums) / n)))
+        return scaled._replace(
+            pvalue=float(permutation_pvalue(form.statistic, squared_norms(sums) / n))
+        )
 
 
 def _bounded(values: Array) -> Array:
-    return 3 * np.tanh(values / 3)
+    """Pull far rows in along their radius, so that their products do not swamp the rest."""
+    radius = np.sqrt(squared_norms(values) + 1e-300)[:, None] / (2 + np.sqrt(values.shape[1]))
+    return values * (np.tanh(radius) / radius)

@@ -7,6 +7,7 @@ bias them upward. No function here holds g for all the rows of a long sample.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,15 +38,21 @@ class OuterSums:
         return cls(g.T @ g, stretched.T @ stretched, float(norms @ norms**2))
 
     def __add__(self, other: "OuterSums") -> "OuterSums":
-        return OuterSums(self.outer + other.outer, self.weighted + other.weighted, self.sixth + other.sixth)
+        return OuterSums(
+            self.outer + other.outer, self.weighted + other.weighted, self.sixth + other.sixth
+        )
 
     def cumulants(self, n: int) -> Cumulants:
         o = self.outer
         traces = o.trace(), np.vdot(o, o), np.vdot(o @ o.T, o)
-        return _off_diagonal(n, traces, self.weighted.trace(), np.vdot(o, self.weighted), self.sixth)
+        return _off_diagonal(
+            n, traces, self.weighted.trace(), np.vdot(o, self.weighted), self.sixth
+        )
 
 
-def _off_diagonal(n: int, traces: Sequence[float], fourth: float, mixed: float, sixth: float) -> Cumulants:
+def _off_diagonal(
+    n: int, traces: Sequence[Any], fourth: Any, mixed: Any, sixth: float
+) -> Cumulants:
     return traces[0] / n, (traces[1] - fourth) / n**2, (traces[2] - 3 * mixed + 2 * sixth) / n**3
 
 
@@ -53,7 +60,7 @@ def _from_gram(gram: Array) -> Cumulants:
     gram = gram / len(gram)
     s1 = gram.trace()
     np.fill_diagonal(gram, 0)
-    return s1, np.vdot(gram, gram), np.vdot(gram @ gram.T, gram)
+    return s1, float(np.vdot(gram, gram)), float(np.vdot(gram @ gram.T, gram))
 
 
 def check_width(width: int, n: int, copies: int = 1) -> None:
@@ -90,7 +97,9 @@ def batched_cumulants(
     """Cumulants for many cases, the narrow ones in one pass. `influences` yields their g."""
 
     def alone(case: int) -> Cumulants:
-        return dense_cumulants([(sample, lambda b: next(iter(influences(b, [case]))))], widths[case])
+        return dense_cumulants(
+            [(sample, lambda b: next(iter(influences(b, [case]))))], widths[case]
+        )
 
     narrow = [k for k, width in enumerate(widths) if width**2 * len(widths) <= 10**7]
     found = {}
@@ -104,7 +113,11 @@ def batched_cumulants(
 
 
 def sliced_cumulants(
-    sample: Sample, features: Callable[[Block], Iterable[Array]], widths: Sequence[int], shares: Array, removed: Sequence[Array]
+    sample: Sample,
+    features: Callable[[Block], Iterable[Array]],
+    widths: Sequence[int],
+    shares: Array,
+    removed: Sequence[Array],
 ) -> list[Cumulants]:
     """Cumulants for cases of g = a kron v, where a depends on the row's slice alone.
 
@@ -114,13 +127,15 @@ def sliced_cumulants(
     """
     n, cells, root, width = sample.n, len(shares), np.sqrt(shares), max(widths)
     grams = [(np.eye(cells) - u @ u.T) / root / root[:, None] for u in removed]
-    check_width(width, n if isinstance(sample, MemorySample) else MAX_WIDTH + 1, 2 * cells * len(widths))
+    check_width(
+        width, n if isinstance(sample, MemorySample) else MAX_WIDTH + 1, 2 * cells * len(widths)
+    )
     if isinstance(sample, MemorySample) and n <= MAX_WIDTH and n**3 < 8 * cells * width**3:
         rows = sample.in_memory("").rows
         pairs = zip(map(rows.weigh, features(rows)), grams, strict=True)
         return [_from_gram(v @ v.T * gram[rows.cells][:, rows.cells]) for v, gram in pairs]
 
-    def summarize(block: Block) -> list[tuple[Array, Array, Array]]:
+    def summarize(block: Block) -> list[tuple[Array, ...]]:
         block, stops = sorted_by_cell(block, cells)
         sums = []
         for v in map(block.weigh, features(block)):
@@ -134,11 +149,19 @@ def sliced_cumulants(
         return sums
 
     results = []
-    for u, gram, (c, heavy, sixths) in zip(removed, grams, sample.reduce(summarize, width), strict=True):
+    for u, gram, (c, heavy, sixths) in zip(
+        removed, grams, sample.reduce(summarize, width), strict=True
+    ):
         own, flat = gram.diagonal(), c.reshape(cells, -1)
-        traces = own @ c.trace(0, 1, 2), np.vdot(gram**2, flat @ flat.T), _third_trace(c / shares[:, None, None], u)
+        traces = (
+            own @ c.trace(0, 1, 2),
+            np.vdot(gram**2, flat @ flat.T),
+            _third_trace(c / shares[:, None, None], u),
+        )
         mixed = np.vdot(gram**2 * own, flat @ heavy.reshape(cells, -1).T)
-        results.append(_off_diagonal(n, traces, own**2 @ heavy.trace(0, 1, 2), mixed, own**3 @ sixths))
+        results.append(
+            _off_diagonal(n, traces, own**2 @ heavy.trace(0, 1, 2), mixed, own**3 @ sixths)
+        )
     return results
 
 
@@ -161,6 +184,10 @@ def _third_trace(c: Array, removed: Array) -> float:
     return float(cubes @ (1 - 3 * squared_norms(removed)) + inner)
 
 
-def quadratic_form(block: Array, n: int, cumulants: Cumulants, df: float | None = None) -> QuadraticForm:
+def quadratic_form(
+    block: Array, n: int, cumulants: Cumulants, df: float | None = None
+) -> QuadraticForm:
     """n times the squared size of a tested block, with its null law."""
-    return QuadraticForm(n * float(np.vdot(block, block)), block.size if df is None else df, *cumulants)
+    return QuadraticForm(
+        n * float(np.vdot(block, block)), block.size if df is None else df, *cumulants
+    )

@@ -58,7 +58,9 @@ class _Lowest:
         return cls(keys[:_CANDIDATES], points[first[:_CANDIDATES]])
 
     def __add__(self, other: "_Lowest") -> "_Lowest":
-        return self.of(np.concatenate([self.keys, other.keys]), np.vstack([self.points, other.points]))
+        return self.of(
+            np.concatenate([self.keys, other.keys]), np.vstack([self.points, other.points])
+        )
 
 
 def spread_out(points: Array, count: int) -> Array:
@@ -70,11 +72,13 @@ def spread_out(points: Array, count: int) -> Array:
     return points[chosen]
 
 
-def fit_spline(sample: Sample, df_cost: float | None = None) -> Spline:
-    """GCV charges `df_cost` for each degree of freedom: by default a little over 1, since it
-    undersmooths in small samples.
+def fit_spline(sample: Sample, df_cost: float | None = None, most_knots: int = 500) -> Spline:
+    """GCV charges `df_cost` for each degree of freedom.
+
+    By default that is 1.4 (Kim and Gu 2004) for a curve or a small sample, where GCV is apt to
+    undersmooth, and nearer 1 for a surface with many rows, where it is not.
     """
-    df_cost = df_cost or 1 + min(0.4, 20 / sample.n)
+    df_cost = df_cost or (1.4 if sample.p == 1 else 1 + min(0.4, 20 / sample.n))
     head = sample.head()
     origin = head.y.mean(axis=0)
     moments = mean_product(sample, lambda block: (t := with_constant(block.x), t))
@@ -86,14 +90,18 @@ def fit_spline(sample: Sample, df_cost: float | None = None) -> Spline:
         points = (block.x - center) @ whitener
         return _Lowest.of(np.round(scramble(np.abs(points) + points / np.pi), 7), points)
 
-    knots = spread_out(sample.reduce(candidates).points, 50 if d == 1 else 250 if d == 2 else 500)
+    knots = spread_out(
+        sample.reduce(candidates).points, min(most_knots, {1: 50, 2: 250}.get(d, most_knots))
+    )
     to_radial = _penalty_basis(knots)
     knots = knots if to_radial.size else knots[:0]
 
     def summarize(block: Block) -> Array:
         points = (block.x - center) @ whitener
         bends = radial_basis(points, knots) @ to_radial if len(knots) else points[:, :0]
-        design = block.weigh(np.column_stack([np.ones(len(block)), points, bends, block.y - origin]), 0.5)
+        design = block.weigh(
+            np.column_stack([np.ones(len(block)), points, bends, block.y - origin]), 0.5
+        )
         return np.asarray(design.T @ design)
 
     products = sample.reduce(summarize, len(knots)) / weight
@@ -134,7 +142,12 @@ def _ridge(gram: Array, cross: Array, total: Array, n: int, free: int, df_cost: 
     penalties = max(values[-1], 1e-12) * np.logspace(4, -10, 141)[:, None]
     inverse = 1 / (values + penalties)
     explained = ((values + 2 * penalties) * inverse**2) @ along**2
-    room = n - free - df_cost * (inverse @ values)
-    error = np.maximum(total - explained, 1e-12 * total)
-    score = np.where(room[:, None] > 1, error / np.maximum(room, 1)[:, None] ** 2, np.inf)
-    return np.asarray(vectors @ (inverse[score.argmin(axis=0)].T * along))
+    df, error = (inverse @ values)[:, None], np.maximum(total - explained, 1e-12 * total)
+    room = n - free - df_cost * df
+    score = np.where(room > 1, error / np.maximum(room, 1) ** 2, np.inf)
+    # Under uneven noise GCV can have a second minimum that chases a few rows. Among its local
+    # minima a rougher one must therefore win by a margin.
+    padded = np.pad(score, ((1, 1), (0, 0)), constant_values=np.inf)
+    minima = (score <= padded[:-2]) & (score <= padded[2:])
+    best = np.where(minima, score * np.exp(np.minimum(2 * df / n, 0.5)), np.inf).argmin(axis=0)
+    return vectors @ (inverse[best].T * along)

@@ -25,6 +25,8 @@ class Whitening:
     matrix: Array
     # Whether products of x can be whitened afterwards without losing digits.
     stable: bool = True
+    # In z, by cell: the part of a centre far from the origin that a float cannot hold.
+    residue: Array | None = None
 
     def centered(self, block: Block) -> Array:
         if len(self.centers) == 1:
@@ -32,7 +34,19 @@ class Whitening:
         return np.asarray(block.x - self.centers[block.cells])
 
     def z(self, block: Block) -> Array:
-        return project(self.centered(block), self.matrix)
+        z = project(self.centered(block), self.matrix)
+        return (
+            z
+            if self.residue is None
+            else z - self.residue[block.cells if len(self.residue) > 1 else 0]
+        )
+
+    def turned(self, basis: Array) -> "Whitening":
+        return replace(
+            self,
+            matrix=self.matrix @ basis,
+            residue=None if self.residue is None else self.residue @ basis,
+        )
 
     def __call__(self, block: Block) -> Block:
         return block.with_x(self.z(block))
@@ -67,13 +81,22 @@ class Whitened:
         matrix = np.zeros((sample.p, self.rank))
         matrix[columns] = self.whitening.matrix
         whitening = Whitening(center[None], matrix, stable=False)
-        loadings = mean_product(sample, lambda block: (whitening.centered(block), whitening.z(block)))
-        return replace(self, source=sample, whitening=whitening, center=center, spread=spread, loadings=loadings)
+        loadings = mean_product(
+            sample, lambda block: (whitening.centered(block), whitening.z(block))
+        )
+        return replace(
+            self,
+            source=sample,
+            whitening=whitening,
+            center=center,
+            spread=spread,
+            loadings=loadings,
+        )
 
     def rows(self, basis: Array | None = None) -> Sample:
         """The sample with z for x, or with z @ basis."""
         whitening = self.whitening
-        return self.source.map(whitening if basis is None else replace(whitening, matrix=whitening.matrix @ basis), p=self.rank)
+        return self.source.map(whitening if basis is None else whitening.turned(basis), p=self.rank)
 
 
 def whiten(
@@ -102,13 +125,18 @@ def whiten(
     centers, center = shift + offsets[: len(group) if group[-1] else 1], shift + sums.first.sum(0)
     matrix = _plain_whitener(covariance, sums.second.diagonal(0, 1, 2).sum(0), center)
     if matrix is not None:
-        whitening, final = Whitening(centers, matrix), matrix
+        final, residue = matrix, (offsets[: len(centers)] - (centers - shift)) @ matrix
+        whitening = (
+            Whitening(centers, matrix)
+            if np.abs(residue).max() < 1e-12
+            else Whitening(centers, matrix, False, residue)
+        )
         spread, loadings = np.sqrt(covariance.diagonal()), covariance @ matrix
     else:
         spread, loadings, matrix = _careful_whitener(sample, centers, center)
         sums, offsets, covariance = moments_of(Whitening(centers, matrix).z)
         final = np.linalg.inv(np.linalg.cholesky(covariance)).T
-        whitening = Whitening(centers, matrix @ final, stable=False)
+        whitening = Whitening(centers, matrix @ final, False, offsets[: len(centers)] @ final)
     means = sums.first / sums.shares[:, None]
     seconds = None
     if by_cell:
@@ -204,6 +232,9 @@ def _careful_whitener(sample: Sample, centers: Array, center: Array) -> tuple[Ar
     root = (turn * np.sqrt(np.maximum(values, 0))).T @ (vectors * stretch).T * varying
     kept = _independent_columns(root, _ALIASED + 8 * EPS * magnitude * inverse_spread)
     basis, triangle = np.linalg.qr(root[:, kept])
+    # With a positive diagonal, z is the same whichever way it was reached.
+    signs = np.sign(triangle.diagonal())
+    basis, triangle = basis * signs, triangle * signs[:, None]
     matrix = np.zeros((len(center), len(kept)))
     matrix[kept] = np.linalg.inv(triangle) * inverse_spread[kept, None]
     return spread, spread[:, None] * (root.T @ basis), matrix

@@ -46,14 +46,19 @@ class Design:
 
     def term_columns(self) -> list[Array]:
         stops = np.cumsum([term.width for term in self.terms])
-        return [np.arange(stop - term.width, stop) for term, stop in zip(self.terms, stops, strict=True)]
+        return [
+            np.arange(stop - term.width, stop) for term, stop in zip(self.terms, stops, strict=True)
+        ]
 
     def find(self, wanted: str | Iterable[Any]) -> list[int]:
         """The positions of terms, given as formula text or as a list of labels."""
         labels = {term.label: k for k, term in enumerate(self.terms)}
         keys = {key_of(term.product): k for k, term in enumerate(self.terms)}
         found: set[int] = set()
-        for text in map(str, wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]):
+        for text in map(
+            str,
+            wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted],
+        ):
             if text in labels or text in keys:
                 found.add(labels.get(text, keys.get(text, -1)))
                 continue
@@ -79,10 +84,14 @@ class Design:
         columns = np.concatenate([spans[k] for k in kept])
 
         def spelled(variables: Iterable[Variable], joint: str) -> str:
-            return joint.join(quoted(one) if isinstance(one, str) else str(one) for one in variables)
+            return joint.join(
+                quoted(one) if isinstance(one, str) else str(one) for one in variables
+            )
 
         # For display only: the sub-model is built from the terms themselves.
-        formula = f"{spelled(self.plan.responses, ' + ')} ~ " + " + ".join(spelled(t.product, ":") for t in terms)
+        formula = f"{spelled(self.plan.responses, ' + ')} ~ " + " + ".join(
+            spelled(t.product, ":") for t in terms
+        )
         plan = self.plan.only([term.product for term in terms])
         names = [self.columns[j] for j in columns]
         return replace(self, formula=formula, plan=plan, terms=terms, columns=names), columns
@@ -111,13 +120,15 @@ class Design:
                 panels += in_place if rows is None else [Matrix(in_place, rows)]
                 in_place = []
             if piece is not None:
-                term = terms[piece]  # type: ignore[index]
+                term = terms[piece]
                 parts = list(map(part, term.product, term.full))
                 skip = math.prod(one.shape[1] for one in parts) - term.width
                 panels.append(parts[0] if len(parts) == 1 else Interaction(parts, skip))
         return panels[0] if len(panels) == 1 and isinstance(panels[0], Matrix) else Matrix(panels)
 
-    def read_new(self, table: Table, groups: Any, need_groups: bool) -> tuple[Matrix | None, Array | None, Array]:
+    def read_new(
+        self, table: Table, groups: Any, need_groups: bool
+    ) -> tuple[Matrix | None, Array | None, Array]:
         """New data's complete rows: their design matrix, their groups, and their positions."""
         reading = Reading.of(self.plan, table, responses=False, textual=self.textual)
         for variable in self.batch_dependent:
@@ -129,8 +140,13 @@ class Design:
         codes = None
         if need_groups and self.groups is not None:
             if groups is None and self.group_column is None:
-                raise SDRError("The fit's groups came as an array, so pass groups= for the new rows too.")
-            labels = as_labels(table.column_or_values(self.group_column if groups is None else groups, "groups"), "groups")
+                raise SDRError(
+                    "The fit's groups came as an array, so pass groups= for the new rows too."
+                )
+            labels = as_labels(
+                table.column_or_values(self.group_column if groups is None else groups, "groups"),
+                "groups",
+            )
             reading.note_gaps("groups", labels)
             codes = labels.coded_as(self.groups, self.group_column or "groups")
         rows, _ = reading.complete(None)
@@ -158,10 +174,14 @@ def lay_out_terms(
             columns.append(first)
             continue
         full = tuple(
-            len(product) > 1 and key_of(tuple(v for v in product if v != one)) not in present for one in product
+            len(product) > 1 and key_of(tuple(v for v in product if v != one)) not in present
+            for one in product
         )
         parts = [
-            [f"{one}{end}" for end in (factors[one].coding(every)[1] if one in factors else suffixes(one))]
+            [
+                f"{one}{end}"
+                for end in (factors[one].coding(every)[1] if one in factors else suffixes(one))
+            ]
             for one, every in zip(product, full, strict=True)
         ]
         label, width = ":".join(map(str, product)), math.prod(map(len, parts))
@@ -173,7 +193,9 @@ def lay_out_terms(
         # A column for every cell of some factors would add up to the constant.
         skip = width > 1 and all(full) and all(one in factors for one in product)
         columns += [":".join(names[::-1]) for names in all_pairs(*parts[::-1])][skip:]
-        smallest = min((factors[one].smallest for one in product if one in factors), default=math.inf)
+        smallest = min(
+            (factors[one].smallest for one in product if one in factors), default=math.inf
+        )
         terms.append(Term(label, product, width - skip, full, smallest))
     if len(set(columns)) < len(columns) or len({term.label for term in terms}) < len(terms):
         return _distinguished(terms, columns)

@@ -48,7 +48,8 @@ def check_levels(labels: Labels, counts: Array, name: object) -> None:
         raise SDRError(
             f"{name} has {levels:,} different values in {n:,} rows, such as "
             f"{label_of(labels.levels[0])!r}, so it looks like an identifier. Leave it out, as in "
-            f"'y ~ . - {name}'. (A factor may have {MAX_LEVELS:,} levels, and one for every two rows.)"
+            f"'y ~ . - {name}'. (A factor may have {MAX_LEVELS:,} levels, and one for every two "
+            "rows.)"
         )
 
 
@@ -62,7 +63,9 @@ def _user_contrasts(labels: Labels, name: object) -> tuple[Array, list[str]]:
         pattern = scheme.get_factor_format(labels.levels, reduced_rank=True)
     except (ValueError, TypeError, IndexError) as error:
         raise SDRError(f"Cannot apply the contrasts of {name}: {error}") from error
-    return matrix.to_numpy(float), [pattern.format(name="", field=label_of(c)) for c in matrix.columns]
+    return matrix.to_numpy(float), [
+        pattern.format(name="", field=label_of(c)) for c in matrix.columns
+    ]
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,9 @@ class Interaction:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.parts[0].shape[0], int(np.prod([part.shape[1] for part in self.parts])) - self.skip
+        return self.parts[0].shape[0], int(
+            np.prod([part.shape[1] for part in self.parts])
+        ) - self.skip
 
     def __getitem__(self, rows: Rows) -> Array:
         product = np.asarray(self.parts[0][rows], dtype=float)

@@ -29,7 +29,15 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # As Python's words, & and | bind more loosely than comparisons, which is how R reads them.
-_OPERATORS = {"%in%": " in ", "%%": "%", "%/%": "//", "^": "**", "!": " not ", "&": " and ", "|": " or "}
+_OPERATORS = {
+    "%in%": " in ",
+    "%%": "%",
+    "%/%": "//",
+    "^": "**",
+    "!": " not ",
+    "&": " and ",
+    "|": " or ",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,9 @@ class Scope:
         """Only a function that the caller wrote replaces a built-in, not one imported."""
         function = self.variables.get(name)
         home = getattr(function, "__module__", None)
-        return callable(function) and home == self.variables.get("__name__") and name not in ("C", "I")
+        return (
+            callable(function) and home == self.variables.get("__name__") and name not in ("C", "I")
+        )
 
     def vector(self, name: str, table: Table) -> bool:
         """Take a caller's variable with a value for each row as one more column."""
@@ -62,7 +72,7 @@ class _Module:
     name: str
 
 
-class NeedsStats(Exception):  # noqa: N818
+class NeedsStats(Exception):
     """A call's state must come from all the partitions; here is this one's share."""
 
 
@@ -107,7 +117,11 @@ class Expression:
             return self._slot(self.columns, name)
         if keyword.iskeyword(name):
             return name
-        if name in FUNCTIONS and (called or name not in scope.variables) and not scope.overrides(name):
+        if (
+            name in FUNCTIONS
+            and (called or name not in scope.variables)
+            and not scope.overrides(name)
+        ):
             return self._slot(self.builtins, name)
         return self._dotted(name, called, table, scope)
 
@@ -142,7 +156,9 @@ class Expression:
         slots[slot] = value
         return slot
 
-    def evaluate(self, columns: Mapping[str, Column], mode: str = "replay") -> tuple[Column, list[str]]:
+    def evaluate(
+        self, columns: Mapping[str, Column], mode: str = "replay"
+    ) -> tuple[Column, list[str]]:
         """The value, and names for its columns if it has several.
 
         "train" learns the state from these rows; "share" asks for it with `NeedsStats`.
@@ -152,11 +168,15 @@ class Expression:
         names = {slot: _series(inputs[name]) for slot, name in self.columns.items()}
         names |= {slot: FUNCTIONS[name] for slot, name in self.builtins.items()}
         for slot, value in self.captured.items():
-            names[slot] = importlib.import_module(value.name) if isinstance(value, _Module) else value
+            names[slot] = (
+                importlib.import_module(value.name) if isinstance(value, _Module) else value
+            )
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore", RuntimeWarning)
-                value = eval(_compile(self.source), {"_call": self._caller(mode, n), **_HELPERS, **names})
+                value = eval(
+                    _compile(self.source), {"_call": self._caller(mode, n), **_HELPERS, **names}
+                )
             return _as_column(value, n)
         except NeedsStats:
             raise
@@ -166,7 +186,11 @@ class Expression:
                     check_text(column.compact(), name)
                 elif isinstance(column, pd.Series) and not self.opaque:
                     raise not_usable(column, name) from error
-            reason = "it is not a valid expression" if isinstance(error, SyntaxError) else str(error).rstrip(".")
+            reason = (
+                "it is not a valid expression"
+                if isinstance(error, SyntaxError)
+                else str(error).rstrip(".")
+            )
             raise SDRError(f"Cannot evaluate {self.text[:200]}: {reason}.") from error
 
     def _caller(self, mode: str, n: int) -> Callable[..., Any]:
@@ -186,11 +210,16 @@ class Expression:
             # A summary such as x.mean() keeps its training value, so no row depends on its batch.
             numbers = isinstance(value, int | float | np.generic | np.ndarray | pd.Series)
             summary = mode != "replay" and numbers and np.shape(value)[:1] != (n,)
-            of_data = any(np.shape(one)[:1] == (n,) for one in (*args[:1], getattr(function, "__self__", 0)) if not isinstance(one, Labels))
+            of_data = any(
+                np.shape(one)[:1] == (n,)
+                for one in (*args[:1], getattr(function, "__self__", 0))
+                if not isinstance(one, Labels)
+            )
             if mode == "share" and (options.get("_state") or (summary and of_data)):
                 raise SDRError(
                     "its state cannot be learnt exactly across Dask partitions. Use scale, center, "
-                    "mean, sd, min, max or poly(x, degree, raw=True), or add the columns to the data"
+                    "mean, sd, min, max or poly(x, degree, raw=True), or add the columns to "
+                    "the data"
                 )
             if summary:
                 self.frozen[site] = value
@@ -203,7 +232,9 @@ class Expression:
         rows = np.unique(np.linspace(0, len(trained) - 1, 7).astype(int))[::-1]
         for some in (rows, rows[:1], rows[-2:]):
             try:
-                alone, _ = self.evaluate({name: take(columns[name], some) for name in self.columns.values()})
+                alone, _ = self.evaluate(
+                    {name: take(columns[name], some) for name in self.columns.values()}
+                )
             except SDRError:
                 return False
             if isinstance(alone, Labels):
@@ -216,7 +247,9 @@ class Expression:
 
 
 def take(column: Column, rows: Array | slice) -> Column:
-    return column.iloc[rows].reset_index(drop=True) if isinstance(column, pd.Series) else column[rows]
+    return (
+        column.iloc[rows].reset_index(drop=True) if isinstance(column, pd.Series) else column[rows]
+    )
 
 
 def _series(column: Column) -> pd.Series:
@@ -231,8 +264,11 @@ def _series(column: Column) -> pd.Series:
 def _as_column(value: Any, n: int) -> tuple[Column, list[str]]:
     value, names = getattr(value, "__wrapped__", value), []
     if isinstance(value, dict | pd.DataFrame):
-        names, value = [str(name) for name in value], np.column_stack([value[name] for name in value])
-    if not isinstance(value, Labels) and np.ndim(value) not in (1, 2) or len(value) != n:
+        names, value = (
+            [str(name) for name in value],
+            np.column_stack([value[name] for name in value]),
+        )
+    if (not isinstance(value, Labels) and np.ndim(value) not in (1, 2)) or len(value) != n:
         raise SDRError("it does not give one value for each row")
     if isinstance(value, Labels):
         return value, []
@@ -244,7 +280,7 @@ def _as_column(value: Any, n: int) -> tuple[Column, list[str]]:
 def _number(value: Any) -> Any:
     """Arithmetic counts True as 1, where numpy would add booleans with `or`."""
     kind = getattr(getattr(value, "dtype", None), "kind", None)
-    if kind == "O" and not isinstance(value.dtype, pd.CategoricalDtype) or isinstance(value, str):
+    if (kind == "O" and not isinstance(value.dtype, pd.CategoricalDtype)) or isinstance(value, str):
         raise TypeError("arithmetic needs numbers, not text")
     return value.astype(float) if kind in ("b", "i", "u") else value
 
@@ -267,7 +303,9 @@ class _Vectorize(ast.NodeTransformer):
         node = self.generic_visit(node)
         if isinstance(node, ast.Call):
             self.sites += 1
-            return _helper("_call", ast.Constant(self.sites), node.func, *node.args, keywords=node.keywords)
+            return _helper(
+                "_call", ast.Constant(self.sites), node.func, *node.args, keywords=node.keywords
+            )
         if isinstance(node, ast.BinOp):
             node.left, node.right = _helper("_number", node.left), _helper("_number", node.right)
             return _helper("_Pow", node.left, node.right) if isinstance(node.op, ast.Pow) else node

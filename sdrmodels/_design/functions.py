@@ -52,7 +52,9 @@ class Summarized:
 def _scale(stats: Stats, x: Any, center: Any = True, scale: Any = True, ddof: float = 1) -> Any:
     origin = stats.mean if center is True else center
     if scale is True:
-        spread = np.sqrt((stats.squares + stats.count * (stats.mean - origin) ** 2) / (stats.count - ddof))
+        spread = np.sqrt(
+            (stats.squares + stats.count * (stats.mean - origin) ** 2) / (stats.count - ddof)
+        )
         scale = np.where(stats.high > stats.low, spread, np.inf)
     return (np.asarray(x, dtype=float) - origin) / (1 if scale is False else scale)
 
@@ -85,7 +87,9 @@ def _spline_options(x: Any, df: Any, knots: Any, options: dict[str, Any]) -> dic
 
 
 @transforms.stateful_transform
-def _bs(x: Any, df: Any = None, knots: Any = None, degree: Any = 3, _state: Any = None, **options: Any) -> Any:
+def _bs(
+    x: Any, df: Any = None, knots: Any = None, degree: Any = 3, _state: Any = None, **options: Any
+) -> Any:
     options.setdefault("include_intercept", options.pop("intercept", False))
     options["degree"] = _check_basis(x, "the degree", degree)
     return transforms.basis_spline(x, **_spline_options(x, df, knots, options), _state=_state)
@@ -104,7 +108,9 @@ def _ns(x: Any, df: Any = None, knots: Any = None, _state: Any = None, **options
 
 def _cubic(spline: Any) -> Any:
     @transforms.stateful_transform
-    def centered(x: Any, df: Any = None, knots: Any = None, _state: Any = None, **options: Any) -> Any:
+    def centered(
+        x: Any, df: Any = None, knots: Any = None, _state: Any = None, **options: Any
+    ) -> Any:
         basis = spline(x, **_spline_options(x, df, knots, options), _state=_state)
         # Unconstrained, the columns sum to one, and the first adds nothing.
         return basis if "constraints" in options else dict(list(basis.items())[1:])
@@ -140,11 +146,21 @@ def _relevel(values: Any, ref: Any) -> Labels:
 def _interaction(*factors: Any, sep: str = ".", drop: bool = True) -> Labels:
     parts = [_labels(factor) for factor in factors]
     cells, codes = np.unique([part.codes for part in parts], axis=1, return_inverse=True)
-    names = [sep.join(label_of(part.levels[k]) for part, k in zip(parts, cell, strict=True)) for cell in cells.T]
+    names = [
+        sep.join(label_of(part.levels[k]) for part, k in zip(parts, cell, strict=True))
+        for cell in cells.T
+    ]
     return Labels(codes, names, declared=True)
 
 
-def _cut(stats: Stats, x: Any, breaks: Any, labels: Any = None, right: bool = True, include_lowest: bool = False) -> Any:
+def _cut(
+    stats: Stats,
+    x: Any,
+    breaks: Any,
+    labels: Any = None,
+    right: bool = True,
+    include_lowest: bool = False,
+) -> Any:
     if np.ndim(breaks) == 0:
         breaks = np.linspace(stats.low, stats.high, _check_basis(x, "breaks", breaks) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (stats.high - stats.low) / 1000
@@ -155,7 +171,9 @@ def _cut(stats: Stats, x: Any, breaks: Any, labels: Any = None, right: bool = Tr
 def _as_numeric(values: Any) -> Array:
     labels = values if isinstance(values, Labels) else read_column(values)
     if isinstance(labels, Labels) and labels.declared:
-        raise SDRError("as.numeric of a factor is ambiguous; store the numbers that you mean in a column")
+        raise SDRError(
+            "as.numeric of a factor is ambiguous; store the numbers that you mean in a column"
+        )
     return as_numbers(labels, "it").astype(float)
 
 
@@ -176,13 +194,18 @@ def _refused(reason: str) -> Callable[..., None]:
     return refuse
 
 
-_NUMPY = "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor round sign trunc"
+_NUMPY = (
+    "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor round sign trunc"
+)
 _FORMULAIC = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in _NUMPY.split()},
     **{name: transforms.TRANSFORMS[name] for name in _FORMULAIC},
-    **{"a" + name: getattr(np, "arc" + name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{
+        "a" + name: getattr(np, "arc" + name)
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
     **dict.fromkeys(("factor", "as.factor", "ordered", "as.ordered", "as.character"), _r_factor),
     **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
     **dict.fromkeys(("cr", "cs"), _cubic(transforms.natural_cubic_spline)),
@@ -212,7 +235,9 @@ FUNCTIONS: dict[str, Any] = {
     "rank": lambda x: pd.Series(x).rank(),
     "cut": Summarized(_cut),
     "scale": Summarized(_scale),
-    "standardize": Summarized(lambda stats, x, center=True, rescale=True, ddof=0: _scale(stats, x, center, rescale, ddof)),
+    "standardize": Summarized(
+        lambda stats, x, center=True, rescale=True, ddof=0: _scale(stats, x, center, rescale, ddof)
+    ),
     "center": Summarized(lambda stats, x: x - stats.mean),
     "mean": Summarized(lambda stats, x, na_rm=True: stats.mean),
     "sum": Summarized(lambda stats, x, na_rm=True: stats.mean * stats.count),
@@ -220,9 +245,13 @@ FUNCTIONS: dict[str, Any] = {
     "var": Summarized(lambda stats, x, na_rm=True: stats.sd() ** 2),
     "min": Summarized(lambda stats, x, *, na_rm=True: stats.low),
     "max": Summarized(lambda stats, x, *, na_rm=True: stats.high),
-    "offset": _refused("there is no linear predictor to offset; subtract it from the response, as in I(y - z)"),
+    "offset": _refused(
+        "there is no linear predictor to offset; subtract it from the response, as in I(y - z)"
+    ),
     "is.na": _refused("incomplete rows are dropped first; fill them in the data instead"),
-    "lag": _refused("rows are taken as independent; add the lagged column to the data with shift()"),
+    "lag": _refused(
+        "rows are taken as independent; add the lagged column to the data with shift()"
+    ),
     "Surv": _refused("censored responses are not supported; cbind(status, time) ~ slices on both"),
 }
 

@@ -14,7 +14,7 @@ import pandas as pd
 from .._core.distributed import DistributedSample
 from .._core.errors import SDRError
 from .._core.sample import Block, Layout, add
-from .design import Design
+from .design import Design, response_array
 from .encoding import MAX_LEVELS, check_levels
 from .expressions import Expression, NeedsStats, Scope
 from .functions import Stats
@@ -22,7 +22,14 @@ from .plan import Plan
 from .syntax import Variable
 from .table import Labels, Table
 from .training import (
-    RowOptions, Selection, Training, bind_subset, check_response, check_rows, group_names, learn_design, response_array,
+    RowOptions,
+    Selection,
+    Training,
+    bind_subset,
+    check_response,
+    check_rows,
+    group_names,
+    learn_design,
 )  # fmt: skip
 
 
@@ -40,7 +47,9 @@ class _Recipe:
         if not selection.n:
             return None
         block = selection.block(design, selection.reading.values(selection.columns, "replay"))
-        block.weights = None if block.weights is None or not weight_scale else block.weights * weight_scale
+        block.weights = (
+            None if block.weights is None or not weight_scale else block.weights * weight_scale
+        )
         return block
 
 
@@ -80,7 +89,9 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
             check_levels(labels, labels.counts, name or "groups")
         # The levels before unused ones were removed carry the order that the user gave.
         whole = values[name][0] if name is not None else selection.groups
-        ordering = whole if isinstance(whole, Labels) and len(whole.levels) <= MAX_LEVELS else labels
+        ordering = (
+            whole if isinstance(whole, Labels) and len(whole.levels) <= MAX_LEVELS else labels
+        )
         counts = Counter(dict(zip(labels.levels, labels.counts.tolist(), strict=True)))
         survey.labelled[name] = ordering[np.empty(0, int)], counts
     if plan.responses[0] not in survey.labelled:
@@ -115,7 +126,11 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         if not isinstance(getattr(options, name), str | int | None):
             raise SDRError(f"With a Dask DataFrame, {name} must be the name of a column.")
     header = Table(pd.DataFrame(columns=data.columns))
-    recipe = _Recipe(Plan.of(formula, header, scope, options.reserved), options, bind_subset(options.subset, header, scope))
+    recipe = _Recipe(
+        Plan.of(formula, header, scope, options.reserved),
+        options,
+        bind_subset(options.subset, header, scope),
+    )
     names = _used(recipe.plan, responses=True) | set(options.reserved)
     if isinstance(recipe.subset, Expression):
         names.update(recipe.subset.columns.values())
@@ -131,15 +146,29 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         if not filled[0].needs:
             break
         for variable, site in filled[0].needs:
-            recipe.plan.expressions[variable].state[site] = reduce(add, (s.needs[variable, site] for s in filled))
+            recipe.plan.expressions[variable].state[site] = reduce(
+                add, (s.needs[variable, site] for s in filled)
+            )
     design = _merged_design(formula, recipe, filled)
     weights = reduce(add, (survey.weights for survey in filled))
     scale = 1 / weights.mean if weights is not None and weights.high > weights.low else 0
     layout = Layout(
-        n, len(design.columns), len(design.responses), len(design.classes or ()), group_names(design), bool(scale)
+        n,
+        len(design.columns),
+        len(design.responses),
+        len(design.classes or ()),
+        group_names(design),
+        bool(scale),
     )
-    occupied = [partition for partition, survey in zip(partitions, surveys, strict=True) if survey.n]
-    return Training(design, DistributedSample(occupied, partial(recipe.block, design, scale), layout), dropped, data)
+    occupied = [
+        partition for partition, survey in zip(partitions, surveys, strict=True) if survey.n
+    ]
+    return Training(
+        design,
+        DistributedSample(occupied, partial(recipe.block, design, scale), layout),
+        dropped,
+        data,
+    )
 
 
 def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Design:
@@ -151,9 +180,18 @@ def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Des
                 f"A row's value of {variable} depends on the other rows, so it cannot be computed "
                 "one partition at a time. Add it to the data as a column."
             )
-    labelled = {name: _merge_levels([survey.labelled[name] for survey in surveys]) for name in surveys[0].labelled}
+    labelled = {
+        name: _merge_levels([survey.labelled[name] for survey in surveys])
+        for name in surveys[0].labelled
+    }
     example = recipe.select(surveys[0].example)
-    design = learn_design(formula, example, example.reading.values(example.columns, "replay"), labelled, recipe.options)
+    design = learn_design(
+        formula,
+        example,
+        example.reading.values(example.columns, "replay"),
+        labelled,
+        recipe.options,
+    )
     response = reduce(add, (survey.response for survey in surveys))
     if response is None:
         check_response(design, np.zeros(1), np.array([len(design.classes or ()) - 1.0]))
@@ -164,4 +202,6 @@ def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Des
 
 def map_partitions(data: Any, compute: Callable[[pd.DataFrame], Any]) -> Any:
     """`compute` on each partition, lazily. It must accept a frame without rows."""
-    return data.map_partitions(compute, meta=compute(pd.DataFrame(columns=data.columns, dtype=float)))
+    return data.map_partitions(
+        compute, meta=compute(pd.DataFrame(columns=data.columns, dtype=float))
+    )

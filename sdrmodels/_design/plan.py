@@ -24,7 +24,9 @@ class Plan:
     def of(cls, formula: str, table: Table, scope: Scope, reserved: Collection[str]) -> "Plan":
         """`reserved` columns, like the responses', stay out of the dot."""
         if not isinstance(formula, str):
-            raise SDRError(f"The formula must be text such as 'y ~ x1 + x2', not {type(formula).__name__}.")
+            raise SDRError(
+                f"The formula must be text such as 'y ~ x1 + x2', not {type(formula).__name__}."
+            )
         parsed = parse(formula)
         expressions: dict[Variable, Expression] = {}
 
@@ -39,7 +41,9 @@ class Plan:
 
         outcomes = [set(bind(response)) for response in parsed.responses]
         taken = set(reserved).union(*outcomes)
-        terms = expand(parsed.predictors, lambda: {n: (n,) for n in table.names if n not in taken}, bind)
+        terms = expand(
+            parsed.predictors, lambda: {n: (n,) for n in table.names if n not in taken}, bind
+        )
         if not terms:
             raise SDRError("The formula has no predictors.")
         for product in terms.values():
@@ -54,7 +58,11 @@ class Plan:
         return replace(self, products=products)
 
     def sources(self, variable: Variable) -> Iterable[str]:
-        return (variable,) if isinstance(variable, str) else self.expressions[variable].columns.values()
+        return (
+            (variable,)
+            if isinstance(variable, str)
+            else self.expressions[variable].columns.values()
+        )
 
 
 @dataclass
@@ -72,17 +80,25 @@ class Reading:
     infinite: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, plan: Plan, table: Table, responses: bool, textual: Collection[str] | None = None) -> "Reading":
+    def of(
+        cls, plan: Plan, table: Table, responses: bool, textual: Collection[str] | None = None
+    ) -> "Reading":
         """`textual` names the columns that held labels in training; the others held numbers."""
         self = cls(plan, table)
         if responses:
             self.variables = dict.fromkeys(plan.responses)
-        for plain, products in groupby(plan.products, lambda one: len(one) == 1 and type(one[0]) is str):
+        for plain, products in groupby(
+            plan.products, lambda one: len(one) == 1 and type(one[0]) is str
+        ):
             if not plain:
                 self._add_terms(products)
                 continue
-            for text, names in groupby((str(one[0]) for one in products), (textual or ()).__contains__):
-                for run, column in [([name], None) for name in names] if text else table.read_run(list(names)):
+            for text, names in groupby(
+                (str(one[0]) for one in products), (textual or ()).__contains__
+            ):
+                for run, column in (
+                    [([name], None) for name in names] if text else table.read_run(list(names))
+                ):
                     if text or (textual is None and not isinstance(column, np.ndarray)):
                         self._add_terms([(run[0],)])
                     else:
@@ -110,7 +126,7 @@ class Reading:
                 return
         rows = np.flatnonzero(~np.isfinite(totals))
         values = panel[rows]
-        for j in np.flatnonzero(~np.isfinite(values).all(axis=0)):
+        for j in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
             self.gaps[names[j]] = rows[np.isnan(values[:, j])]
             self.infinite[names[j]] = rows[np.isinf(values[:, j])]
 
@@ -119,12 +135,19 @@ class Reading:
         if missing is not None and missing.any():
             self.gaps[name] = np.flatnonzero(missing)
 
-    def complete(self, wanted: Array | None, refuse: bool = False) -> tuple[Array | None, dict[str, int]]:
+    def complete(
+        self, wanted: Array | None, refuse: bool = False
+    ) -> tuple[Array | None, dict[str, int]]:
         """The complete rows among those wanted (None for all), and the gaps in each column."""
-        counts = {name: len(rows) if wanted is None else int(wanted[rows].sum()) for name, rows in self.gaps.items()}
+        counts = {
+            name: len(rows) if wanted is None else int(wanted[rows].sum())
+            for name, rows in self.gaps.items()
+        }
         counts = {name: count for name, count in counts.items() if count}
         if counts and refuse:
-            raise SDRError(f"There are missing values in {describe_gaps(counts)}, and missing='raise'.")
+            raise SDRError(
+                f"There are missing values in {describe_gaps(counts)}, and missing='raise'."
+            )
         if counts:
             wanted = np.ones(len(self.table), bool) if wanted is None else wanted.copy()
             for rows in self.gaps.values():
@@ -135,9 +158,13 @@ class Reading:
 
     def columns(self, rows: Array | None) -> dict[str, Column]:
         names = {name for one in self.variables for name in self.plan.sources(one)}
-        return {name: take(self.table[name], slice(None) if rows is None else rows) for name in names}
+        return {
+            name: take(self.table[name], slice(None) if rows is None else rows) for name in names
+        }
 
-    def values(self, columns: dict[str, Column], mode: str) -> dict[Variable, tuple[Column, list[str]]]:
+    def values(
+        self, columns: dict[str, Column], mode: str
+    ) -> dict[Variable, tuple[Column, list[str]]]:
         """Each variable on the complete rows, with the names of its columns if it has several."""
         found = {}
         for variable in self.variables:
@@ -152,7 +179,9 @@ class Reading:
             else:
                 value = as_numbers(value, variable)
                 if not np.isfinite(value).all():
-                    check_finite(variable, (~np.isfinite(value)).reshape(len(value), -1).any(axis=1).sum())
+                    check_finite(
+                        variable, (~np.isfinite(value)).reshape(len(value), -1).any(axis=1).sum()
+                    )
             found[variable] = value, names
         return found
 
@@ -173,6 +202,7 @@ def describe_gaps(counts: dict[str, int]) -> str:
 def check_finite(name: object, rows: int) -> None:
     if rows:
         raise SDRError(
-            f"{name} is infinite or undefined in {rows:,} row{'s' * int(rows > 1)}, as the log of 0 "
+            f"{name} is infinite or undefined in {rows:,} row{'s' * int(rows > 1)}, as the log "
+            "of 0 "
             "or of a negative number is. Change the term or the values, or leave those rows out."
         )

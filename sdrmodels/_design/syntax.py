@@ -50,7 +50,11 @@ def key_of(product: Product) -> Hashable:
 
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return name if _BARE.fullmatch(name) and not _NUMBER.fullmatch(name) and name != "." else f"`{name}`"
+    return (
+        name
+        if _BARE.fullmatch(name) and not _NUMBER.fullmatch(name) and name != "."
+        else f"`{name}`"
+    )
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,9 @@ def parse(text: str, sides: int = 2) -> Formula:
     responses: tuple[Variable, ...] = ()
     if sides == 2:
         if "~" not in parser.tokens or parser.peek() == "~":
-            raise SDRError(f"The formula needs a response and a tilde, as in 'y ~ x1 + x2': {text[:80]!r}.")
+            raise SDRError(
+                f"The formula needs a response and a tilde, as in 'y ~ x1 + x2': {text[:80]!r}."
+            )
         responses = parser.responses()
     else:
         parser.accept("~")
@@ -105,7 +111,10 @@ class _Parser:
             "": "A term or a closing bracket is missing.",
         }.get(token, "Put arithmetic inside I(), and a name with spaces or symbols in `backticks`.")
         found = f"unexpected {token!r}" if token else "unexpected end"
-        return SDRError(f"Cannot read the formula: {found} in {self.text[max(0, start - 30) : start + 30]!r}. {advice}")
+        return SDRError(
+            f"Cannot read the formula: {found} in "
+            f"{self.text[max(0, start - 30) : start + 30]!r}. {advice}"
+        )
 
     def responses(self) -> tuple[Variable, ...]:
         found: list[Variable] = []
@@ -174,7 +183,7 @@ class _Parser:
             )
         if token == "{":
             self.brackets()
-        elif len(token) > 1 and token[0] == "`" or _BARE.fullmatch(token.replace("::", "")):
+        elif (len(token) > 1 and token[0] == "`") or _BARE.fullmatch(token.replace("::", "")):
             self.at += 1
         else:
             raise self.unexpected()

@@ -54,7 +54,9 @@ class Labels:
         """The codes among other levels, which match whether they come as numbers or as text."""
         known = {label_of(level): code for code, level in enumerate(levels)}
         loose = {_loosely(level): code for code, level in enumerate(levels)}
-        codes = [known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels]
+        codes = [
+            known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels
+        ]
         for level, code, count in zip(self.levels, codes, self.counts, strict=True):
             if code < 0 and count:
                 raise SDRError(
@@ -82,7 +84,9 @@ def _loosely(level: Any) -> Any:
 
 def listed(names: Iterable[object], most: int = 6) -> str:
     texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    return ", ".join(texts[:most]) + (
+        f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    )
 
 
 def is_dask(data: Any) -> bool:
@@ -115,6 +119,7 @@ def as_frame(data: Any) -> pd.DataFrame:
 def read_column(values: Any) -> Column:
     series = values if isinstance(values, pd.Series) else pd.Series(values)
     dtype = series.dtype
+    boxed = pd.api.types.is_object_dtype(dtype)
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return series.to_numpy()
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
@@ -124,15 +129,15 @@ def read_column(values: Any) -> Column:
         return Labels(codes, dtype.categories.tolist(), True, bool(dtype.ordered))
     if dtype.kind in "mMc":
         return series.reset_index(drop=True)
-    kind = pd.api.types.infer_dtype(series) if dtype == object else dtype.kind
+    kind = pd.api.types.infer_dtype(series) if boxed else dtype.kind
     if kind in ("b", "boolean"):
         missing = series.isna().to_numpy()
         flags = series.to_numpy(dtype=object, na_value=False).astype(bool)
         return Flags(flags, missing) if missing.any() else flags
     if kind in ("f", "i", "u") or str(dtype).startswith("decimal"):
         return series.to_numpy(dtype=float, na_value=np.nan)
-    present = series.dropna() if dtype == object and kind != "string" else series
-    kind = pd.api.types.infer_dtype(present) if dtype == object else "string"
+    present = series.dropna() if boxed and kind != "string" else series
+    kind = pd.api.types.infer_dtype(present) if boxed else "string"
     if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
         return series.where(series.notna(), np.nan).to_numpy(dtype=float)
     if kind.startswith(("date", "time", "period", "complex")) or isinstance(dtype, pd.PeriodDtype):
@@ -266,7 +271,9 @@ class Table:
 
     def unknown(self, name: str) -> SDRError:
         if len(self.names) == 1 and re.search("[;\t|]", self.names[0]):
-            advice = f"Its only column is {self.names[0][:40]!r}: was the file read with the wrong sep=?"
+            advice = (
+                f"Its only column is {self.names[0][:40]!r}: was the file read with the wrong sep=?"
+            )
         elif name in self.frame.index.names:
             advice = "It is in the index: use data.reset_index()."
         else:

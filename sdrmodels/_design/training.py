@@ -51,7 +51,9 @@ class Training:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out the columns that the fit does not use."""
         frame = self.frame
-        return vars(self) | {"frame": frame.iloc[:, :0].copy() if isinstance(frame, pd.DataFrame) else frame}
+        return vars(self) | {
+            "frame": frame.iloc[:, :0].copy() if isinstance(frame, pd.DataFrame) else frame
+        }
 
     @property
     def index(self) -> pd.Index:
@@ -89,9 +91,12 @@ class Selection:
         """`subset` is from `bind_subset`."""
         reading = Reading.of(plan, table, responses=True)
         wanted = _wanted(subset, table)
-        weights = groups = None
+        weights: Any = None
+        groups: Any = None
         if options.weights is not None:
-            weights = as_numbers(table.column_or_values(options.weights, "weights"), "weights").astype(float)
+            weights = as_numbers(
+                table.column_or_values(options.weights, "weights"), "weights"
+            ).astype(float)
             reading.note_gaps("weights", weights)
             wanted = _positive(weights, wanted)
         if options.groups is not None:
@@ -101,7 +106,9 @@ class Selection:
         offered = len(table) if wanted is None else int(wanted.sum())
         n = offered if rows is None else len(rows)
         rows = None if n == len(table) else rows
-        weights, groups = (one if one is None or rows is None else take(one, rows) for one in (weights, groups))
+        weights, groups = (
+            one if one is None or rows is None else take(one, rows) for one in (weights, groups)
+        )
         return cls(reading, rows, n, offered - n, gaps, weights, groups, reading.columns(rows))
 
     def block(self, design: Design, values: Values) -> Block:
@@ -151,13 +158,23 @@ def _wanted(subset: Any, table: Table) -> Array | None:
                 known &= ~missing
         rows = np.flatnonzero(known)
         if len(rows):
-            chosen, _ = subset.evaluate({name: take(table[name], rows) for name in subset.columns.values()})
+            chosen, _ = subset.evaluate(
+                {name: take(table[name], rows) for name in subset.columns.values()}
+            )
             known[rows] = _flags(chosen)
         return known
     values = np.asarray(subset)
-    if values.ndim == 1 and values.dtype.kind in "iu" and not (len(values) == n and np.isin(values, (0, 1)).all()):
+    if (
+        values.ndim == 1
+        and values.dtype.kind in "iu"
+        and not (len(values) == n and np.isin(values, (0, 1)).all())
+    ):
         positional = table.frame.index.equals(pd.RangeIndex(n))
-        if not positional or len(np.unique(values)) < len(values) or not np.isin(values, np.arange(n)).all():
+        if (
+            not positional
+            or len(np.unique(values)) < len(values)
+            or not np.isin(values, np.arange(n)).all()
+        ):
             raise SDRError(
                 "subset can list row numbers (distinct, from 0) only if the data's index is 0, 1, "
                 "2, ... Pass True or False for each row, such as data.index.isin(labels)."
@@ -186,7 +203,9 @@ def _positive(weights: Array, wanted: Array | None) -> Array | None:
 def check_rows(n: int, dropped: int, gaps: dict[str, int]) -> None:
     if n < 3:
         cause = f" {dropped:,} have missing values, in {describe_gaps(gaps)}." if dropped else ""
-        raise SDRError(f"There are {n or 'no'} rows to fit, after any subset and zero weights.{cause}")
+        raise SDRError(
+            f"There are {n or 'no'} rows to fit, after any subset and zero weights.{cause}"
+        )
 
 
 def learn_design(
@@ -206,7 +225,9 @@ def learn_design(
             groups = labels.levels
         elif variable in plan.responses:
             # A few codes such as "0" and "1" are classes however they are read.
-            check_levels(replace(labels, declared=labels.declared or _few_codes(labels)), counts, variable)
+            check_levels(
+                replace(labels, declared=labels.declared or _few_codes(labels)), counts, variable
+            )
             classes = labels.levels
         else:
             factors[variable] = Factor.of(labels, counts, variable)
@@ -216,9 +237,13 @@ def learn_design(
 
     terms, columns = lay_out_terms(plan, factors, suffixes)
     responses = [f"{one}{suffix}" for one in plan.responses for suffix in suffixes(one)]
-    textual = frozenset(name for name, column in selection.columns.items() if isinstance(column, Labels))
+    textual = frozenset(
+        name for name, column in selection.columns.items() if isinstance(column, Labels)
+    )
     named = options.groups.name if isinstance(options.groups, pd.Series) else options.groups
-    group_column = str(named) if np.ndim(named) == 0 and str(named) in selection.reading.table else None
+    group_column = (
+        str(named) if np.ndim(named) == 0 and str(named) in selection.reading.table else None
+    )
     return Design(
         formula, plan, terms, columns, responses, factors, textual, classes, groups,
         None if groups is None else group_column, selection.batch_dependent(values),
@@ -231,7 +256,10 @@ def _few_codes(labels: Labels) -> bool:
 
 def check_response(design: Design, low: Array, high: Array) -> None:
     if is_constant(high, (high - low) / 2).all():
-        raise SDRError(f"The response {', '.join(design.responses)} is constant, so there is nothing to explain.")
+        raise SDRError(
+            f"The response {', '.join(design.responses)} is constant, so there is nothing to "
+            "explain."
+        )
 
 
 def group_names(design: Design) -> tuple[str, ...]:
@@ -244,7 +272,9 @@ def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Trainin
     selection = Selection.of(plan, table, options, bind_subset(options.subset, table, scope))
     check_rows(selection.n, selection.dropped, selection.gaps)
     values = selection.reading.values(selection.columns, "train")
-    labelled = {name: (labels, labels.counts) for name, labels in selection.labelled(values).items()}
+    labelled = {
+        name: (labels, labels.counts) for name, labels in selection.labelled(values).items()
+    }
     design = learn_design(formula, selection, values, labelled, options)
     block = selection.block(design, values)
     check_response(design, block.y.min(axis=0), block.y.max(axis=0))

@@ -26,7 +26,9 @@ def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
         except SDRError as error:
             failures += 1
             if failures > resampling.size(default) / 4:
-                raise SDRError(f"More than a quarter of the resamples cannot be fitted. {error}") from error
+                raise SDRError(
+                    f"More than a quarter of the resamples cannot be fitted. {error}"
+                ) from error
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,16 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     Closeness is that of the indices over the data, so the predictors' units do not matter.
     """
     if dimension == 0:
-        raise SDRError("At dimension 0 there are no directions to bootstrap. Use with_dimension(1).")
+        raise SDRError(
+            "At dimension 0 there are no directions to bootstrap. Use with_dimension(1)."
+        )
     to_scores = fit.index_space()
     estimate = unit_columns(to_scores @ fit.basis(dimension))
-    refits = (refit for refit in replicates(fit, resampling, 500) if refit.attainable(dimension) == dimension)
+    refits = (
+        refit
+        for refit in replicates(fit, resampling, 500)
+        if refit.attainable(dimension) == dimension
+    )
     found = [(refit.basis(dimension), refit.spread[:, None]) for refit in refits]
     if len(found) < 2:
         raise SDRError(f"Almost no resample has {dimension} directions. Use a smaller dimension.")
@@ -59,5 +67,7 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     u, _, vt = np.linalg.svd(overlap := left.mT @ estimate)
     aligned = bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt
     cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
-    angles, departures = (np.arccos(np.minimum(one, 1)) for one in (cosines, np.linalg.norm(overlap, axis=1)))
+    angles, departures = (
+        np.arccos(np.minimum(one, 1)) for one in (cosines, np.linalg.norm(overlap, axis=1))
+    )
     return Replicates(unit_columns(aligned), unit_columns(aligned * spreads), angles, departures)

@@ -37,7 +37,9 @@ def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int
         return Folds.labelled(fit.sample, folds)
     count = fit.sample.n if isinstance(folds, str) else check_count("folds", folds, 2)
     if clusters is not None:
-        return Folds.labelled(fit.sample, folds_of_clusters(clusters, count, np.concatenate(fit.strata), salt))
+        return Folds.labelled(
+            fit.sample, folds_of_clusters(clusters, count, np.concatenate(fit.strata), salt)
+        )
     return fit.folds(count, salt)
 
 
@@ -56,7 +58,11 @@ def cross_validate(
         raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
     first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
     splits = [resolve_folds(fit, folds, clusters, first + k) for k in range(repeats)]
-    limit = fit.max_dimension if most is None else min(check_count("max_dimension", most, 0), fit.max_dimension)
+    limit = (
+        fit.max_dimension
+        if most is None
+        else min(check_count("max_dimension", most, 0), fit.max_dimension)
+    )
     top = min(fit.usual_dimensions, limit) if most is None else limit
     refits: list[dict[int, Fit]] = [{} for _ in splits]
     known: list[tuple[Array, Array] | None] = [None] * repeats
@@ -67,13 +73,22 @@ def cross_validate(
             known[k] = fast or _refitted_losses(fit, split, top, smoother, refits[k], known[k])
         found = _summarize([one for one in known if one], bool(fit.sample.layout.classes))
         wider = min(top + fit.usual_dimensions // 2, limit)
-        if wider <= top or found.choose("one_se") < top - fit.usual_dimensions // 5 or fit.attainable(wider) == top:
+        if (
+            wider <= top
+            or found.choose("one_se") < top - fit.usual_dimensions // 5
+            or fit.attainable(wider) == top
+        ):
             return found
         top = wider
 
 
 def _refitted_losses(
-    fit: Fit, folds: Folds, top: int, smoother: Any, refits: dict[int, Fit], known: tuple[Array, Array] | None
+    fit: Fit,
+    folds: Folds,
+    top: int,
+    smoother: Any,
+    refits: dict[int, Fit],
+    known: tuple[Array, Array] | None,
 ) -> tuple[Array, Array]:
     """By fold: the summed loss for each dimension and response, and the weight."""
     sample = fit.sample.in_memory("Cross-validating this model")
@@ -88,9 +103,15 @@ def _refitted_losses(
         for dimension in range(start, top + 1):
             predicted = held_out.collect(Model.of(refit, refit.attainable(dimension), smoother))
             y = held_out.rows.y
-            loss = predicted.argmax(axis=1)[:, None] != y if sample.layout.classes else (y - predicted) ** 2
+            loss = (
+                predicted.argmax(axis=1)[:, None] != y
+                if sample.layout.classes
+                else (y - predicted) ** 2
+            )
             losses[k, dimension - start] = sample.rows.w[rows] @ loss
-    return losses if known is None else np.hstack([known[0], losses]), np.bincount(fold, sample.rows.w)
+    return losses if known is None else np.hstack([known[0], losses]), np.bincount(
+        fold, sample.rows.w
+    )
 
 
 def _summarize(repeats: list[tuple[Array, Array]], classes: bool) -> Validation:
@@ -98,7 +119,9 @@ def _summarize(repeats: list[tuple[Array, Array]], classes: bool) -> Validation:
     means, variances = [], []
     for losses, weights in repeats:
         means.append(losses.sum(axis=0) / weights.sum())
-        deviations = (losses.mean(axis=2) - np.outer(weights, means[-1].mean(axis=1))) / weights.sum()
+        deviations = (
+            losses.mean(axis=2) - np.outer(weights, means[-1].mean(axis=1))
+        ) / weights.sum()
         variances.append(np.square(deviations).sum(axis=0) * len(weights) / (len(weights) - 1))
     by_response, se = np.mean(means, axis=0), np.sqrt(np.mean(variances, axis=0))
     if classes:

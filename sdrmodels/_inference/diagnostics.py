@@ -47,7 +47,9 @@ class Diagnosis:
         share = _MOST_ROWS / self._all.n
         if share >= 1:
             return self._all
-        return self._all.take(np.concatenate([rows[: int(len(rows) * share) + 1] for rows in self.fit.strata]))
+        return self._all.take(
+            np.concatenate([rows[: int(len(rows) * share) + 1] for rows in self.fit.strata])
+        )
 
     @cached_property
     def _space(self) -> tuple[Array, Array, Array] | None:
@@ -58,14 +60,25 @@ class Diagnosis:
         return whitened.whitening.z(self._rows.rows), whitened.loadings, whitened.whitening.matrix
 
     @cached_property
-    def _indices(self) -> tuple[Array, Array] | None:
-        """The leading indices and the inactive directions, both whitened."""
+    def _splits(self) -> list[tuple[Array, Array]]:
+        """Whitened indices and the directions left over, for a few choices of the indices.
+
+        A broken condition adds a false direction, among whose fellows the fault no longer shows.
+        So also take the first direction alone, and the least-squares direction.
+        """
         dimension = self.fit.attainable(max(self.dimension, 1))
-        if self._space is None or not 0 < dimension < self._space[0].shape[1]:
-            return None
+        if self._space is None or not dimension:
+            return []
         z, loadings, _ = self._space
-        active = np.linalg.qr(loadings.T @ self.fit.basis(dimension))[0]
-        return z @ active[:, :_MOST_DIRECTIONS], z @ complement(active)
+        own, y = loadings.T @ self.fit.basis(dimension), self._rows.rows.y[:, :1]
+        trend = z.T @ (y - y.mean()) / (len(z) * max(y.std(), 1e-300))
+        choices = [
+            own,
+            *[own[:, :1]] * (dimension > 1),
+            *[trend] * bool(np.vdot(trend, trend) > 4 * len(trend) / len(z)),
+        ]
+        bases = (np.linalg.qr(one)[0] for one in choices if one.shape[1] < len(one))
+        return [(z @ active[:, :_MOST_DIRECTIONS], z @ complement(active)) for active in bases]
 
     def _association(self, targets: Array, features: Array, given: Array) -> tuple[float, float]:
         """The largest share of a mix of the targets that the features explain, and a p-value."""
@@ -77,21 +90,30 @@ class Diagnosis:
         variables = np.hstack([targets, features * np.sqrt(len(targets)), given])
         stops = np.cumsum([targets.shape[1], features.shape[1]])
         rows = MemorySample.of(replace(self._rows.rows.with_x(variables), cell=None))
-        form = partial_form(rows, lambda block: tuple(np.split(block.x, stops, axis=1)))
+        form = partial_form(rows, lambda block: np.split(block.x, stops, axis=1))
         strength = np.linalg.norm(features.T @ targets, 2) / np.linalg.norm(targets, axis=0).max()
         return min(float(strength) ** 2, 1.0), form.test().pvalue
 
     def linearity(self) -> Check:
         """Do the other directions bend with the indices? `where` has the predictor that bends most."""
-        if self._indices is None or self._space is None:
+        if not self._splits or self._space is None:
             return Check()
-        active, inactive = self._indices
-        bends = np.hstack([row_squares(_tamed(active)), _tamed(active) ** 3])
-        size, pvalue = self._association(inactive, bends, with_constant(active))
         z, loadings, _ = self._space
-        bend_basis = np.linalg.qr(with_constant(active, bends))[0][:, 1 + active.shape[1] :]
-        explained = squared_norms(loadings @ (z.T @ bend_basis)) / np.maximum(squared_norms(loadings), 1e-300)
-        return Check(pvalue < ALPHA and size > 0.05, size, pvalue, (int(np.argmax(explained)),))
+        found = []
+        for active, inactive in self._splits:
+            bends = np.hstack([row_squares(_tamed(active)), _tamed(active) ** 3])
+            bend_basis = np.linalg.qr(with_constant(active, bends))[0][:, 1 + active.shape[1] :]
+            explained = squared_norms(loadings @ (z.T @ bend_basis)) / np.maximum(
+                squared_norms(loadings), 1e-300
+            )
+            found.append(
+                Check(
+                    False,
+                    *self._association(inactive, bends, with_constant(active)),
+                    (int(np.argmax(explained)),),
+                )
+            )
+        return _strongest(found, 0.05)
 
     def curved_pair(self) -> Check:
         """Is one predictor's residual on the others a curved function of another?"""
@@ -106,28 +128,38 @@ class Diagnosis:
         correlation = residuals.T @ _standardized(bends) / len(z)
         np.fill_diagonal(correlation, 0)
         target, source = np.unravel_index(np.argmax(np.abs(correlation)), correlation.shape)
-        size, pvalue = self._association(residuals[:, [target]], bends[:, [source]], with_constant(x[:, [source]]))
+        size, pvalue = self._association(
+            residuals[:, [target]], bends[:, [source]], with_constant(x[:, [source]])
+        )
         pvalue = min(1.0, pvalue * len(kept) * (len(kept) - 1))
-        return Check(pvalue < ALPHA and size > 0.1, size, pvalue, (int(kept[target]), int(kept[source])))
+        return Check(
+            pvalue < ALPHA and size > 0.1, size, pvalue, (int(kept[target]), int(kept[source]))
+        )
 
     def constant_variance(self) -> Check:
         """Does the spread of the other directions change with the indices?"""
-        if self._indices is None or self.dimension == 0:
-            return Check()
-        active, inactive = self._indices
-        # Bounded measures of spread keep their power under heavy tails.
-        spreads = np.log1p(inactive**2)
-        overall = np.log(1 + squared_norms(inactive) / inactive.shape[1])[:, None]
-        features, given = np.hstack([_tamed(active), np.log1p(active**2)]), np.ones((len(active), 1))
-        found = [self._association(_standardized(one), features, given) for one in (overall, spreads)]
-        size, pvalue = min(found, key=lambda pair: pair[1])
-        return Check(2 * pvalue < ALPHA and size > 0.02, size, min(1.0, 2 * pvalue))
+        found = []
+        for active, inactive in self._splits if self.dimension else ():
+            # Logarithms of spread keep their power under heavy tails.
+            features, given = (
+                np.hstack([_tamed(active), np.log1p(active**2)]),
+                np.ones((len(active), 1)),
+            )
+            for spread in (squared_norms(inactive)[:, None] / inactive.shape[1], inactive**2):
+                found.append(
+                    Check(
+                        False, *self._association(_standardized(np.log1p(spread)), features, given)
+                    )
+                )
+        return _strongest(found, 0.02) if found else Check()
 
     def skew(self) -> Check:
         """Positive predictors whose logarithm is far less skewed."""
         x = self._rows.rows.x
         columns = np.flatnonzero((x.min(axis=0) > 0) & ~self.fit.aliased)
-        raw, logged = (np.mean(_standardized(f(x[:, columns])) ** 3, axis=0) for f in (np.asarray, np.log))
+        raw, logged = (
+            np.mean(_standardized(f(x[:, columns])) ** 3, axis=0) for f in (np.asarray, np.log)
+        )
         found = columns[(raw > max(1, 4 * np.sqrt(6 / len(x)))) & (np.abs(logged) < raw / 2)]
         return Check(len(found) > 0, raw.max(initial=0), np.nan, tuple(found.tolist()))
 
@@ -139,7 +171,9 @@ class Diagnosis:
             return Check()
         whitening = whiten(self._all, first_response).whitening
         n, p = self._all.n, whitening.matrix.shape[1]
-        leverage = np.minimum(self._all.collect(lambda block: squared_norms(whitening.z(block))) / n, 1)
+        leverage = np.minimum(
+            self._all.collect(lambda block: squared_norms(whitening.z(block))) / n, 1
+        )
         worst = np.argsort(-leverage)[:100]
         pvalues = np.minimum(n * betaincc(p / 2, (n - p - 1) / 2, leverage[worst]), 1)
         found = worst[(pvalues < ALPHA) & (leverage[worst] > max(0.05, 3 * p / n))]
@@ -164,13 +198,23 @@ class Diagnosis:
         own, agreement = dimension_tests(fit), [1.0]
         for count, other in _other_slicings(fit):
             theirs = dimension_tests(other)
-            clear, possible = ([first_accepted(tests, alpha) for tests in (own, theirs)] for alpha in (1e-4, 0.1))
+            clear, possible = (
+                [first_accepted(tests, alpha) for tests in (own, theirs)] for alpha in (1e-4, 0.1)
+            )
             if shared := min(clear):
                 scores = fit.index_space()
-                agreement.append(trace_correlation(scores @ fit.basis(shared), scores @ other.basis(shared)))
+                agreement.append(
+                    trace_correlation(scores @ fit.basis(shared), scores @ other.basis(shared))
+                )
             if max(clear) > min(possible) < other.testable or agreement[-1] < 0.8:
                 return Check(True, min(agreement), np.nan, (count, first_accepted(theirs, 0.05)))
         return Check(False, min(agreement))
+
+
+def _strongest(checks: list[Check], least_size: float) -> Check:
+    best = min(checks, key=lambda check: check.pvalue)
+    pvalue = min(1.0, best.pvalue * len(checks))
+    return best._replace(flagged=pvalue < ALPHA and best.size > least_size, pvalue=pvalue)
 
 
 def _other_slicings(fit: SlicedFit) -> Iterator[tuple[int, Fit]]:

@@ -17,11 +17,15 @@ def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:
     if check_count(name, dimension, 0) > fit.max_dimension:
         slices = "" if fit.slice_sizes is None else f" and {len(fit.slice_sizes)} slices"
         raise SDRError(
-            f"{name}={dimension} is too large: with {fit.sample.n:,} rows, {(~fit.aliased).sum():,} "
+            f"{name}={dimension} is too large: with {fit.sample.n:,} rows, "
+            f"{(~fit.aliased).sum():,} "
             f"predictors{slices}, {fit.method.about.name} finds at most {fit.max_dimension} here."
         )
     attained = fit.attainable(int(dimension))
     if attained < dimension:
-        warn(f"The data support only {attained} of the {dimension} dimensions asked for; using {attained}.")
+        warn(
+            f"The data support only {attained} of the {dimension} dimensions asked for; using "
+            f"{attained}."
+        )
     fit.report(attained)
     return attained

@@ -16,7 +16,9 @@ _UNTESTED = Test(0.0, 0, 1.0)
 
 def check_kind(fit: Fit, kind: str | None, offered: tuple[str, ...], what: str) -> None:
     if not offered:
-        raise SDRError(f"There is no test of {what} for {fit.method.about.name}: {fit.instead_of_tests}")
+        raise SDRError(
+            f"There is no test of {what} for {fit.method.about.name}: {fit.instead_of_tests}"
+        )
     if kind is not None and kind not in offered:
         listed = " or ".join(map(repr, offered))
         raise SDRError(f"{fit.method.about.name} tests {what} with method={listed}, not {kind!r}.")
@@ -42,7 +44,9 @@ def dimension_tests(
     """For null dimensions 0 to `most`; by default to 3, and on until one is not rejected."""
     check_kind(fit, kind, fit.dimension_kinds, "the dimension")
     kind = kind or dimension_kind(fit)
-    known: list[Test] = fit.memo.setdefault(("dimension", kind), []) if resampling == Resampling() else []
+    known: list[Test] = (
+        fit.memo.setdefault(("dimension", kind), []) if resampling == Resampling() else []
+    )
 
     def extend(count: int) -> None:
         if len(known) < count:
@@ -50,7 +54,11 @@ def dimension_tests(
 
     count = min(fit.testable, 4 if most is None else check_count("max_dimension", most, 0) + 1)
     extend(count)
-    while most is None and count < fit.testable and all(test.pvalue <= alpha for test in known[:count]):
+    while (
+        most is None
+        and count < fit.testable
+        and all(test.pvalue <= alpha for test in known[:count])
+    ):
         extend(count := count + 1)
     return known[:count]
 
@@ -90,7 +98,9 @@ def coordinate_tests(
     for each in dict.fromkeys(kinds):
         chosen = [k for k, one in enumerate(hypotheses) if kinds[k] == each and len(one.columns)]
         if chosen:
-            found = fit.coordinate_tests([hypotheses[k] for k in chosen], dimension, each, resampling)
+            found = fit.coordinate_tests(
+                [hypotheses[k] for k in chosen], dimension, each, resampling
+            )
             for k, test in zip(chosen, found, strict=True):
                 tests[k] = test
     return tests, kinds

@@ -68,7 +68,9 @@ def _by_group(sample: Sample) -> list[Sample]:
     if groups == 1:
         return [sample]
     sizes = sample.reduce(lambda block: np.bincount(block.cells, minlength=groups))
-    return [sample.map(partial(_members, k), n=int(size), groups=("",)) for k, size in enumerate(sizes)]
+    return [
+        sample.map(partial(_members, k), n=int(size), groups=("",)) for k, size in enumerate(sizes)
+    ]
 
 
 def _members(group: int, block: Block) -> Block:
@@ -79,7 +81,9 @@ def refit_without(fit: Fit, sample: MemorySample, held_out: Array) -> Fit:
     try:
         return fit.refit(sample.take(np.flatnonzero(~held_out)))
     except SDRError as error:
-        raise SDRError(f"The method cannot be refitted without one of the folds. {error}") from error
+        raise SDRError(
+            f"The method cannot be refitted without one of the folds. {error}"
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -110,13 +114,7 @@ class Uncertainty:
             refits.append(Model.of(refit, refit.attainable(dimension), smoother))
             held_out = sample.take(np.flatnonzero(fold == k))
             errors[fold == k] = held_out.rows.y - held_out.collect(refits[-1])
-        size = np.abs(errors)
-        # The floor keeps a residual near zero from dragging the logarithm down.
-        logs = np.log(size + 0.2 * np.median(size, axis=0) + 1e-3 * size.mean(axis=0) + 1e-300)
-        leading = replace(model.reduction, projection=model.reduction.projection[:, :_SCALE_INDICES])
-        parts = _by_group(leading.apply(MemorySample(replace(sample.rows, y=logs), sample.layout)))
-        smooths = [fit_spline(part, df_cost=3) if part.p else fit_predictor(part) for part in parts]
-        log_scale = Model(leading, smooths, model.outputs)
+        log_scale = _log_scale(sample, model, np.abs(errors))
         fitted = sample.collect(log_scale)
         errors /= np.exp(fitted)
         order = np.argsort(errors, axis=0)
@@ -125,7 +123,9 @@ class Uncertainty:
         some = sample.rows.take(np.concatenate([rows[:2000] for rows in fit.strata]))
         usual = (_jackknife_variance(refits, some) / np.exp(2 * log_scale(some))).mean(axis=0)
         indices = sample.collect(model.reduction)
-        whitener = np.linalg.pinv(np.linalg.qr(indices, mode="r")) if dimension else np.empty((0, 0))
+        whitener = (
+            np.linalg.pinv(np.linalg.qr(indices, mode="r")) if dimension else np.empty((0, 0))
+        )
         return cls(
             model, refits, log_scale, _range(fitted), np.take_along_axis(errors, order, 0), ranks,
             usual, _range(indices), whitener, squared_norms(indices @ whitener).max(),
@@ -152,8 +152,33 @@ class Uncertainty:
         # Beyond the most extreme error, go on as Student's t does.
         stretch = max(1.0, stdtrit(n - 1, alpha / 2) / stdtrit(n - 1, 1 / (n + 1)))
         pairs = list(zip(self.ranks.T, self.errors.T, strict=True))
-        low, high = (np.array([np.interp(level, *pair) for pair in pairs]) for level in (alpha / 2, 1 - alpha / 2))
-        return stdtrit(len(self.refits) - 1, 1 - alpha / 2), np.minimum(low, 0) * stretch, np.maximum(high, 0) * stretch
+        low, high = (
+            np.array([np.interp(level, *pair) for pair in pairs])
+            for level in (alpha / 2, 1 - alpha / 2)
+        )
+        return (
+            stdtrit(len(self.refits) - 1, 1 - alpha / 2),
+            np.minimum(low, 0) * stretch,
+            np.maximum(high, 0) * stretch,
+        )
+
+
+def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
+    """The logarithm of the errors' size, as a smooth function of the leading indices."""
+    leading = replace(model.reduction, projection=model.reduction.projection[:, :_SCALE_INDICES])
+    # A floor keeps an error near zero from dragging the logarithm down.
+    logs = np.log(size + 0.2 * np.median(size, axis=0) + 0.01 * size.mean(axis=0) + 1e-300)
+    for _ in range(3):
+        parts = _by_group(leading.apply(MemorySample(replace(sample.rows, y=logs), sample.layout)))
+        log_scale = Model(
+            leading,
+            [fit_spline(part, 3, 40) if part.p else fit_predictor(part) for part in parts],
+            model.outputs,
+        )
+        # Then Fisher scoring for the mean size, which has no floor; bounded, against outliers.
+        fitted = sample.collect(log_scale)
+        logs = fitted + np.minimum(size / np.exp(fitted), 5) - 1
+    return log_scale
 
 
 def _range(values: Array) -> Array:

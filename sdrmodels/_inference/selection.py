@@ -51,13 +51,21 @@ def bic(fit: KernelFit, penalty: str | float | None, resampling: Resampling) -> 
     else:
         if isinstance(penalty, str):
             check_choice("penalty", penalty := penalty.replace(" ", "").replace("*", ""), PENALTIES)
-        weight = PENALTIES[penalty](n) if isinstance(penalty, str) else check_positive("penalty", penalty)
+        weight = (
+            PENALTIES[penalty](n)
+            if isinstance(penalty, str)
+            else check_positive("penalty", penalty)
+        )
         charged = weight * np.arange(top + 1) * np.arange(1, top + 2) / p
     criterion = np.cumsum([0, *gains])[: len(charged)] - charged
     dimension = int(np.argmax(criterion))
     if penalty is not None:
         # The published criterion cannot answer 0, so a test decides that.
-        dimension = 0 if dimension_tests(fit, most=0)[0].pvalue > 0.05 else 1 + int(np.argmax(criterion[1:]))
+        dimension = (
+            0
+            if dimension_tests(fit, most=0)[0].pvalue > 0.05
+            else 1 + int(np.argmax(criterion[1:]))
+        )
     return dimension, {"criterion": criterion, "penalty": charged}
 
 
@@ -67,7 +75,9 @@ def _noise_ceilings(fit: KernelFit, resampling: Resampling) -> Iterator[float]:
     # The margin grows with n, as BIC's penalty does, so that the choice is consistent.
     margin = math.sqrt(2 * math.log(fit.sample.n))
     for null in range(fit.max_dimension):
-        roots = np.sqrt([fit.permuted(null, order, fit.own_vectors).spectrum[null] for order in orders])
+        roots = np.sqrt(
+            [fit.permuted(null, order, fit.own_vectors).spectrum[null] for order in orders]
+        )
         yield (roots.mean() + margin * roots.std(ddof=1)) ** 2
 
 
@@ -88,7 +98,9 @@ def ladle(fit: KernelFit, resampling: Resampling) -> Choice:
         basis = np.linalg.qr(fit.whitened.loadings.T @ refit.basis(available))[0]
         overlap = np.zeros((top, top))
         overlap[:, :available] = fit.vectors[:, :top].T @ basis
-        instability.append([0, *(1 - abs(np.linalg.det(overlap[:k, :k])) for k in range(1, top + 1))])
+        instability.append(
+            [0, *(1 - abs(np.linalg.det(overlap[:k, :k])) for k in range(1, top + 1))]
+        )
     wander = np.mean(instability, axis=0)
     return _minimum(wander / (1 + wander.sum()), eigenvalues / (1 + eigenvalues.sum()))
 
@@ -107,7 +119,9 @@ def augment(fit: KernelFit, resampling: Resampling) -> Choice:
         lengths.append(np.square(refit.own_vectors[p:, :top]).sum(axis=0))
         spectra.append(refit.spectrum[: top + 1] * fit.spectrum_unit)
     eigenvalues = np.mean(spectra, axis=0)
-    return _minimum(np.cumsum([0, *np.mean(lengths, axis=0)]), eigenvalues / (1 + eigenvalues.cumsum()))
+    return _minimum(
+        np.cumsum([0, *np.mean(lengths, axis=0)]), eigenvalues / (1 + eigenvalues.cumsum())
+    )
 
 
 def _check_room(top: int, selector: str) -> None:
@@ -117,4 +131,8 @@ def _check_room(top: int, selector: str) -> None:
 
 def _minimum(vectors: Array, values: Array) -> Choice:
     criterion = vectors + values
-    return int(np.argmin(criterion)), {"criterion": criterion, "eigenvector_part": vectors, "eigenvalue_part": values}
+    return int(np.argmin(criterion)), {
+        "criterion": criterion,
+        "eigenvector_part": vectors,
+        "eigenvalue_part": values,
+    }

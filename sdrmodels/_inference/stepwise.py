@@ -19,7 +19,11 @@ def eliminate(
     kept, path = list(range(len(variables))), []
     while len(kept) > 1:
         interactions = [variables[k] for k in kept if len(variables[k]) > 1]
-        candidates = [k for k in kept if k not in protected and not any(variables[k] < other for other in interactions)]
+        candidates = [
+            k
+            for k in kept
+            if k not in protected and not any(variables[k] < other for other in interactions)
+        ]
         if not candidates:
             break
         tests = zip(candidates, test(kept, candidates), strict=True)

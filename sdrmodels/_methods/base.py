@@ -109,11 +109,17 @@ class Fit(ABC):
         """The fewest rows on which a function of the response in the tests rests."""
         return self.sample.n if self.slice_sizes is None else int(self.slice_sizes.min())
 
-    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+    def dimension_tests(
+        self, nulls: Sequence[int], kind: str, resampling: Resampling
+    ) -> list[Test]:
         raise NotImplementedError
 
     def coordinate_tests(
-        self, hypotheses: Sequence[Hypothesis], dimension: int | None, kind: str, resampling: Resampling
+        self,
+        hypotheses: Sequence[Hypothesis],
+        dimension: int | None,
+        kind: str,
+        resampling: Resampling,
     ) -> list[Test]:
         raise NotImplementedError
 
@@ -152,14 +158,16 @@ class Fit(ABC):
         if count >= sample.n:
             return Folds.labelled(sample, np.arange(sample.n))
         if not self.memo.get(key):
-            self.memo[key] = make_folds(sample, count, None, salt) or make_folds(sample, count, self.row_size(), salt)
+            self.memo[key] = make_folds(sample, count, None, salt) or make_folds(
+                sample, count, self.row_size(), salt
+            )
         return self.memo[key]
 
     def index_space(self) -> Array:
         """A matrix whose products with directions have the inner products of their indices."""
         sample = self.sample.in_memory("Comparing directions")
         x = sample.rows.weigh(sample.rows.matrix.read(self.center), 0.5)
-        return x if len(x) <= x.shape[1] else np.linalg.qr(x, mode="r")
+        return x if len(x) <= x.shape[1] else np.asarray(np.linalg.qr(x, mode="r"))
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
@@ -167,7 +175,12 @@ class Fit(ABC):
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
-        lazy = {name for kind in type(self).__mro__ for name, v in vars(kind).items() if isinstance(v, cached_property)}
+        lazy = {
+            name
+            for kind in type(self).__mro__
+            for name, v in vars(kind).items()
+            if isinstance(v, cached_property)
+        }
         return {name: value for name, value in vars(self).items() if name not in lazy}
 
     @cached_property
@@ -193,7 +206,9 @@ def oriented(basis: Array, correlation: Array, spread: Array) -> Array:
 
 def check_one_response(sample: Sample, name: str) -> None:
     if sample.layout.responses > 1:
-        raise SDRError(f"{name} takes one response. For several, use sir, save, directional or mave.")
+        raise SDRError(
+            f"{name} takes one response. For several, use sir, save, directional or mave."
+        )
     if sample.layout.classes > 2:
         raise SDRError(
             f"{name} needs a numeric or two-class response. For {sample.layout.classes} classes, "

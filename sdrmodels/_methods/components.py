@@ -76,7 +76,7 @@ class ComponentFit(Fit):
         self.method, self.sample = method, sample
         n, p = sample.n, sample.p
         _check(method.about.name, sample)
-        self._plain = None
+        self._plain: System | None = None
         if p < min(n, MAX_PREDICTORS + 1):
             self._sum_products()
         else:
@@ -101,7 +101,11 @@ class ComponentFit(Fit):
         if self.method.by_fold and sample.n > 40:
             folds = self.memo["folds", 10, 0] = make_folds(sample, 10)
         first = Frame(head.x.mean(axis=0), np.ones(sample.p), head.y.mean(axis=0), sample.n)
-        sums = Sums.of(folds.sample, first, folds.count) if folds and by_gram(folds, sample.p) else Sums.of(sample, first)
+        sums = (
+            Sums.of(folds.sample, first, folds.count)
+            if folds and by_gram(folds, sample.p)
+            else Sums.of(sample, first)
+        )
         check_finite(sums.xx.diagonal(0, 1, 2))
         offset = sums.x.sum(axis=0) / sample.n
         variance = sums.xx.diagonal(0, 1, 2).sum(axis=0) / sample.n - offset**2
@@ -115,7 +119,9 @@ class ComponentFit(Fit):
     def _rotated(self) -> System:
         if self._plain is None:
             rows = self.sample.in_memory("").rows
-            _, values, axes = np.linalg.svd(rows.weigh(self.frame.read(rows)[0], 0.5), full_matrices=False)
+            _, values, axes = np.linalg.svd(
+                rows.weigh(self.frame.read(rows)[0], 0.5), full_matrices=False
+            )
             rotation = axes[values > 1e-15 * values[0]].T
         else:
             rotation = np.linalg.eigh(self._plain.whole)[1][:, ::-1]
@@ -140,7 +146,9 @@ class ComponentFit(Fit):
 
     def attainable(self, dimension: int) -> int:
         dimension = min(dimension, self.max_dimension)
-        return int(np.logical_and.accumulate(self._solve(dimension)[1].squares[:dimension] > 0).sum())
+        return int(
+            np.logical_and.accumulate(self._solve(dimension)[1].squares[:dimension] > 0).sum()
+        )
 
     def parts(self, dimension: int) -> tuple[Components, Array]:
         """The components and their loadings, as rows in the scaled predictors' space."""
@@ -186,7 +194,9 @@ class ComponentFit(Fit):
         return type(self)(replace(self.method, by_fold=False), sample)
 
     def details(self) -> list[tuple[str, str]]:
-        return [("Predictors:", f"{self.sample.p} ({'scaled' if self.method.scale else 'not scaled'})")]
+        return [
+            ("Predictors:", f"{self.sample.p} ({'scaled' if self.method.scale else 'not scaled'})")
+        ]
 
     def _fold_models(self, folds: Folds, count: int) -> Iterator[tuple[System, Components, Any]]:
         """Fits without each fold, a few folds at a time, with those folds' sums or rows."""
@@ -199,9 +209,13 @@ class ComponentFit(Fit):
             key = ("sums", folds, whole is self._plain)
             if key not in self.memo:
                 self.memo[key] = Sums.of(folds.sample, whole.frame, folds.count)
-            batches = iter([(System.of(whole.frame, self.memo[key].others(), whole.whole), self.memo[key])])
+            batches = iter(
+                [(System.of(whole.frame, self.memo[key].others(), whole.whole), self.memo[key])]
+            )
         else:
-            batches = systems_by_rows(whole, folds, max(count, 1) * (self.sample.p if self.method.scale else width))
+            batches = systems_by_rows(
+                whole, folds, max(count, 1) * (self.sample.p if self.method.scale else width)
+            )
         for system, *held_out in batches:
             system = system.rescaled() if self.method.scale else system
             yield system, self.method.components(system, count), held_out
@@ -214,30 +228,40 @@ class ComponentFit(Fit):
                 sums = held_out[0].about(system.x_mean, system.y_mean)
                 # What each component takes off the sum of squares, given the earlier ones.
                 overlap = vectors @ sums.xx @ vectors.mT
-                gains = slopes * (2 * vectors @ sums.xy - (np.tril(overlap) + np.tril(overlap, -1)) @ slopes)
+                gains = slopes * (
+                    2 * vectors @ sums.xy - (np.tril(overlap) + np.tril(overlap, -1)) @ slopes
+                )
                 losses.append(np.maximum(sums.yy[:, None] - _accumulated(gains, 1), 0))
                 weights.append(sums.weight)
             else:
                 t, y, w = held_out
-                errors = _errors(t - system.x_mean[:, None], y - system.y_mean[:, None], vectors, slopes)
+                errors = _errors(
+                    t - system.x_mean[:, None], y - system.y_mean[:, None], vectors, slopes
+                )
                 losses.append(np.einsum("fm,fmdq->fdq", w, errors**2))
                 weights.append(w.sum(axis=1))
         return np.concatenate(losses), np.concatenate(weights)
 
-    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+    def dimension_tests(
+        self, nulls: Sequence[int], kind: str, resampling: Resampling
+    ) -> list[Test]:
         folds, top = self.folds(10), self.attainable(max(self.usual_dimensions, max(nulls) + 1))
         batches = [
             (system.frame, system.x_mean, system.y_mean, system.inward(found.vectors), found.slopes)
             for system, found, _ in self._fold_models(folds, top)
         ]
         frame = batches[0][0]
-        x_mean, y_mean, vectors, slopes = (np.concatenate(part) for part in list(zip(*batches, strict=True))[1:])
+        x_mean, y_mean, vectors, slopes = (
+            np.concatenate(part) for part in list(zip(*batches, strict=True))[1:]
+        )
 
         def losses(block: Block) -> Array:
             (t, y), out = frame.read(block), np.empty((len(block), top + 1))
             for k in np.unique(block.cells):
                 rows = block.cells == k
-                out[rows] = np.square(_errors(t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k])).mean(axis=2)
+                out[rows] = np.square(
+                    _errors(t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k])
+                ).mean(axis=2)
             return out
 
         return randomization_tests(folds.sample, losses, self.row_size(), nulls, resampling)
@@ -246,14 +270,23 @@ class ComponentFit(Fit):
         """By default each row is left out, or above 1,000 rows each of up to 100 folds."""
         if folds is None:
             if ("jackknife", dimension) not in self.memo:
-                self.memo["jackknife", dimension] = self.jackknife(dimension, self._jackknife_folds())
+                self.memo["jackknife", dimension] = self.jackknife(
+                    dimension, self._jackknife_folds()
+                )
             known: Jackknife = self.memo["jackknife", dimension]
             return known
         replicates = []
         for system, found, _ in self._fold_models(folds, dimension):
             frame, raw = system.frame, found.slopes.mT @ found.vectors
-            slopes = (frame.unrotate(raw) if system.stretch is None else system.stretched(raw)) / frame.scale
-            intercepts = frame.y_center + system.y_mean - np.matvec(system.inward(raw), system.x_mean) - slopes @ frame.center
+            slopes = (
+                frame.unrotate(raw) if system.stretch is None else system.stretched(raw)
+            ) / frame.scale
+            intercepts = (
+                frame.y_center
+                + system.y_mean
+                - np.matvec(system.inward(raw), system.x_mean)
+                - slopes @ frame.center
+            )
             replicates.append(np.concatenate([intercepts[:, None], slopes.mT], axis=1))
         return Jackknife.of(self.coefficients(dimension), np.concatenate(replicates))
 
@@ -262,29 +295,42 @@ class ComponentFit(Fit):
         if sample.n > _LEAVE_ONE_OUT:
             return self.folds(int(np.clip(10**7 // sample.p**2, 20, 100)))
         if not isinstance(sample, MemorySample):
-            parts = sample.reduce(lambda block: _Rows([np.column_stack([block.w, block.y, block.x])]))
-            w, y, x = np.split(np.vstack(parts), [1, 1 + sample.layout.responses], axis=1)
+            parts = sample.reduce(
+                lambda block: _Stacked(np.column_stack([block.w, block.y, block.x]))
+            )
+            w, y, x = np.split(parts.rows, [1, 1 + sample.layout.responses], axis=1)
             sample = MemorySample(Block(Matrix([x]), y, w[:, 0]), sample.layout)
         return Folds.labelled(sample, np.arange(sample.n))
 
     def coordinate_tests(
-        self, hypotheses: Sequence[Hypothesis], dimension: int | None, kind: str, resampling: Resampling
+        self,
+        hypotheses: Sequence[Hypothesis],
+        dimension: int | None,
+        kind: str,
+        resampling: Resampling,
     ) -> list[Test]:
         assert dimension is not None
         jackknife = self.jackknife(self.attainable(dimension))
         return [jackknife.wald_test(one.columns + 1) for one in hypotheses]
 
 
-class _Rows(list[Array]):
-    """Merges by joining, as a plain list would not."""
+@dataclass(frozen=True)
+class _Stacked:
+    rows: Array
+
+    def __add__(self, other: "_Stacked") -> "_Stacked":
+        return _Stacked(np.vstack([self.rows, other.rows]))
 
 
 def _check(name: str, sample: Sample) -> None:
     if sample.layout.classes:
-        raise SDRError(f"{name} needs a numeric response. For classes use sir, or code them as 0 and 1.")
+        raise SDRError(
+            f"{name} needs a numeric response. For classes use sir, or code them as 0 and 1."
+        )
     if min(sample.n, sample.p) > MAX_PREDICTORS:
         raise SDRError(
-            f"The design has {sample.n:,} rows and {sample.p:,} columns; {name} needs one of the two "
+            f"The design has {sample.n:,} rows and {sample.p:,} columns; {name} needs one of "
+            "the two "
             f"to be at most {MAX_PREDICTORS:,}."
         )
 

@@ -22,12 +22,16 @@ class CUME(Method):
 
     @property
     def about(self) -> About:
-        return About("cume", "Cumulative Mean Estimation", "the central subspace", LINEARITY, SYMMETRIC)
+        return About(
+            "cume", "Cumulative Mean Estimation", "the central subspace", LINEARITY, SYMMETRIC
+        )
 
     def fit(self, sample: Sample) -> "CUMEFit":
         check_one_response(sample, "cume")
         whitened = whiten(sample, first_response)
-        return CUMEFit(self, sample, whitened, _kernel(sample.in_memory("cume"), whitened.whitening))
+        return CUMEFit(
+            self, sample, whitened, _kernel(sample.in_memory("cume"), whitened.whitening)
+        )
 
 
 def _kernel(sample: MemorySample, whitening: Whitening) -> Array:

@@ -12,9 +12,9 @@ from .._core.covariance_tests import Part, unshrink
 from .._core.errors import check_choice
 from .._core.matrix import Array
 from .._core.moments import mean_product, row_products, squared_norms
+from .._core.resampling import Resampling
 from .._core.robust import dense_cumulants, quadratic_form
 from .._core.sample import Block, MemorySample, Sample
-from .._core.resampling import Resampling
 from .base import FEW_ROWS, LINEARITY, About, Method
 from .powers import PowerFit, PowerMoments, check_moments, moment_subspace
 
@@ -72,7 +72,9 @@ class IHTFit(PowerFit):
     hessians: Array
     norms: Array
 
-    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+    def dimension_tests(
+        self, nulls: Sequence[int], kind: str, resampling: Resampling
+    ) -> list[Test]:
         tests = super().dimension_tests(nulls, kind, resampling)
         if self._permutes_first and nulls[0] == 0:
             tests[:1] = super().dimension_tests([0], "permutation", resampling)
@@ -105,8 +107,14 @@ class IHTFit(PowerFit):
             tested = inactive.T @ kernel @ contrasts
             # Later vectors and moments are of higher degree in a row, so leverage takes more.
             power = 1 + min(null, 2) * (0.25 if len(vectors) == 1 else 0.4)
-            influence = partial(_on_block, self.influence(vectors), inactive, contrasts, tested, self.rows.n, power)
-            forms.append(quadratic_form(tested, self.rows.n, dense_cumulants([(self.rows, influence)], tested.size)))
+            influence = partial(
+                _on_block, self.influence(vectors), inactive, contrasts, tested, self.rows.n, power
+            )
+            forms.append(
+                quadratic_form(
+                    tested, self.rows.n, dense_cumulants([(self.rows, influence)], tested.size)
+                )
+            )
         return forms
 
     def influence(self, vectors: Array) -> Callable[[Block], Array]:
@@ -116,7 +124,9 @@ class IHTFit(PowerFit):
         inner = vectors[:, :-1].reshape(-1, p).T
         if residual and depth > 1:
             skewness = mean_product(
-                self.rows, lambda block: (row_products(block.x @ inner, block.x), block.x), inner.size
+                self.rows,
+                lambda block: (row_products(block.x @ inner, block.x), block.x),
+                inner.size,
             ).reshape(k, depth - 1, p, p)
 
         def compute(block: Block) -> Array:
@@ -133,7 +143,9 @@ class IHTFit(PowerFit):
                     else:
                         b = cross[:, j : j + 1]
                         change = t[j] * product - z * (b.T @ previous) - b * along[step - 1]
-                    out[j, step] = change / norms[j] - z * along[step] + hessians[j] @ out[j, step - 1]
+                    out[j, step] = (
+                        change / norms[j] - z * along[step] + hessians[j] @ out[j, step - 1]
+                    )
             return out.reshape(k * depth, p, -1)
 
         return compute
@@ -144,7 +156,13 @@ class IHTFit(PowerFit):
 
 
 def _on_block(
-    influence: Callable[[Block], Array], inactive: Array, contrasts: Array, tested: Array, n: int, power: float, block: Block
+    influence: Callable[[Block], Array],
+    inactive: Array,
+    contrasts: Array,
+    tested: Array,
+    n: int,
+    power: float,
+    block: Block,
 ) -> Array:
     mixed = np.tensordot(contrasts.T, inactive.T @ influence(block), 1).reshape(tested.size, -1)
     g = mixed.T * unshrink(block, 1 + squared_norms(block.x), len(inactive) + 1, n, power)[:, None]

@@ -23,7 +23,9 @@ MAX_MOMENTS = 3000
 class IRE(SIR):
     @property
     def about(self) -> About:
-        return About("ire", "Inverse Regression Estimator", "the central subspace", LINEARITY, SYMMETRIC)
+        return About(
+            "ire", "Inverse Regression Estimator", "the central subspace", LINEARITY, SYMMETRIC
+        )
 
     def fit(self, sample: Sample) -> "IREFit":
         fit = IREFit(self, sample)

@@ -13,7 +13,7 @@ from .._core.covariance_tests import Part, rank_form
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.permutation import permuted_coordinate_tests
-from .._core.resampling import Resampling, permutation_pvalue
+from .._core.resampling import Resampling, permutation_pvalue, usual_count
 from .._core.sample import Block, MemorySample, Sample
 from .._core.subspace import complement
 from .._core.whitening import Whitened
@@ -26,7 +26,7 @@ class WhitenedFit(Fit):
     def __init__(self, method: Method, sample: Sample, whitened: Whitened) -> None:
         self.method, self.sample, self.whitened = method, sample, whitened
         self.center, self.spread = whitened.center, whitened.spread
-        self.aliased = ~whitened.whitening.matrix.any(axis=1)
+        self.aliased = np.count_nonzero(whitened.whitening.matrix, axis=1) == 0
 
     @abstractmethod
     def white_basis(self, dimension: int) -> Array:
@@ -98,15 +98,20 @@ class KernelFit(WhitenedFit):
             return self.sample.n
         return self.sample.n**2 / float(self.sample.reduce(lambda block: block.w @ block.w))
 
-    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+    def dimension_tests(
+        self, nulls: Sequence[int], kind: str, resampling: Resampling
+    ) -> list[Test]:
         if kind == "robust":
             return self.referred(self.dimension_forms(nulls))
         if kind == "classical":
             return [self.classical_dimension_test(m) for m in nulls]
-        draws = resampling.draws(self.strata, 999 if self.sample.n <= 10**4 else 199, replace=False)
+        draws = resampling.draws(self.strata, usual_count(self.sample.n), replace=False)
         observed = np.array([self.tail(m) for m in nulls])
         pvalues = permutation_pvalue(observed, self.permuted_tails(nulls, draws))
-        return [Test(t, self.dimension_df(m), p) for t, m, p in zip(observed, nulls, pvalues, strict=True)]
+        return [
+            Test(t, self.dimension_df(m), p)
+            for t, m, p in zip(observed, nulls, pvalues, strict=True)
+        ]
 
     def referred(self, forms: Iterable[QuadraticForm]) -> list[Test]:
         """These statistics have no natural scale, so give them the one that readers know."""
@@ -119,7 +124,9 @@ class KernelFit(WhitenedFit):
         raise NotImplementedError
 
     def dimension_df(self, null: int) -> float:
-        return (self.whitened.rank - null) * (sum(part.cross.shape[1] for part in self.parts) - null)
+        return (self.whitened.rank - null) * (
+            sum(part.cross.shape[1] for part in self.parts) - null
+        )
 
     def tail(self, null: int) -> float:
         return self.sample.n * float(self.spectrum[null:].sum())
@@ -127,7 +134,9 @@ class KernelFit(WhitenedFit):
     def permuted_tails(self, nulls: Sequence[int], draws: Iterable[Array]) -> Array:
         """`tail` after refitting with the inactive directions' rows permuted together."""
         basis = self.tested_vectors
-        return np.array([[self.permuted(m, order, basis).tail(m) for m in nulls] for order in draws])
+        return np.array(
+            [[self.permuted(m, order, basis).tail(m) for m in nulls] for order in draws]
+        )
 
     def permuted(self, null: int, order: Array, basis: Array) -> "KernelFit":
         z = self.local_rows.rows.x @ basis
@@ -146,20 +155,30 @@ class KernelFit(WhitenedFit):
     def probe(self, part: Part, tested: Array) -> Probe:
         return Probe(tested)
 
-    def probes(self, part: Part, hypotheses: Sequence[Hypothesis], dimension: int | None) -> list[Probe]:
+    def probes(
+        self, part: Part, hypotheses: Sequence[Hypothesis], dimension: int | None
+    ) -> list[Probe]:
         probes = [self.probe(part, part.own(self.constraints(one.columns))) for one in hypotheses]
         if dimension is None:
             return probes
         active = part.split(self.tested_vectors[:, dimension:])[0]
         return given_dimension(part, probes, active, self.curved, not self.needs_constant_variance)
 
-    def coordinate_forms(self, hypotheses: Sequence[Hypothesis], dimension: int | None) -> list[QuadraticForm]:
+    def coordinate_forms(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None
+    ) -> list[QuadraticForm]:
         # Groups are independent, so their statistics and cumulants add.
-        by_part = [coordinate_forms(part, self.probes(part, hypotheses, dimension)) for part in self.parts]
+        by_part = [
+            coordinate_forms(part, self.probes(part, hypotheses, dimension)) for part in self.parts
+        ]
         return [sum(forms[1:], forms[0]) for forms in zip(*by_part, strict=True)]
 
     def coordinate_tests(
-        self, hypotheses: Sequence[Hypothesis], dimension: int | None, kind: str, resampling: Resampling
+        self,
+        hypotheses: Sequence[Hypothesis],
+        dimension: int | None,
+        kind: str,
+        resampling: Resampling,
     ) -> list[Test]:
         if kind == "robust":
             return self.referred(self.coordinate_forms(hypotheses, dimension))

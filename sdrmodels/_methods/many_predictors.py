@@ -26,7 +26,10 @@ class Rows:
 class PenalizedFit(Fit):
     selection = "cv"
     needs_linearity = True
-    instead_of_tests = "the asymptotic laws do not hold under a penalty. Use select_dimension('cv') and bootstrap()."
+    instead_of_tests = (
+        "the asymptotic laws do not hold under a penalty. Use select_dimension('cv') and "
+        "bootstrap()."
+    )
 
     slice_sizes: Array
     _basis: Array
@@ -59,14 +62,19 @@ class PenalizedFit(Fit):
         for k in range(fold.max() + 1):
             train = fold != k
             share = root[train] @ root[train]
-            x, scores = ((v - np.outer(root, root[train] @ v[train] / share)) / np.sqrt(share) for v in (rows.x, rows.scores))
+            x, scores = (
+                (v - np.outer(root, root[train] @ v[train] / share)) / np.sqrt(share)
+                for v in (rows.x, rows.scores)
+            )
             yield Rows(x[train], scores[train]), Rows(x[~train], scores[~train])
 
     def finish(self, rows: Rows, coefficients: Array, eigenvalues: Array) -> None:
         block = self.sample.in_memory("").rows
         y = block.y[:, 0] - block.w @ block.y[:, 0] / len(block)
         indices, y = rows.x @ coefficients, y * np.sqrt(block.w)
-        correlation = y @ indices / np.maximum(np.linalg.norm(y) * np.linalg.norm(indices, axis=0), 1e-300)
+        correlation = (
+            y @ indices / np.maximum(np.linalg.norm(y) * np.linalg.norm(indices, axis=0), 1e-300)
+        )
         self._basis = oriented(coefficients / self._scale[:, None], correlation, self.spread)
         self.eigenvalues, self.max_dimension = eigenvalues, coefficients.shape[1]
 

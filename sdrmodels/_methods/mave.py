@@ -51,9 +51,15 @@ class LocalMethod(Method):
 
     def _about(self, name: str, title: str) -> About:
         if self.target == "mean":
-            estimates, blind_to = "the central mean subspace", "effects on the variance alone: try target='central'"
+            estimates, blind_to = (
+                "the central mean subspace",
+                "effects on the variance alone: try target='central'",
+            )
         else:
-            estimates, blind_to = "the central subspace", "effects too weak or too rough for local linear fits"
+            estimates, blind_to = (
+                "the central subspace",
+                "effects too weak or too rough for local linear fits",
+            )
         return About(name, title, estimates, "the dependence on the indices is smooth", blind_to)
 
     @abstractmethod
@@ -125,11 +131,18 @@ def _principal(products: Array) -> tuple[Array, Array]:
 
 def _search(windows: Windows) -> tuple[Array, Array]:
     """OPG in a metric that narrows the windows along the gradients found so far, at no fixed dimension."""
-    n, p = windows.z.shape
+    n, p = len(windows.z), int(windows.z.shape[1])
     wanted = min(max(3 * p, n**0.6), n / 3)
-    values, vectors, widths = np.ones(p), np.eye(p), np.geomspace(0.02, 20, 400)[:, None]
+    # With many predictors round windows are nearly flat, so lean on the global trend and curvature.
+    z, t = windows.z, windows.t * windows.weights[:, None] / n
+    trend = z.T @ t
+    curvature = np.hstack(
+        [(z.T * rest) @ z for rest in (t - z @ trend * windows.weights[:, None] / n).T]
+    )
+    values, vectors = _principal(trend @ trend.T + curvature @ curvature.T / 2)
+    widths = np.geomspace(0.02, 20, 400)[:, None]
     for _ in range(_SEARCH_STEPS):
-        sharpness = (values / max(values[0], 1e-300)) ** 0.75
+        sharpness = (values / (values[0] + 1e-300)) ** 0.75
         # For normal z, a window's expected weight.
         expected = n * np.prod(1 + 2 * sharpness / widths**2, axis=1) ** -0.5
         width = np.interp(wanted, expected, widths[:, 0])
@@ -144,7 +157,9 @@ def refine(method: LocalMethod, windows: Windows, basis: Array) -> Solution:
     width, root = _WIDTH * n ** (-1 / (d + 4)), np.zeros((p, p))
     for step in range(_MAX_STEPS):
         local = windows.moments(basis / width)
-        values, vectors = _principal(method.update(local, windows.weights[: windows.anchors], basis))
+        values, vectors = _principal(
+            method.update(local, windows.weights[: windows.anchors], basis)
+        )
         new = vectors[:, :d] * np.sqrt(values[:d]) @ vectors[:, :d].T
         change = np.linalg.norm(new - root) / max(np.linalg.norm(new), 1e-300)
         # Ever shorter steps damp a direction that only follows noise, and so would never settle.
@@ -168,7 +183,9 @@ class LocalFit(WhitenedFit):
         self.screened = np.arange(local.p)
         most = min(MAX_PREDICTORS, max(2, int(local.n / np.log(local.n))))
         if local.p > most:
-            self.screened, constant = screen(local.rows.x, targets, local.rows.w, most)
+            self.screened, constant = screen(
+                local.rows.x, targets, local.rows.w, min(most, max(2, int(np.sqrt(local.n))))
+            )
             local = local.columns(self.screened)
         whitened = whiten(local, first_response)
         super().__init__(method, sample, whitened.widened(sample, self.screened))
@@ -200,7 +217,9 @@ class LocalFit(WhitenedFit):
     def solution(self, dimension: int) -> Solution:
         if ("solution", dimension) not in self.memo:
             start = self._start[1][:, :dimension]
-            self.memo["solution", dimension] = refine(self.method, self.windows, start) if dimension else Solution(start, True)
+            self.memo["solution", dimension] = (
+                refine(self.method, self.windows, start) if dimension else Solution(start, True)
+            )
         return self.memo["solution", dimension]
 
     def white_basis(self, dimension: int) -> Array:
@@ -212,7 +231,8 @@ class LocalFit(WhitenedFit):
 
     def _not_converged(self, dimension: int) -> str:
         return (
-            f"{self.method.about.name} did not converge in {_MAX_STEPS} steps at dimension {dimension}. "
+            f"{self.method.about.name} did not converge in {_MAX_STEPS} steps at dimension "
+            f"{dimension}. "
             "The last direction is poorly determined: try a smaller dimension."
         )
 
@@ -223,7 +243,10 @@ class LocalFit(WhitenedFit):
         if not self.solution(dimension).converged:
             yield self._not_converged(dimension)
         if len(self.screened) < self.sample.p:
-            yield f"Screening kept {len(self.screened)} of {self.sample.p:,} predictor columns; the others have coefficient 0."
+            yield (
+                f"Screening kept {len(self.screened)} of {self.sample.p:,} predictor columns; "
+                "the others have coefficient 0."
+            )
 
     @property
     def testable(self) -> int:
@@ -231,7 +254,10 @@ class LocalFit(WhitenedFit):
 
     def _index_model(self, z: Array, basis: Array) -> IndexModel:
         if len(self.screened) < self.sample.p:
-            raise SDRError("Tests are not valid after screening. Choose the dimension by cross-validation, or fit fewer terms.")
+            raise SDRError(
+                "Tests are not valid after screening. Choose the dimension by "
+                "cross-validation, or fit fewer terms."
+            )
         sample, order = self.sample.in_memory(""), self.strata[0]
         return IndexModel(z, self._targets[order, :3], sample.rows.w[order], basis)
 
@@ -239,12 +265,18 @@ class LocalFit(WhitenedFit):
     def _z(self) -> Array:
         return self.sample.in_memory("").collect(self.whitened.whitening.z)[self.strata[0]]
 
-    def dimension_tests(self, nulls: Sequence[int], kind: str, resampling: Resampling) -> list[Test]:
+    def dimension_tests(
+        self, nulls: Sequence[int], kind: str, resampling: Resampling
+    ) -> list[Test]:
         models = (self._index_model(self._z, self.white_basis(m)) for m in nulls)
         return [model.test_inactive(kind == "bootstrap", resampling) for model in models]
 
     def coordinate_tests(
-        self, hypotheses: Sequence[Hypothesis], dimension: int | None, kind: str, resampling: Resampling
+        self,
+        hypotheses: Sequence[Hypothesis],
+        dimension: int | None,
+        kind: str,
+        resampling: Resampling,
     ) -> list[Test]:
         assert dimension is not None
         tests, windows = [], self.windows
@@ -253,7 +285,11 @@ class LocalFit(WhitenedFit):
             kept = complement(tested)
             basis = np.linalg.svd(kept.T @ self.white_basis(dimension), full_matrices=False)[0]
             if basis.size:
-                basis = refine(self.method, Windows(windows.z @ kept, windows.t, windows.weights, windows.anchors), basis).basis
+                basis = refine(
+                    self.method,
+                    Windows(windows.z @ kept, windows.t, windows.weights, windows.anchors),
+                    basis,
+                ).basis
             model = self._index_model(self._z @ kept, basis)
             tests.append(model.test_added(self._z @ tested, kind == "bootstrap", resampling))
         return tests
@@ -272,7 +308,9 @@ def _targets(sample: MemorySample, target: str) -> Array:
                 cell = slice_response(single, 40)(single.rows).cells
                 shares = np.bincount(cell, rows.w) / sample.n
                 parts.append((indicator_table(shares) @ cumulative_mix(shares, 6))[cell])
-        values = np.stack([part[:, k] for k in range(6) for part in parts if k < part.shape[1]], axis=1)
+        values = np.stack(
+            [part[:, k] for k in range(6) for part in parts if k < part.shape[1]], axis=1
+        )
     values = values - rows.w @ values / sample.n
     variances = rows.w @ values**2
     if target == "mean" and not layout.classes:

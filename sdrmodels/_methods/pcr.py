@@ -37,7 +37,9 @@ class PCR(ComponentMethod):
         cross = system.outward(system.xy.mT)
         sets, _, p = cross.shape
         vectors, squares = np.zeros((sets, count, p)), np.zeros((sets, count))
-        by_row = system.removed is not None and system.removed.shape[1] == 1 and system.stretch is None
+        by_row = (
+            system.removed is not None and system.removed.shape[1] == 1 and system.stretch is None
+        )
         whole = _whole_axes(system) if by_row and system.frame.rotation is not None else None
         for k in range(sets):
             found = None
@@ -59,7 +61,10 @@ def _axes(system: System, k: int) -> tuple[Array, Array]:
         values, vectors = np.linalg.eigh(gram * np.outer(stretch, stretch))
         return values[::-1], vectors.T[::-1]
     root = _root(gram, system.whole)
-    _, values, axes = np.linalg.svd(root if system.stretch is None else system.frame.unrotate(root) * stretch, full_matrices=False)
+    _, values, axes = np.linalg.svd(
+        root if system.stretch is None else system.frame.unrotate(root) * stretch,
+        full_matrices=False,
+    )
     return values**2, axes
 
 
@@ -80,7 +85,9 @@ def _whole_axes(system: System) -> tuple[Array, Array] | None:
     return found
 
 
-def _without_row(singular: Array, axes: Array, row: Array, count: int) -> tuple[Array, Array] | None:
+def _without_row(
+    singular: Array, axes: Array, row: Array, count: int
+) -> tuple[Array, Array] | None:
     """The leading axes after a rank-one downdate, from the secular equation; None if degenerate.
 
     LAPACK solves it for an update, which is what the downdate is to the inverse.

@@ -31,7 +31,9 @@ class PHD(Method):
 
     @property
     def about(self) -> About:
-        return About("phd", "Principal Hessian Directions", moment_subspace(1), CONSTANT_VARIANCE, _LINEAR)
+        return About(
+            "phd", "Principal Hessian Directions", moment_subspace(1), CONSTANT_VARIANCE, _LINEAR
+        )
 
     def fit(self, sample: Sample) -> "PHDFit":
         moments = PowerMoments.of(sample, 1, "phd")
@@ -105,7 +107,11 @@ class HessianFit(PowerFit):
         forms = []
         for null in nulls:
             crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
-            basis = _refined(self.rows, self.powers, self.tested_vectors, null) if crossed else self.tested_vectors
+            basis = (
+                _refined(self.rows, self.powers, self.tested_vectors, null)
+                if crossed
+                else self.tested_vectors
+            )
             variables = partial(_curvature_variables, self.powers, basis, null, crossed)
             forms.append(partial_form(self.rows, variables, power=0.5) * 0.5)
         return forms
@@ -134,7 +140,10 @@ def _refined(rows: Sample, powers: Powers, basis: Array, null: int) -> Array:
 
         coefficients = regress(rows, variables)[0][1 + p :]
         own = null * (null + 1) // 2
-        columns = [np.vstack([_hessian(one[:own], null), one[own:].reshape(null, -1).T]) for one in coefficients.T]
+        columns = [
+            np.vstack([_hessian(one[:own], null), one[own:].reshape(null, -1).T])
+            for one in coefficients.T
+        ]
         basis = basis @ np.linalg.svd(np.hstack(columns))[0]
     return basis
 
@@ -154,4 +163,6 @@ class PHDFit(HessianFit):
     dimension_kinds = ("robust", "classical", "permutation")
 
     def classical_dimension_test(self, null: int) -> Test:
-        return chi2_test((self.effective_n - 1) * self.spectrum[null:].sum() / 2, self.dimension_df(null))
+        return chi2_test(
+            (self.effective_n - 1) * self.spectrum[null:].sum() / 2, self.dimension_df(null)
+        )

@@ -39,11 +39,11 @@ class Powers:
     @classmethod
     def of(cls, sample: Sample, moments: int) -> "Powers":
         (center,), (spread,) = mean_and_spread(sample, lambda block: block.y)
-        if moments == 1:
-            return cls(center, spread, np.zeros(1), np.ones(1))
         raw = cls(center, spread, np.zeros(moments), np.ones(moments))
         means, spreads = mean_and_spread(sample, raw)
         every = cls(center, spread, means, np.where(spreads > 1e-7, spreads, np.inf))
+        if moments == 1:
+            return every
         correlation = mean_product(sample, lambda block: (t := every(block), t))
         # A response with v values has only v - 1 distinct powers.
         distinct = max(
@@ -87,7 +87,9 @@ class PowerMoments:
 
 
 class PowerFit(KernelFit):
-    def __init__(self, method: Method, sample: Sample, moments: PowerMoments, kernel: Array) -> None:
+    def __init__(
+        self, method: Method, sample: Sample, moments: PowerMoments, kernel: Array
+    ) -> None:
         super().__init__(method, sample, moments.whitened, kernel)
         self.powers = moments.powers
 

@@ -32,7 +32,9 @@ class RidgeSIR(SlicedMethod):
 
     @property
     def about(self) -> About:
-        return SIR().about._replace(name="sir with a ridge", title="Ridge Sliced Inverse Regression")
+        return SIR().about._replace(
+            name="sir with a ridge", title="Ridge Sliced Inverse Regression"
+        )
 
     def fit(self, sample: Sample) -> "RidgeFit":
         return RidgeFit(self, sample)
@@ -46,7 +48,9 @@ class RidgeFit(PenalizedFit):
         rank = int((values > 1e-12 * values[0]).sum())
         reduced = Rows(left[:, :rank] * values[:rank], rows.scores)
         self.ridge = method.ridge or self._choose(reduced, values[:rank] ** 2)
-        coefficients, eigenvalues, _ = _solve(values[:rank] ** 2, reduced.x.T @ rows.scores, self.ridge)
+        coefficients, eigenvalues, _ = _solve(
+            values[:rank] ** 2, reduced.x.T @ rows.scores, self.ridge
+        )
         self.finish(rows, right[:rank].T @ coefficients, eigenvalues)
 
     def _choose(self, rows: Rows, variances: Array) -> float:
@@ -60,8 +64,15 @@ class RidgeFit(PenalizedFit):
             for k, ridge in enumerate(ridges):
                 coefficients, _, mix = _solve(np.maximum(values, 0), cross, ridge)
                 spread = np.sqrt(np.maximum(values @ coefficients**2, 1e-300))
-                index, score = (held_out @ coefficients / spread)[:, :count], test.scores @ mix[:, :count]
-                sums[k] += [(index * score).sum(axis=0), (index**2).sum(axis=0), (score**2).sum(axis=0)]
+                index, score = (
+                    (held_out @ coefficients / spread)[:, :count],
+                    test.scores @ mix[:, :count],
+                )
+                sums[k] += [
+                    (index * score).sum(axis=0),
+                    (index**2).sum(axis=0),
+                    (score**2).sum(axis=0),
+                ]
         correlation = np.maximum(sums[:, 0], 0) / np.sqrt(sums[:, 1] * sums[:, 2] + 1e-300)
         return float(ridges[np.argmax(np.round(np.square(correlation).sum(axis=1), 9))])
 

@@ -14,7 +14,14 @@ from .._core.chisq import QuadraticForm
 from .._core.coordinate_tests import Probe
 from .._core.covariance_tests import Part, partial_form, rank_form, side_by_side
 from .._core.matrix import Array
-from .._core.moments import mean_product, project, row_products, row_squares, squared_norms, with_constant
+from .._core.moments import (
+    mean_product,
+    project,
+    row_products,
+    row_squares,
+    squared_norms,
+    with_constant,
+)
 from .._core.robust import check_width, quadratic_form, sliced_cumulants
 from .._core.sample import Block, Sample
 from .kernel import decompose
@@ -56,14 +63,18 @@ class SecondMomentFit(SlicedFit):
         left, pairs = inactive.shape[1], list(zip(self.groups, self.group_parts, strict=True))
         check_width(left * (left + 1) // 2, self.sample.n)
         for _ in range(2 if null else 1):
-            augmented = [_with_curvature(part, slices, part.split(inactive)[0]) for slices, part in pairs]
+            augmented = [
+                _with_curvature(part, slices, part.split(inactive)[0]) for slices, part in pairs
+            ]
             inactive = np.linalg.svd(side_by_side(augmented))[0][:, null:]
         # The means have fewer degrees of freedom than the second moments; give them equal say.
         weight = np.sqrt((left + 1) / 2)
         means, forms, overlap = rank_form(augmented, null) * weight, [], 0.0
         for slices, part in pairs:
             active, own = part.split(inactive)
-            forms.append(partial_form(part.rows, partial(_spread_variables, part.targets, active, own)))
+            forms.append(
+                partial_form(part.rows, partial(_spread_variables, part.targets, active, own))
+            )
             if left > 1:
                 forms.append(_shape_form(part, slices, own))
             overlap += weight * (len(slices.shares) - 1) * _skewness(part.rows, own)
@@ -116,7 +127,9 @@ def _shape_form(part: Part, slices: SliceMoments, inactive: Array) -> QuadraticF
         squares[:, :left] -= squares[:, :left].mean(axis=1, keepdims=True)
         return [squares]
 
-    (cumulants,) = sliced_cumulants(part.rows, features, [width], slices.shares, [np.sqrt(slices.shares)[:, None]])
+    (cumulants,) = sliced_cumulants(
+        part.rows, features, [width], slices.shares, [np.sqrt(slices.shares)[:, None]]
+    )
     return quadratic_form(tested, part.rows.n, cumulants, len(tested) * (width - 1)) * 0.5
 
 

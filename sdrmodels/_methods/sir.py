@@ -24,7 +24,9 @@ SYMMETRIC = "dependence that is symmetric about the mean, such as y = x^2: try d
 class SIR(SlicedMethod):
     @property
     def about(self) -> About:
-        return About("sir", "Sliced Inverse Regression", "the central subspace", LINEARITY, SYMMETRIC)
+        return About(
+            "sir", "Sliced Inverse Regression", "the central subspace", LINEARITY, SYMMETRIC
+        )
 
     def fit(self, sample: Sample) -> "SIRFit":
         return SIRFit(self, sample)
@@ -43,8 +45,17 @@ class SIRFit(SlicedFit):
         left, _, right = np.linalg.svd(self.kernel)
         root = np.sqrt(slices.shares)[:, None]
         removed = np.hstack([root, root * slices.table @ right.T])
-        features, widths = partial(_inactive_rows, list(nulls), self.sample.n), [len(left) - m for m in nulls]
-        cumulants = sliced_cumulants(self.whitened.rows(left), features, widths, slices.shares, [removed[:, : m + 1] for m in nulls])
+        features, widths = (
+            partial(_inactive_rows, list(nulls), self.sample.n),
+            [len(left) - m for m in nulls],
+        )
+        cumulants = sliced_cumulants(
+            self.whitened.rows(left),
+            features,
+            widths,
+            slices.shares,
+            [removed[:, : m + 1] for m in nulls],
+        )
         return [
             QuadraticForm(self.tail(m), self.dimension_df(m), *found)
             for m, found in zip(nulls, cumulants, strict=True)
@@ -60,7 +71,9 @@ class SIRFit(SlicedFit):
         for part in self.parts:
             tested = part.own(self.constraints(columns))
             kept = part.cross - tested @ (tested.T @ part.cross)
-            full, reduced = (np.linalg.eigvalsh(k.T @ k)[::-1][:dimension] for k in (part.cross, kept))
+            full, reduced = (
+                np.linalg.eigvalsh(k.T @ k)[::-1][:dimension] for k in (part.cross, kept)
+            )
             statistic += self.effective_n * part.share * max(full.sum() - reduced.sum(), 0)
             weights.append(1 - full)
         return weighted_chi2_test(statistic, np.concatenate(weights), len(columns))
@@ -72,7 +85,11 @@ class SIRFit(SlicedFit):
         kept = np.setdiff1d(np.flatnonzero(~self.aliased), hypothesis.columns)
         if dimension < min(len(kept), self.max_dimension):
             rows = self.sample.in_memory("The joint test").columns(kept)
-            form += SIR(self.method.slices, self.method.pooled).fit(rows).dimension_forms([dimension])[0]
+            form += (
+                SIR(self.method.slices, self.method.pooled)
+                .fit(rows)
+                .dimension_forms([dimension])[0]
+            )
         return form.test()
 
     def permuted_tails(self, nulls: Sequence[int], draws: Iterable[Array]) -> Array:
@@ -81,10 +98,19 @@ class SIRFit(SlicedFit):
             return super().permuted_tails(nulls, draws)
         rows, c = self.local_rows.rows, self.kernel.shape[1]
         basis = self.tested_vectors
-        z = np.ascontiguousarray(rows.x @ basis)
-        fixed = np.vstack([self.parts[0].targets(rows).T, z[:, : max(nulls)].T]) / len(z)
+        z = rows.x @ basis
+        fixed = np.ascontiguousarray(
+            np.hstack([self.parts[0].targets(rows), z[:, : max(nulls)]])
+        ) / len(z)
+        moved = np.empty_like(fixed)
+
+        def products_with(order: Array) -> Array:
+            # Moving the few fixed columns the other way costs less than moving z.
+            moved[order] = fixed
+            return moved.T @ z
+
         kernel, remaining, tails = basis.T @ self.kernel, iter(draws), []
-        while batch := [fixed @ z.take(order, axis=0) for order in islice(remaining, 200)]:
+        while batch := list(map(products_with, islice(remaining, 200))):
             products, by_null = np.array(batch), []
             for m in nulls:
                 overlap = products[:, c : c + m, m:]

@@ -41,20 +41,32 @@ class SparseSIR(SlicedMethod):
     def about(self) -> About:
         about = SIR().about
         assumes = "few predictors matter, and " + about.assumes
-        return about._replace(name="sparse_sir", title="Sparse Sliced Inverse Regression", assumes=assumes)
+        return about._replace(
+            name="sparse_sir", title="Sparse Sliced Inverse Regression", assumes=assumes
+        )
 
     def fit(self, sample: Sample) -> "SparseFit":
-        return SparseFit(self, sample, None if self.penalty is None else [self.penalty] * _MOST_DIRECTIONS)
+        return SparseFit(
+            self, sample, None if self.penalty is None else [self.penalty] * _MOST_DIRECTIONS
+        )
 
 
 class SparseFit(PenalizedFit):
-    def __init__(self, method: SparseSIR, sample: Sample, penalties: Sequence[float] | None) -> None:
+    def __init__(
+        self, method: SparseSIR, sample: Sample, penalties: Sequence[float] | None
+    ) -> None:
         super().__init__(method, sample)
         rows = self.rows()
         splits = [] if penalties is not None else list(self.splits(rows, 5))
         self.penalties: list[float] = []
         mixes, found = np.empty((rows.scores.shape[1], 0)), np.empty((sample.p, 0))
-        for k in range(min(_MOST_DIRECTIONS if penalties is None else len(penalties), *rows.scores.shape[1:], sample.p)):
+        for k in range(
+            min(
+                _MOST_DIRECTIONS if penalties is None else len(penalties),
+                *rows.scores.shape[1:],
+                sample.p,
+            )
+        ):
             free = complement(mixes)
             mix = _scoring(rows, free)
             penalty = _choose(splits, free) if penalties is None else penalties[k]
@@ -79,11 +91,17 @@ class SparseFit(PenalizedFit):
 
     def details(self) -> list[tuple[str, str]]:
         how = "given" if self.method.penalty else "cross-validation"
-        shown = ", ".join(f"{penalty:.2g}" for penalty in dict.fromkeys(self.penalties)) or "selects nothing"
+        shown = (
+            ", ".join(f"{penalty:.2g}" for penalty in dict.fromkeys(self.penalties))
+            or "selects nothing"
+        )
         return [*super().details(), ("Penalty:", f"{shown} ({how})")]
 
     def notes(self, dimension: int) -> Iterable[str]:
-        yield f"Selected {self.basis(dimension).any(axis=1).sum():,} of {self.sample.p:,} predictor columns."
+        yield (
+            f"Selected {self.basis(dimension).any(axis=1).sum():,} of {self.sample.p:,} "
+            "predictor columns."
+        )
 
 
 def _scoring(rows: Rows, free: Array) -> Array:
@@ -108,7 +126,9 @@ def _choose(splits: list[tuple[Rows, Rows]], free: Array) -> float:
         fitted = test.x @ _relaxed_path(train.x, train.scores @ mix, _PENALTIES)
         errors.append(np.square(score[:, None] - fitted).sum(axis=0) / max(score @ score, 1e-300))
     mean = np.mean(errors, axis=0)
-    close = mean <= mean.min() + np.std(errors, axis=0, ddof=1)[np.argmin(mean)] / np.sqrt(len(errors))
+    close = mean <= mean.min() + np.std(errors, axis=0, ddof=1)[np.argmin(mean)] / np.sqrt(
+        len(errors)
+    )
     first = int(np.argmax(close))
     # The middle of the good range: at its upper end the weakest predictor has only just entered.
     return float(_PENALTIES[first and (first + int(np.argmin(mean))) // 2])
@@ -123,10 +143,14 @@ def _relaxed_path(x: Array, score: Array, penalties: Array) -> Array:
     with warnings.catch_warnings():
         # Only the selection is used, and it settles long before the coefficients do.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        path = lasso_path(np.asfortranarray(x), score, alphas=penalties / n, tol=1e-5, max_iter=2000)[1]
+        path = lasso_path(
+            np.asfortranarray(x), score, alphas=penalties / n, tol=1e-5, max_iter=2000
+        )[1]
     for column in path.T:
         chosen = np.flatnonzero(column)
         if 0 < len(chosen) < n / 3:
             selected = x[:, chosen]
-            column[chosen] = np.linalg.solve(selected.T @ selected + 1e-10 * np.eye(len(chosen)), selected.T @ score)
+            column[chosen] = np.linalg.solve(
+                selected.T @ selected + 1e-10 * np.eye(len(chosen)), selected.T @ score
+            )
     return np.asarray(path)

@@ -33,7 +33,9 @@ def panels(ax: Any, count: int = 1, height: float = 3.8) -> tuple["Figure", list
         columns = min(count, 3) if count != 4 else 2
         rows = -(-count // columns)
         size = (5.6 if count == 1 else 4.3 * columns, height * rows)
-        ax = pyplot.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)[1].ravel()
+        ax = pyplot.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)[
+            1
+        ].ravel()
         for spare in ax[count:]:
             spare.remove()
     axes = list(np.ravel(ax))[:count]
@@ -47,7 +49,11 @@ def label(ax: "Axes", x: object, y: object, title: str = "", legend: object = ""
 
 
 def _thin(n: int) -> Array | slice:
-    return slice(None) if n <= MOST_POINTS else np.random.default_rng(0).choice(n, MOST_POINTS, replace=False)
+    return (
+        slice(None)
+        if n <= MOST_POINTS
+        else np.random.default_rng(0).choice(n, MOST_POINTS, replace=False)
+    )
 
 
 def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> None:
@@ -60,7 +66,11 @@ def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> N
     if len(x) > MOST_POINTS:
         ax.set_title(f"{MOST_POINTS:,} of {len(x):,} rows", loc="right", fontsize="small")
     x, y = x[rows], y[rows]
-    style: dict[str, Any] = {"s": float(np.clip(6000 / len(x), 3, 20)), "alpha": 0.7, "linewidths": 0}
+    style: dict[str, Any] = {
+        "s": float(np.clip(6000 / len(x), 3, 20)),
+        "alpha": 0.7,
+        "linewidths": 0,
+    }
     if colour is None:
         ax.scatter(x, y, **style)
     elif isinstance(colour.dtype, pd.CategoricalDtype):
@@ -68,40 +78,64 @@ def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> N
         for code, level in enumerate(colour.cat.categories):
             name = plain(level) if code < 2 * _MOST_COLOURS else None
             marker = "o^sD"[code // _MOST_COLOURS % 4]
-            ax.scatter(x[codes == code], y[codes == code], label=name, color=f"C{code}", marker=marker, **style)
+            ax.scatter(
+                x[codes == code],
+                y[codes == code],
+                label=name,
+                color=f"C{code}",
+                marker=marker,
+                **style,
+            )
     else:
         dots = ax.scatter(x, y, c=colour.to_numpy()[rows], **style)
         ax.figure.colorbar(dots, ax=ax, label=plain(colour.name))
 
 
 def response_by_index(
-    ax: "Axes", index: pd.Series, response: pd.Series, groups: pd.Series | None, smooths: Sequence[tuple[Array, Array]]
+    ax: "Axes",
+    index: pd.Series,
+    response: pd.Series,
+    groups: pd.Series | None,
+    smooths: Sequence[tuple[Array, Array]],
 ) -> None:
     if isinstance(response.dtype, pd.CategoricalDtype):
         jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(response))
         points(ax, index.to_numpy(), response.cat.codes.to_numpy() + jitter, groups)
-        ax.set_yticks(range(len(response.cat.categories)), list(map(plain, response.cat.categories)))
+        ax.set_yticks(
+            range(len(response.cat.categories)), list(map(plain, response.cat.categories))
+        )
     else:
         points(ax, index.to_numpy(), response.to_numpy(), groups)
     for k, curve in enumerate(smooths):
         alone = groups is None
-        ax.plot(*curve, color="C3" if alone else f"C{k}", linewidth=2, label="smooth" if alone else None)
+        ax.plot(
+            *curve, color="C3" if alone else f"C{k}", linewidth=2, label="smooth" if alone else None
+        )
     label(ax, index.name, response.name, legend="" if groups is None else groups.name)
 
 
-def scatter(ax: "Axes", x: pd.Series, y: pd.Series, colour: pd.Series | None, diagonal: bool = False) -> None:
+def scatter(
+    ax: "Axes", x: pd.Series, y: pd.Series, colour: pd.Series | None, diagonal: bool = False
+) -> None:
     points(ax, x.to_numpy(), y.to_numpy(), colour)
     if diagonal:
         ax.axline((y.mean(), y.mean()), slope=1, color="C3", linewidth=1, label="equal")
     label(ax, x.name, y.name, legend="" if colour is None else colour.name)
 
 
-def curves(ax: "Axes", table: pd.DataFrame, chosen: int | None, y: str, errors: pd.Series | None = None) -> None:
+def curves(
+    ax: "Axes", table: pd.DataFrame, chosen: int | None, y: str, errors: pd.Series | None = None
+) -> None:
     """Columns against a whole-number index, with the chosen dimension marked."""
     from matplotlib.ticker import MaxNLocator
 
     for k, name in enumerate(table):
-        style = {"marker": "o", "markersize": 4, "linestyle": "--" if k else "-", "capsize": 3}
+        style: dict[str, Any] = {
+            "marker": "o",
+            "markersize": 4,
+            "linestyle": "--" if k else "-",
+            "capsize": 3,
+        }
         name_shown = plain(str(name).replace("_", " ")) if table.shape[1] > 1 else None
         ax.errorbar(table.index, table[name], None if k else errors, label=name_shown, **style)
     if chosen is not None:
@@ -110,11 +144,17 @@ def curves(ax: "Axes", table: pd.DataFrame, chosen: int | None, y: str, errors: 
     label(ax, table.index.name, y)
 
 
-def coefficients(ax: "Axes", values: pd.Series, interval: pd.DataFrame | None, unit: str, band: str) -> None:
+def coefficients(
+    ax: "Axes", values: pd.Series, interval: pd.DataFrame | None, unit: str, band: str
+) -> None:
     """A curve where the names are numbers, as wavelengths are; else a dot for each of the largest."""
     names = values.index.to_series().astype(str)
     place = pd.to_numeric(names, errors="coerce")
-    if place.isna().any() and len(values) > _MOST_LABELS and names.str.replace(r"\d+$", "", regex=True).nunique() == 1:
+    if (
+        place.isna().any()
+        and len(values) > _MOST_LABELS
+        and names.str.replace(r"\d+$", "", regex=True).nunique() == 1
+    ):
         place = pd.to_numeric(names.str.extract(r"(\d+)$")[0])
     if place.notna().all() and len(values) > 5:
         order = np.argsort(place.to_numpy())
@@ -132,7 +172,7 @@ def coefficients(ax: "Axes", values: pd.Series, interval: pd.DataFrame | None, u
     ax.plot(values.to_numpy()[shown], y, "o", markersize=5)
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.set_yticks(y, [plain(name) for name in names.iloc[shown]])
-    ax.set_ylim(len(shown) - 0.5, -0.5)
+    ax.set_ylim(len(shown) - 0.5, -0.5 - (interval is not None) * (0.3 + len(shown) / 12))
     more = f" (largest {len(shown)} of {len(values):,})" if len(shown) < len(values) else ""
     label(ax, unit, "", f"{values.name}{more}")
 
@@ -141,15 +181,19 @@ def coefficient_height(count: int) -> float:
     return max(3.8, 1 + 0.2 * min(count, _MOST_LABELS))
 
 
-def slice_means(ax: "Axes", x: pd.Series, means: Mapping[str, tuple[Array, Array]], runs: Array) -> None:
+def slice_means(
+    ax: "Axes", x: pd.Series, means: Mapping[str, tuple[Array, Array]], runs: Array
+) -> None:
     """Each index's mean and two standard errors by slice, joined inside each of the `runs`."""
     named = not pd.api.types.is_numeric_dtype(x)
     at = np.arange(len(x)) if named else x.to_numpy()
     for k, (name, (mean, se)) in enumerate(means.items()):
         for run in np.unique(runs):
             rows = runs == run
-            style = {"marker": "o", "markersize": 4, "capsize": 2, "color": f"C{k}"}
-            ax.errorbar(at[rows], mean[rows], 2 * se[rows], label=name if run == runs[0] else None, **style)
+            style: dict[str, Any] = {"marker": "o", "markersize": 4, "capsize": 2, "color": f"C{k}"}
+            ax.errorbar(
+                at[rows], mean[rows], 2 * se[rows], label=name if run == runs[0] else None, **style
+            )
     if named:
         ax.set_xticks(at, list(map(plain, x)), rotation=90 if len(x) > 6 else 0)
     ax.axhline(0, color="grey", linewidth=0.8)

@@ -32,7 +32,10 @@ class Grid:
             if width_of(label) > room:
                 lines.append(" " + label)
                 label = ""
-            padded = (" " * (width - width_of(cell)) + cell for cell, width in zip(cells, widths, strict=True))
+            padded = (
+                " " * (width - width_of(cell)) + cell
+                for cell, width in zip(cells, widths, strict=True)
+            )
             lines.append((" " + label + " " * (room - width_of(label)) + "".join(padded)).rstrip())
         return [line for line in lines if line]
 
@@ -42,7 +45,11 @@ def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(unicodedata.category(character) in ("Mn", "Me") for character in text)
+    return (
+        len(text)
+        + wide
+        - sum(unicodedata.category(character) in ("Mn", "Me") for character in text)
+    )
 
 
 def number(value: float, decimals: int = 3) -> str:
@@ -69,7 +76,13 @@ class Summary:
     3
     """
 
-    def __init__(self, title: str, facts: Sequence[tuple[str, str]], grids: Sequence[Grid], notes: Sequence[str]) -> None:
+    def __init__(
+        self,
+        title: str,
+        facts: Sequence[tuple[str, str]],
+        grids: Sequence[Grid],
+        notes: Sequence[str],
+    ) -> None:
         self.title, self.notes = title, list(notes)
         self._facts, self._grids = list(facts), [grid for grid in grids if grid.rows]
 
@@ -95,14 +108,18 @@ class Summary:
         """HTML tables, with the notes as paragraphs."""
         from html import escape
 
-        notes = (f'<p class="tex2jax_ignore mathjax_ignore">{escape(note)}</p>' for note in self.notes)
+        notes = (
+            f'<p class="tex2jax_ignore mathjax_ignore">{escape(note)}</p>' for note in self.notes
+        )
         return "\n".join([*(table.as_html() for table in self.tables), *notes])
 
     def as_latex(self) -> str:
         """LaTeX tabulars, which need the booktabs package."""
         from .tables import latex_text
 
-        return "\n\n".join([*(table.as_latex_tabular() for table in self.tables), *map(latex_text, self.notes)])
+        return "\n\n".join(
+            [*(table.as_latex_tabular() for table in self.tables), *map(latex_text, self.notes)]
+        )
 
     def as_csv(self) -> str:
         """The tables one after another, without the notes."""

@@ -5,6 +5,7 @@ import html
 import io
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from statsmodels.iolib.table import SimpleTable
@@ -32,7 +33,9 @@ def latex_text(text: str) -> str:
 def _csv_text(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running a name as a formula."""
     text = text.strip()
-    return "'" + text if re.match(r"[=+@-]", text) and not re.fullmatch(r"-[\d.e+-]+", text) else text
+    return (
+        "'" + text if re.match(r"[=+@-]", text) and not re.fullmatch(r"-[\d.e+-]+", text) else text
+    )
 
 
 class SummaryTable(SimpleTable):  # type: ignore[misc]
@@ -45,14 +48,16 @@ class SummaryTable(SimpleTable):  # type: ignore[misc]
         return "\n".join(grid.lines() if grid.header else [grid.title, *fact_lines(grid.rows)])
 
     def as_html(self, **options: Any) -> str:
-        table: str = SimpleTable(**_arguments(self._grid, html.escape)).as_html(**options)
+        table: str = _plain(self._grid, html.escape).as_html(**options)
         # Keeps a notebook from typesetting a name such as $x$.
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
 
     def as_latex_tabular(self, center: bool = True, **options: Any) -> str:
         aligns = "r" * len(self._grid.rows[0][1:])
-        table = SimpleTable(**_arguments(self._grid, latex_text) | {"title": ""})
-        body = table.as_latex_tabular(False, **{"replacements": {}, "data_aligns": aligns} | options)
+        table = _plain(replace(self._grid, title=""), latex_text)
+        body = table.as_latex_tabular(
+            False, **{"replacements": {}, "data_aligns": aligns, "header_align": "r"} | options
+        )
         text = f"{latex_text(self._grid.title)}\n\n{body}"
         return f"\\begin{{center}}\n{text}\n\\end{{center}}" if center else text
 
@@ -61,6 +66,13 @@ class SummaryTable(SimpleTable):  # type: ignore[misc]
         rows = [row for row in ([grid.title], grid.header, *grid.rows) if row]
         csv.writer(out, lineterminator="\n").writerows([map(_csv_text, row) for row in rows])
         return out.getvalue()
+
+
+def _plain(grid: Grid, escape: Callable[[str], str]) -> Any:
+    table = SimpleTable(**_arguments(grid, escape))
+    if grid.header:
+        table[0][0].data = escape(grid.header[0])
+    return table
 
 
 def _arguments(grid: Grid, escape: Callable[[str], str]) -> dict[str, Any]:

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 def _labelled(design: Design, values: Array) -> Any:
     """A Series for one response, else a frame with a column for each."""
-    index = ["Intercept", *("`Intercept`" if name == "Intercept" else name for name in design.columns)]
+    index = [
+        "Intercept",
+        *("`Intercept`" if name == "Intercept" else name for name in design.columns),
+    ]
     frame = pd.DataFrame(values, index, design.responses, copy=True)
     return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
 
@@ -100,7 +103,9 @@ class ComponentResults(Results):
     def y_loadings(self) -> pd.DataFrame:
         """The regression of the responses on the scores."""
         slopes = self._fit.parts(self.dimension)[0].slopes.T
-        return pd.DataFrame(slopes, self._training.design.responses, direction_names(self.dimension))
+        return pd.DataFrame(
+            slopes, self._training.design.responses, direction_names(self.dimension)
+        )
 
     @property
     def weights(self) -> pd.DataFrame:
@@ -111,7 +116,10 @@ class ComponentResults(Results):
         fit, responses = self._fit, self._training.design.responses
         x, y = fit.explained(dimension)
         totals = fit.y_spread**2
-        shares = {"x": x / np.square(fit.spread / fit.frame.scale).sum(), "y": y.sum(axis=1) / totals.sum()}
+        shares = {
+            "x": x / np.square(fit.spread / fit.frame.scale).sum(),
+            "y": y.sum(axis=1) / totals.sum(),
+        }
         if len(responses) > 1:
             each = y / np.where(totals > 0, totals, np.inf)
             shares |= {f"y[{name}]": column for name, column in zip(responses, each.T, strict=True)}
@@ -148,7 +156,9 @@ class ComponentResults(Results):
         """
         chosen = None
         if folds is not None or groups is not None:
-            chosen = resolve_folds(self._fit, *self._fold_codes("loo" if folds is None else folds, groups))
+            chosen = resolve_folds(
+                self._fit, *self._fold_codes("loo" if folds is None else folds, groups)
+            )
         return Coefficients(self._training.design, self._fit.jackknife(self.dimension, chosen))
 
     @property
@@ -186,7 +196,9 @@ class ComponentResults(Results):
         """
         return self.plot_selection("cv", ax=ax, **options)
 
-    def plot_coefficients(self, ax: Any = None, *, response: str | None = None, alpha: float = 0.05) -> "Figure":
+    def plot_coefficients(
+        self, ax: Any = None, *, response: str | None = None, alpha: float = 0.05
+    ) -> "Figure":
         """The coefficients with jackknife intervals; as a curve where the names are numbers.
 
         Examples
@@ -198,11 +210,17 @@ class ComponentResults(Results):
         check_choice("response", response := response or responses[0], responses)
         values, ends = pd.DataFrame(self.params)[response], self.conf_int(alpha)
         ends = ends if len(responses) == 1 else ends.loc[response]
-        figure, (axes,) = plots.panels(ax, 1, plots.coefficient_height(len(values) if len(values) < 30 else 0))
-        plots.coefficients(axes, values.iloc[1:], ends.iloc[1:], "coefficient", f"{100 * (1 - alpha):g}% interval")
+        figure, (axes,) = plots.panels(
+            ax, 1, plots.coefficient_height(len(values) if len(values) < 30 else 0)
+        )
+        plots.coefficients(
+            axes, values.iloc[1:], ends.iloc[1:], "coefficient", f"{100 * (1 - alpha):g}% interval"
+        )
         return figure
 
-    def plot_scores(self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None) -> "Figure":
+    def plot_scores(
+        self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None
+    ) -> "Figure":
         """Two components' scores; the same as `plot_indices`.
 
         Examples
@@ -213,9 +231,13 @@ class ComponentResults(Results):
         return self.plot_indices(first, second, color=color, ax=ax)
 
     def _dimension_grid(self, notes: list[str]) -> Grid:
-        shown = self._fit.attainable(max(4, self.dimension + 2) if self._given is None else self.dimension)
+        shown = self._fit.attainable(
+            max(4, self.dimension + 2) if self._given is None else self.dimension
+        )
         shares = 100 * self._explained(shown).cumsum()
-        return self._validation_grid({f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")})
+        return self._validation_grid(
+            {f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")}
+        )
 
     def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
         fit, responses = self._fit, self._training.design.responses
@@ -232,11 +254,18 @@ class ComponentResults(Results):
         size = np.abs(estimate[1:]).sum(axis=1) * fit.spread
         title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
         grid = self._term_grid(title, header, cells, size, tests, most, notes)
-        first = ["Intercept", *intercept, *test_cells(jackknife.wald_test(np.array([0])))[: 3 * bool(tests)]]
+        first = [
+            "Intercept",
+            *intercept,
+            *test_cells(jackknife.wald_test(np.array([0])))[: 3 * bool(tests)],
+        ]
         return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
 
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
         yield "Standard errors and tests are from the jackknife, and conditional on the dimension."
         if self._smoother is not None:
-            yield "predict uses the smoother on the scores; the coefficients are those of the linear model."
+            yield (
+                "predict uses the smoother on the scores; the coefficients are those of the "
+                "linear model."
+            )

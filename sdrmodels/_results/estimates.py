@@ -45,7 +45,10 @@ class Estimates:
 
     def __repr__(self) -> str:
         shown = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
-        return f"<{self._fit.method.about.name} results: {shown!r}, {self.nobs:,} rows; see .summary()>"
+        return (
+            f"<{self._fit.method.about.name} results: {shown!r}, {self.nobs:,} rows; see "
+            ".summary()>"
+        )
 
     @property
     def formula(self) -> str:
@@ -71,7 +74,12 @@ class Estimates:
     def eigenvalues(self) -> pd.Series:
         """All the eigenvalues, largest in size first, indexed from 1."""
         values = self._fit.eigenvalues
-        return pd.Series(values, pd.RangeIndex(1, len(values) + 1, name="direction"), name="eigenvalue", copy=True)
+        return pd.Series(
+            values,
+            pd.RangeIndex(1, len(values) + 1, name="direction"),
+            name="eigenvalue",
+            copy=True,
+        )
 
     @property
     def slice_sizes(self) -> pd.Series | None:
@@ -83,7 +91,9 @@ class Estimates:
         return pd.Series(sizes, pd.Index(index, name="slice"), name="rows", copy=True)
 
     def _by_column(self, values: Any) -> pd.DataFrame:
-        return pd.DataFrame(values, self._training.design.columns, direction_names(values.shape[1]), copy=True)
+        return pd.DataFrame(
+            values, self._training.design.columns, direction_names(values.shape[1]), copy=True
+        )
 
     @property
     def directions(self) -> pd.DataFrame:
@@ -97,7 +107,9 @@ class Estimates:
     @property
     def standardized_directions(self) -> pd.DataFrame:
         """The directions per standard deviation of each predictor, of unit length. Read these."""
-        return self._by_column(unit_columns(self._fit.basis(self.dimension) * self._fit.spread[:, None]))
+        return self._by_column(
+            unit_columns(self._fit.basis(self.dimension) * self._fit.spread[:, None])
+        )
 
     @property
     def params(self) -> Any:
@@ -112,7 +124,9 @@ class Estimates:
         >>> sdr.sir("y ~ x1 + x2 + x3", data).with_dimension(2).directions.shape
         (3, 2)
         """
-        return replace(self, _given=None if dimension is None else checked_dimension(self._fit, dimension))
+        return replace(
+            self, _given=None if dimension is None else checked_dimension(self._fit, dimension)
+        )
 
     def with_smoother(self, estimator: Any = "spline") -> Self:
         """A new result that predicts from the indices with `estimator`.
@@ -132,9 +146,16 @@ class Estimates:
         """
         from copy import deepcopy
 
-        usable = hasattr(estimator, "fit") and hasattr(estimator, "predict") and not isinstance(estimator, type)
+        usable = (
+            hasattr(estimator, "fit")
+            and hasattr(estimator, "predict")
+            and not isinstance(estimator, type)
+        )
         if not usable and not (isinstance(estimator, str) and estimator == "spline"):
-            raise SDRError(f"The smoother must be 'spline' or an instance with fit and predict, not {estimator!r}.")
+            raise SDRError(
+                "The smoother must be 'spline' or an instance with fit and predict, not "
+                f"{estimator!r}."
+            )
         return replace(self, _smoother=deepcopy(estimator))
 
     def transform(self, data: Any = None) -> pd.DataFrame:
@@ -153,7 +174,9 @@ class Estimates:
         """
         finish = partial(as_columns, direction_names(self.dimension))
         reduction = Reduction.of(self._fit, self.dimension)
-        frame: pd.DataFrame = for_rows(self._training, data, None, reduction, self.dimension, finish, need_groups=False)
+        frame: pd.DataFrame = for_rows(
+            self._training, data, None, reduction, self.dimension, finish, need_groups=False
+        )
         return frame
 
     def predict(self, data: Any = None, *, groups: Any = None) -> Any:
@@ -185,9 +208,13 @@ class Estimates:
         """
         classes = self._training.design.classes
         if classes is None:
-            raise SDRError("predict_proba needs a response with classes. For numeric codes, write C(y) ~ ...")
+            raise SDRError(
+                "predict_proba needs a response with classes. For numeric codes, write C(y) ~ ..."
+            )
         finish = partial(as_columns, classes)
-        frame: pd.DataFrame = for_rows(self._training, data, groups, self._model, len(classes), finish)
+        frame: pd.DataFrame = for_rows(
+            self._training, data, groups, self._model, len(classes), finish
+        )
         return frame
 
     def get_prediction(self, data: Any = None, *, groups: Any = None) -> Prediction:
@@ -206,10 +233,14 @@ class Estimates:
         """
         self._check_numeric("get_prediction")
         if is_dask(data):
-            raise SDRError("get_prediction takes rows in memory. Use predict, or data.map_partitions.")
+            raise SDRError(
+                "get_prediction takes rows in memory. Use predict, or data.map_partitions."
+            )
         uncertainty, responses = self._uncertainty, self._training.design.responses
         finish = partial(Prediction, uncertainty, responses)
-        prediction: Prediction = for_rows(self._training, data, groups, uncertainty, 3 * len(responses) + 1, finish)
+        prediction: Prediction = for_rows(
+            self._training, data, groups, uncertainty, 3 * len(responses) + 1, finish
+        )
         return prediction
 
     @property

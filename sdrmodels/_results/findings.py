@@ -9,7 +9,8 @@ from .._methods.base import Fit
 from .outputs import Diagnostics
 
 _CURVED = (
-    "That breaks the linearity condition, and can bias the directions or add a false one. Transform "
+    "That breaks the linearity condition, and can bias the directions or add a false one. "
+    "Transform "
     "the predictors, reweight with elliptical_weights, or use mave or opg, which do not need it."
 )
 UNEQUAL_SPREAD = (
@@ -33,29 +34,47 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
         where = check.where
         match name:
             case "linearity":
-                return f"The predictors are nonlinearly related to the indices, {columns[where[0]]} most. {_CURVED}"
+                return (
+                    "The predictors are nonlinearly related to the indices, "
+                    f"{columns[where[0]]} most. {_CURVED}"
+                )
             case "curved pair":
                 advice = "" if checks["linearity"].flagged else " " + _CURVED
                 return f"{columns[where[0]]} is nonlinearly related to {columns[where[1]]}.{advice}"
             case "constant variance":
                 return UNEQUAL_SPREAD
             case "skew":
-                return f"Skewed to the right, and much less so after log(): {listed(columns[j] for j in where)}."
+                return (
+                    "Skewed to the right, and much less so after log(): "
+                    f"{listed(columns[j] for j in where)}."
+                )
             case "leverage":
                 return (
-                    f"High leverage (up to {check.size:.2f}) in the rows labelled {listed(training.index[list(where)])}. "
+                    f"High leverage (up to {check.size:.2f}) in the rows labelled "
+                    f"{listed(training.index[list(where)])}. "
                     "Check them, and refit without them to see whether the directions hold."
                 )
             case "ties":
-                value = ("its minimum (a floor?)", "one value", "its maximum (a cap?)")[where[0] + 1]
+                value = ("its minimum (a floor?)", "one value", "its maximum (a cap?)")[
+                    where[0] + 1
+                ]
                 return (
-                    f"{check.size:.0%} of the response is tied at {value}. Slicing keeps ties together, so its "
+                    f"{check.size:.0%} of the response is tied at {value}. Slicing keeps ties "
+                    "together, so its "
                     "directions stay valid; predictions describe the response as recorded."
                 )
         return (
-            f"The conclusion depends on the slice count: with slices={where[0]} the tests give dimension {where[1]}, "
-            f"and the clear directions have trace correlation {check.size:.2f} with these. Report both, or use cume."
+            f"The conclusion depends on the slice count: with slices={where[0]} the tests give "
+            f"dimension {where[1]}, "
+            f"and the clear directions have trace correlation {check.size:.2f} with these. "
+            "Report both, or use cume."
         )
 
-    table = pd.DataFrame([check[:3] for check in checks.values()], pd.Index(list(checks), name="check"), Check._fields[:3])
-    return Diagnostics([words(name, check) for name, check in checks.items() if check.flagged], table)
+    table = pd.DataFrame(
+        [check[:3] for check in checks.values()],
+        pd.Index(list(checks), name="check"),
+        Check._fields[:3],
+    )
+    return Diagnostics(
+        [words(name, check) for name, check in checks.items() if check.flagged], table
+    )

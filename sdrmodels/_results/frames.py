@@ -20,7 +20,9 @@ def direction_names(dimension: int) -> list[str]:
 
 def test_frame(tests: Sequence[Test], index: pd.Index) -> pd.DataFrame:
     statistic, df, pvalue = np.array(tests, dtype=float).reshape(-1, 3).T
-    return pd.DataFrame({"statistic": statistic, "df": df.astype(int), "pvalue": pvalue}, index=index)
+    return pd.DataFrame(
+        {"statistic": statistic, "df": df.astype(int), "pvalue": pvalue}, index=index
+    )
 
 
 def by_dimension(count: int) -> pd.Index:
@@ -52,12 +54,19 @@ def for_rows(
 
 
 def _on_new_rows(
-    design: Design, table: Table, groups: Any, need_groups: bool, compute: Callable[[Block], Array], width: int
+    design: Design,
+    table: Table,
+    groups: Any,
+    need_groups: bool,
+    compute: Callable[[Block], Array],
+    width: int,
 ) -> tuple[Array, pd.Index]:
     matrix, cell, rows = design.read_new(table, groups, need_groups)
     values = np.full((len(table), width), np.nan)
     if matrix is not None:
-        sample = MemorySample(Block(matrix, np.empty((len(rows), 0)), None, cell), Layout(*matrix.shape))
+        sample = MemorySample(
+            Block(matrix, np.empty((len(rows), 0)), None, cell), Layout(*matrix.shape)
+        )
         values[rows if len(rows) < len(table) else slice(None)] = sample.collect(compute)
     return values, table.frame.index
 

@@ -35,7 +35,12 @@ _OPTIONS = {
 
 class Inference(Estimates):
     def test_dimension(
-        self, method: str | None = None, *, max_dimension: int | None = None, n_resamples: int | None = None, rng: Seed = None
+        self,
+        method: str | None = None,
+        *,
+        max_dimension: int | None = None,
+        n_resamples: int | None = None,
+        rng: Seed = None,
     ) -> pd.DataFrame:
         """Test each dimension against a larger one: 0 against more, 1 against more, ...
 
@@ -62,7 +67,9 @@ class Inference(Estimates):
         >>> (tests["pvalue"] < 0.05).tolist()
         [True, False, False]
         """
-        tests = hypotheses.dimension_tests(self._fit, method, max_dimension, Resampling(n_resamples, rng))
+        tests = hypotheses.dimension_tests(
+            self._fit, method, max_dimension, Resampling(n_resamples, rng)
+        )
         return test_frame(tests, by_dimension(len(tests)))
 
     def _hypotheses(self, sets: Iterable[Sequence[int]]) -> list[Hypothesis]:
@@ -70,7 +77,9 @@ class Inference(Estimates):
         spans = design.term_columns()
         return [
             hypotheses.hypothesis_on(
-                self._fit, np.concatenate([spans[k] for k in terms]), min(design.terms[k].smallest_level for k in terms)
+                self._fit,
+                np.concatenate([spans[k] for k in terms]),
+                min(design.terms[k].smallest_level for k in terms),
             )
             for terms in sets
         ]
@@ -82,7 +91,9 @@ class Inference(Estimates):
         hypotheses.check_kind(self._fit, kind, self._fit.coordinate_kinds, "coordinates")
         if dimension is None and self._fit.tests_need_dimension:
             dimension = self._fit.attainable(max(self.dimension, 1))
-        return hypotheses.coordinate_tests(self._fit, self._hypotheses(sets), dimension, kind, resampling)
+        return hypotheses.coordinate_tests(
+            self._fit, self._hypotheses(sets), dimension, kind, resampling
+        )
 
     @cached_property
     def _term_tests(self) -> tuple[list[Test], list[str]]:
@@ -134,13 +145,20 @@ class Inference(Estimates):
             check_count("dimension", dimension, 1, self._fit.max_dimension)
         if joint:
             if dimension is None:
-                raise SDRError("joint=True tests the terms and a dimension together: give dimension=.")
-            tests = [self._fit.joint_test(one, dimension, method or "robust") for one in self._hypotheses(sets)]
+                raise SDRError(
+                    "joint=True tests the terms and a dimension together: give dimension=."
+                )
+            tests = [
+                self._fit.joint_test(one, dimension, method or "robust")
+                for one in self._hypotheses(sets)
+            ]
         elif all(option is None for option in (drop, keep, dimension, method, n_resamples, rng)):
             tests = self._term_tests[0]
         else:
             tests = self._test_terms(sets, dimension, method, Resampling(n_resamples, rng))[0]
-        return test_frame(tests, pd.Index([" + ".join(labels[k] for k in terms) for terms in sets], name="term"))
+        return test_frame(
+            tests, pd.Index([" + ".join(labels[k] for k in terms) for terms in sets], name="term")
+        )
 
     def _term_sets(self, drop: Terms | None, keep: Terms | None) -> list[list[int]]:
         design = self._training.design
@@ -163,20 +181,36 @@ class Inference(Estimates):
         return folds, None if groups is None else self._training.labels(groups, "groups")
 
     def _validate(
-        self, folds: Any = 10, max_dimension: int | None = None, groups: Any = None, repeats: int = 1, rng: Seed = None
+        self,
+        folds: Any = 10,
+        max_dimension: int | None = None,
+        groups: Any = None,
+        repeats: int = 1,
+        rng: Seed = None,
     ) -> Validation:
         folds, clusters = self._fold_codes(folds, groups)
-        return cross_validate(self._fit, folds, max_dimension, clusters, repeats, rng, self._smoother)
+        return cross_validate(
+            self._fit, folds, max_dimension, clusters, repeats, rng, self._smoother
+        )
 
     def _validation_frame(self, found: Validation) -> pd.DataFrame:
         design = self._training.design
         columns = {"rmse" if design.classes is None else "error_rate": found.error, "se": found.se}
         if len(design.responses) > 1:
-            columns |= {f"rmse[{name}]": error for name, error in zip(design.responses, found.by_response.T, strict=True)}
+            columns |= {
+                f"rmse[{name}]": error
+                for name, error in zip(design.responses, found.by_response.T, strict=True)
+            }
         return pd.DataFrame(columns, by_dimension(len(found.error)))
 
     def cross_validate(
-        self, folds: Any = 10, *, max_dimension: int | None = None, groups: Any = None, repeats: int = 1, rng: Seed = None
+        self,
+        folds: Any = 10,
+        *,
+        max_dimension: int | None = None,
+        groups: Any = None,
+        repeats: int = 1,
+        rng: Seed = None,
     ) -> pd.DataFrame:
         """The held-out error at each dimension, from 0 (the mean alone).
 
@@ -235,7 +269,9 @@ class Inference(Estimates):
         method = method or self._fit.selection
         check_choice("method", method, _OPTIONS)
         for name in options.keys() - _OPTIONS[method]:
-            raise SDRError(f"select_dimension({method!r}) takes {', '.join(_OPTIONS[method])}, not {name}.")
+            raise SDRError(
+                f"select_dimension({method!r}) takes {', '.join(_OPTIONS[method])}, not {name}."
+            )
         if method == "cv":
             rule = options.pop("rule", "one_se")
             check_choice("rule", rule, ("one_se", "min"))
@@ -245,16 +281,25 @@ class Inference(Estimates):
         resampling = Resampling(options.get("n_resamples"), options.get("rng"))
         if method == "test":
             alpha = check_positive("alpha", options.get("alpha", 0.05), 1)
-            tests = hypotheses.dimension_tests(self._fit, options.get("test"), options.get("max_dimension"), resampling, alpha)
-            table, how = test_frame(tests, by_dimension(len(tests))), f"sequential tests, {100 * alpha:g}% level"
+            tests = hypotheses.dimension_tests(
+                self._fit, options.get("test"), options.get("max_dimension"), resampling, alpha
+            )
+            table, how = (
+                test_frame(tests, by_dimension(len(tests))),
+                f"sequential tests, {100 * alpha:g}% level",
+            )
             return DimensionSelection(hypotheses.first_accepted(tests, alpha), table, how)
         kernel = selection.kernel_of(self._fit, method)
         if method == "bic":
             dimension, columns = selection.bic(kernel, options.get("penalty"), resampling)
         else:
-            dimension, columns = (selection.ladle if method == "ladle" else selection.augment)(kernel, resampling)
+            dimension, columns = (selection.ladle if method == "ladle" else selection.augment)(
+                kernel, resampling
+            )
         how = {"bic": "BIC", "augment": "augmentation"}.get(method, method)
-        return DimensionSelection(dimension, pd.DataFrame(columns, by_dimension(len(columns["criterion"]))), how)
+        return DimensionSelection(
+            dimension, pd.DataFrame(columns, by_dimension(len(columns["criterion"]))), how
+        )
 
     def _select_by_default(self) -> DimensionSelection:
         return self.select_dimension()
@@ -266,7 +311,12 @@ class Inference(Estimates):
         sample = self._fit.sample.in_memory("step").columns(columns)
         fit = self._fit.method.fit(sample)
         given = None if self._given is None else fit.attainable(self._given)
-        return replace(self, _fit=fit, _training=replace(self._training, design=design, sample=sample), _given=given)
+        return replace(
+            self,
+            _fit=fit,
+            _training=replace(self._training, design=design, sample=sample),
+            _given=given,
+        )
 
     def step(self, alpha: float = 0.05, *, keep: Terms = ()) -> Self:
         """Drop the term with the largest p-value, refit, and go on while it exceeds `alpha`.
@@ -298,10 +348,15 @@ class Inference(Estimates):
             return self._with_terms(kept)._test_terms([kept.index(k)] for k in candidates)[0]
 
         variables = [frozenset[object](term.product) for term in design.terms]
-        kept, dropped = eliminate(variables, design.find(keep), test, check_positive("alpha", alpha, 1))
+        kept, dropped = eliminate(
+            variables, design.find(keep), test, check_positive("alpha", alpha, 1)
+        )
         index = pd.Index([design.terms[k].label for k, _ in dropped], name="dropped")
         path = test_frame([result for _, result in dropped], index)
-        return replace(self._with_terms(kept), _path=path if self._path is None else pd.concat([self._path, path]))
+        return replace(
+            self._with_terms(kept),
+            _path=path if self._path is None else pd.concat([self._path, path]),
+        )
 
     @property
     def path(self) -> pd.DataFrame | None:

@@ -36,7 +36,10 @@ class DimensionSelection:
     how: str
 
     def __repr__(self) -> str:
-        return f"Dimension {self.dimension} ({self.how})\n{self.table.to_string(float_format='{:.4g}'.format)}"
+        return (
+            f"Dimension {self.dimension} "
+            f"({self.how})\n{self.table.to_string(float_format='{:.4g}'.format)}"
+        )
 
     def plot(self, ax: Any = None) -> "Figure":
         """The criterion against the dimension."""
@@ -52,7 +55,9 @@ class DimensionSelection:
 class Prediction:
     """Predictions with their uncertainty; see `Results.get_prediction`."""
 
-    def __init__(self, uncertainty: Uncertainty, responses: list[str], values: Array, index: pd.Index) -> None:
+    def __init__(
+        self, uncertainty: Uncertainty, responses: list[str], values: Array, index: pd.Index
+    ) -> None:
         self._uncertainty, self._responses, self._index = uncertainty, responses, index
         self._mean, self._se, self._scale = np.split(values[:, :-1], 3, axis=1)
         self._outside = values[:, -1] == 1
@@ -71,15 +76,26 @@ class Prediction:
         """Intervals for the mean, or with `obs` for a new observation; the ends are the last axis."""
         t, low, high = self._uncertainty.multipliers(check_positive("alpha", alpha, 1))
         steps = (low * self._scale, high * self._scale) if obs else (-t * self._se, t * self._se)
-        return np.stack([(self._mean + step).reshape(self.predicted_mean.shape) for step in steps], axis=-1)
+        return np.stack(
+            [(self._mean + step).reshape(self.predicted_mean.shape) for step in steps], axis=-1
+        )
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """statsmodels' six columns and `extrapolation`; under each response, if there are several."""
         ends = [self.conf_int(obs, alpha).reshape(*self._mean.shape, 2) for obs in (False, True)]
         table = np.concatenate([self._mean[..., None], self._se[..., None], *ends], axis=2)
-        names = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"]
+        names = [
+            "mean",
+            "mean_se",
+            "mean_ci_lower",
+            "mean_ci_upper",
+            "obs_ci_lower",
+            "obs_ci_upper",
+        ]
         frames = {
-            response: pd.DataFrame(table[:, k], self._index, names).assign(extrapolation=self._outside)
+            response: pd.DataFrame(table[:, k], self._index, names).assign(
+                extrapolation=self._outside
+            )
             for k, response in enumerate(self._responses)
         }
         return frames[self._responses[0]] if len(frames) == 1 else pd.concat(frames, axis=1)
@@ -88,7 +104,9 @@ class Prediction:
 class Bootstrap:
     """The sampling error of the directions; see `Results.bootstrap`."""
 
-    def __init__(self, directions: pd.DataFrame, standardized: pd.DataFrame, replicates: Replicates) -> None:
+    def __init__(
+        self, directions: pd.DataFrame, standardized: pd.DataFrame, replicates: Replicates
+    ) -> None:
         self._estimates, self._replicates = (directions, standardized), replicates
 
     def _spread(self, standardized: bool) -> pd.DataFrame:
@@ -126,7 +144,9 @@ class Bootstrap:
     def angles(self) -> pd.DataFrame:
         """For each resample, its principal angles with the estimate in radians, smallest first."""
         angles = self._replicates.angles
-        return pd.DataFrame(angles, columns=[f"angle{k + 1}" for k in range(angles.shape[1])], copy=True)
+        return pd.DataFrame(
+            angles, columns=[f"angle{k + 1}" for k in range(angles.shape[1])], copy=True
+        )
 
     @property
     def poorly_determined(self) -> list[str]:
@@ -136,16 +156,34 @@ class Bootstrap:
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """The standardized directions with their standard errors and intervals."""
-        estimate, se, ends = self._estimates[True], self.standardized_bse, self.conf_int(alpha, standardized=True)
+        estimate, se, ends = (
+            self._estimates[True],
+            self.standardized_bse,
+            self.conf_int(alpha, standardized=True),
+        )
         header = ["", "estimate", "std err", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
         grids = []
-        for name, departure in zip(estimate, np.quantile(self._replicates.departures, 0.9, axis=0), strict=True):
+        for name, departure in zip(
+            estimate, np.quantile(self._replicates.departures, 0.9, axis=0), strict=True
+        ):
             table = np.column_stack([estimate[name], se[name], ends.loc[name]])
-            rows = [[label, *(f"{v:z.3f}" for v in row)] for label, row in zip(estimate.index, table, strict=True)]
-            title = f"{name} per standard deviation (within {np.degrees(departure):.0f} degrees in 90% of resamples)"
+            rows = [
+                [label, *(f"{v:z.3f}" for v in row)]
+                for label, row in zip(estimate.index, table, strict=True)
+            ]
+            title = (
+                f"{name} per standard deviation (within {np.degrees(departure):.0f} degrees in "
+                "90% of resamples)"
+            )
             grids.append(Grid(title, header, rows))
-        notes = [f"{name} is too poorly determined to read: it changes from one resample to the next." for name in self.poorly_determined]
-        facts = [("Resamples:", str(self.n_resamples)), ("Dimension:", f"{estimate.shape[1]} (taken as known)")]
+        notes = [
+            f"{name} is too poorly determined to read: it changes from one resample to the next."
+            for name in self.poorly_determined
+        ]
+        facts = [
+            ("Resamples:", str(self.n_resamples)),
+            ("Dimension:", f"{estimate.shape[1]} (taken as known)"),
+        ]
         return Summary("Bootstrap of the Directions", facts, grids, notes)
 
     def __repr__(self) -> str:
@@ -160,5 +198,8 @@ class Diagnostics:
     table: pd.DataFrame
 
     def __repr__(self) -> str:
-        lines = (textwrap.fill(text, WIDTH, initial_indent="- ", subsequent_indent="  ") for text in self.findings)
+        lines = (
+            textwrap.fill(text, WIDTH, initial_indent="- ", subsequent_indent="  ")
+            for text in self.findings
+        )
         return "\n".join(lines) or "No problems found."

@@ -30,7 +30,10 @@ class Plotting(Inference):
         """At least `least` indices, even at a lower dimension: seeing nothing there is useful."""
         dimension = self._fit.attainable(max(self.dimension, least))
         if dimension < least:
-            raise SDRError(f"This plot needs {least} direction{'s' * (least > 1)}, and the fit has {dimension}.")
+            raise SDRError(
+                f"This plot needs {least} direction{'s' * (least > 1)}, and the fit has "
+                f"{dimension}."
+            )
         values = self._fit.sample.in_memory("This plot").collect(Reduction.of(self._fit, dimension))
         return pd.DataFrame(values, columns=direction_names(dimension))
 
@@ -38,11 +41,19 @@ class Plotting(Inference):
         design = self._training.design
         check_choice("response", name := name or design.responses[0], design.responses)
         values = self._fit.sample.in_memory("This plot").rows.y[:, design.responses.index(name)]
-        return pd.Series(values, name=name) if design.classes is None else _labelled(values, design.classes, name)
+        return (
+            pd.Series(values, name=name)
+            if design.classes is None
+            else _labelled(values, design.classes, name)
+        )
 
     def _groups(self) -> pd.Series | None:
         design, rows = self._training.design, self._fit.sample.in_memory("This plot").rows
-        return None if design.groups is None else _labelled(rows.cells, design.groups, design.group_column or "group")
+        return (
+            None
+            if design.groups is None
+            else _labelled(rows.cells, design.groups, design.group_column or "group")
+        )
 
     def plot(self, ax: Any = None, *, response: str | None = None) -> "Figure":
         """The response against each index, with a smooth on that index for each group.
@@ -58,12 +69,19 @@ class Plotting(Inference):
         for one, name in zip(axes, indices, strict=False):
             smooths = []
             if self._training.design.classes is None:
-                block = Block(Matrix([indices[[name]].to_numpy()]), y.to_numpy()[:, None], rows.weights)
-                smooths = [_smooth(block.take(np.flatnonzero(rows.cells == k))) for k in np.unique(rows.cells)]
+                block = Block(
+                    Matrix([indices[[name]].to_numpy()]), y.to_numpy()[:, None], rows.weights
+                )
+                smooths = [
+                    _smooth(block.take(np.flatnonzero(rows.cells == k)))
+                    for k in np.unique(rows.cells)
+                ]
             plots.response_by_index(one, indices[name], y, groups, smooths)
         return figure
 
-    def plot_indices(self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None) -> "Figure":
+    def plot_indices(
+        self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None
+    ) -> "Figure":
         """Two indices against each other, coloured by the response (name one of several) or "groups".
 
         Examples
@@ -71,10 +89,21 @@ class Plotting(Inference):
         >>> sdr.sir("y ~ x1 + x2 + x3", data).plot_indices().axes[0].get_ylabel()
         'dir2'
         """
-        indices = self._indices(max(check_count("first", first, 1), check_count("second", second, 1)))
-        colour = self._groups() if color in ("groups", self._training.design.group_column or "groups") else None
+        indices = self._indices(
+            max(check_count("first", first, 1), check_count("second", second, 1))
+        )
+        colour = (
+            self._groups()
+            if color in ("groups", self._training.design.group_column or "groups")
+            else None
+        )
         figure, (axes,) = plots.panels(ax)
-        plots.scatter(axes, indices.iloc[:, first - 1], indices.iloc[:, second - 1], self._response(color) if colour is None else colour)
+        plots.scatter(
+            axes,
+            indices.iloc[:, first - 1],
+            indices.iloc[:, second - 1],
+            self._response(color) if colour is None else colour,
+        )
         return figure
 
     def plot_scree(self, ax: Any = None) -> "Figure":
@@ -86,10 +115,17 @@ class Plotting(Inference):
         'eigenvalue'
         """
         figure, (axes,) = plots.panels(ax)
-        plots.curves(axes, self.eigenvalues.iloc[: max(20, self.dimension + 5)].to_frame(), self.dimension, "eigenvalue")
+        plots.curves(
+            axes,
+            self.eigenvalues.iloc[: max(20, self.dimension + 5)].to_frame(),
+            self.dimension,
+            "eigenvalue",
+        )
         return figure
 
-    def plot_directions(self, bootstrap: Bootstrap | None = None, *, alpha: float = 0.05, ax: Any = None) -> "Figure":
+    def plot_directions(
+        self, bootstrap: Bootstrap | None = None, *, alpha: float = 0.05, ax: Any = None
+    ) -> "Figure":
         """The standardized directions, with intervals if given the result of `bootstrap()`.
 
         Examples
@@ -102,10 +138,18 @@ class Plotting(Inference):
         ends = None if bootstrap is None else bootstrap.conf_int(alpha, standardized=True)
         if ends is not None and len(ends) != directions.size:
             raise SDRError("The bootstrap is of another model or dimension.")
-        figure, axes = plots.panels(ax, min(directions.shape[1], _MOST_PANELS), plots.coefficient_height(len(directions)))
+        figure, axes = plots.panels(
+            ax, min(directions.shape[1], _MOST_PANELS), plots.coefficient_height(len(directions))
+        )
         for one, name in zip(axes, directions, strict=False):
             interval = None if ends is None else ends.loc[[name]]
-            plots.coefficients(one, directions[name], interval, "coefficient per standard deviation", f"{100 * (1 - alpha):g}% interval")
+            plots.coefficients(
+                one,
+                directions[name],
+                interval,
+                "coefficient per standard deviation",
+                f"{100 * (1 - alpha):g}% interval",
+            )
         return figure
 
     def plot_slice_means(self, ax: Any = None) -> "Figure":
@@ -121,8 +165,12 @@ class Plotting(Inference):
             raise SDRError("plot_slice_means is for sir, save, directional and ire. Use plot().")
         indices, y = self._indices(1).iloc[:, :4], self._response(None)
         cell = fit.whitened.source.in_memory("This plot").rows.cells
+        indices -= indices.groupby(fit.whitened.group[cell]).transform("mean")
         slices = (indices / indices.std()).groupby(cell)
-        means = {str(name): (slices[name].mean().to_numpy(), slices[name].sem().fillna(0).to_numpy()) for name in indices}
+        means = {
+            str(name): (slices[name].mean().to_numpy(), slices[name].sem().fillna(0).to_numpy())
+            for name in indices
+        }
         if design.classes is not None:
             x = y.groupby(cell).first().astype(str)
         elif len(design.responses) > 1:
@@ -133,7 +181,9 @@ class Plotting(Inference):
         plots.slice_means(axes, x, means, fit.whitened.group)
         return figure
 
-    def plot_selection(self, method: str | None = None, *, ax: Any = None, **options: Any) -> "Figure":
+    def plot_selection(
+        self, method: str | None = None, *, ax: Any = None, **options: Any
+    ) -> "Figure":
         """The curve behind `select_dimension`, which takes the same arguments.
 
         Examples
@@ -160,7 +210,9 @@ class Plotting(Inference):
 
 
 def _labelled(codes: Array, levels: list[Any], name: str) -> pd.Series:
-    return pd.Series(pd.Categorical.from_codes(codes.astype(int), pd.Index(map(label_of, levels))), name=name)
+    return pd.Series(
+        pd.Categorical.from_codes(codes.astype(int), pd.Index(map(label_of, levels))), name=name
+    )
 
 
 def _smooth(block: Block) -> tuple[Array, Array]:

@@ -4,7 +4,38 @@ from .._core.errors import require_extra
 
 require_extra("sklearn", "sklearn")
 
-from ._base import Estimator  # noqa: E402
-from ._estimators import CUME, CovK, Directional, IHT, IRE, MAVE, OPG, PCR, PHD, PHDK, PLS, SAVE, SIR, SparseSIR  # noqa: E402
+from ._base import Estimator
+from ._estimators import (
+    CUME,
+    IHT,
+    IRE,
+    MAVE,
+    OPG,
+    PCR,
+    PHD,
+    PHDK,
+    PLS,
+    SAVE,
+    SIR,
+    CovK,
+    Directional,
+    SparseSIR,
+)
 
-__all__ = ['CUME', 'CovK', 'Directional', 'IHT', 'IRE', 'MAVE', 'OPG', 'PCR', 'PHD', 'PHDK', 'PLS', 'SAVE', 'SIR', 'SparseSIR', 'Estimator']
+__all__ = [
+    "CUME",
+    "IHT",
+    "IRE",
+    "MAVE",
+    "OPG",
+    "PCR",
+    "PHD",
+    "PHDK",
+    "PLS",
+    "SAVE",
+    "SIR",
+    "CovK",
+    "Directional",
+    "Estimator",
+    "SparseSIR",
+]

@@ -6,7 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.metaestimators import available_if
@@ -70,7 +75,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             before = self._principal_components(sample, method)
         fit = method.fit(sample if before is None else before.apply(sample))
         self.dimension_ = default_dimension(fit) if self.n_components is None else self.n_components
-        self.n_components_ = self._n_features_out = checked_dimension(fit, max(self.dimension_, 1), "n_components")
+        self.n_components_ = self._n_features_out = checked_dimension(
+            fit, max(self.dimension_, 1), "n_components"
+        )
         reduction = Reduction.of(fit, self.n_components_)
         if before is not None:
             reduction = Reduction(before.center, before.projection @ reduction.projection)
@@ -84,7 +91,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         components = PCR(scale=True).fit(sample)
         count = components.attainable(max(sample.n // 6, self.n_components or 1))
         warn(
-            f"{method.about.name} needs more distinct rows than features, so it is fitted to the first {count} "
+            f"{method.about.name} needs more distinct rows than features, so it is fitted to "
+            f"the first {count} "
             "principal components. SIR(ridge='cv'), SparseSIR and PLS use all the features."
         )
         return Reduction.of(components, count)
@@ -92,11 +100,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
         categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
         several = self._any_responses or np.asarray(y).shape[1:] > (1,)
-        x, y = validate_data(self, X, y, dtype=(np.float64, np.float32), multi_output=several, ensure_min_samples=3)
+        x, y = validate_data(
+            self, X, y, dtype=(np.float64, np.float32), multi_output=several, ensure_min_samples=3
+        )
         if y.dtype == object and pd.api.types.infer_dtype(y.ravel()) not in ("string", "boolean"):
             y = y.astype(float)
         self._flat, classes = y.ndim == 1, 0
-        vars(self).pop("classes_", None)
+        if hasattr(self, "classes_"):
+            del self.classes_
         if categorical or y.dtype.kind not in "fiu":
             if y.size > len(y):
                 raise SDRError("Several responses must all be numeric.")
@@ -104,10 +115,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             classes = len(self.classes_)
         rows = Block(Matrix([x]), np.array(y, dtype=float).reshape(len(x), -1))
         if sample_weight is not None:
-            rows.weights = check_array(sample_weight, ensure_2d=False, dtype=float, ensure_non_negative=True)
+            rows.weights = check_array(
+                sample_weight, ensure_2d=False, dtype=float, ensure_non_negative=True
+            )
             check_consistent_length(x, rows.weights)
             if rows.weights.ndim > 1 or not rows.weights.any():
-                raise SDRError("sample_weight must be one number for each row, with some weight not zero.")
+                raise SDRError(
+                    "sample_weight must be one number for each row, with some weight not zero."
+                )
             rows = rows if rows.weights.all() else rows.take(np.flatnonzero(rows.weights))
         if is_constant(rows.y.max(axis=0), np.ptp(rows.y, axis=0) / 2).all():
             raise SDRError("y is constant (or has one class), so there is nothing to explain.")
@@ -116,8 +131,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     def _apply(self, X: Any, link: bool) -> Array:
         check_is_fitted(self)
         x = validate_data(self, X, dtype=(np.float64, np.float32), reset=False)
-        rows, reduction = MemorySample(Block(Matrix([x]), x[:, :0]), Layout(*x.shape)), Reduction(self.mean_, self.components_.T)
-        return rows.collect((lambda block: self._link.predictor(reduction(block))) if link else reduction)
+        rows, reduction = (
+            MemorySample(Block(Matrix([x]), x[:, :0]), Layout(*x.shape)),
+            Reduction(self.mean_, self.components_.T),
+        )
+        return rows.collect(
+            (lambda block: self._link.predictor(reduction(block))) if link else reduction
+        )
 
     def transform(self, X: Any) -> Array:
         """The indices."""
@@ -130,7 +150,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             return self.classes_[values.argmax(axis=1)]
         return values[:, 0] if self._flat else values
 
-    @available_if(lambda self: hasattr(self, "classes_"))  # type: ignore[untyped-decorator]
+    @available_if(lambda self: hasattr(self, "classes_"))
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`."""
         return self._apply(X, link=True)
@@ -152,7 +172,9 @@ def _without_copies(rows: Block) -> Block:
     n, p = rows.matrix.shape
     if n > 4 * p or len(np.unique(rows.x[:, 0])) > p:
         return rows
-    _, first, which = np.unique(np.hstack([rows.y, rows.x]), return_index=True, return_inverse=True, axis=0)
+    _, first, which = np.unique(
+        np.hstack([rows.y, rows.x]), return_index=True, return_inverse=True, axis=0
+    )
     if len(first) > p:
         return rows
     distinct = rows.take(first)

@@ -26,7 +26,13 @@ class SIR(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, slices: Slices = None, ridge: float | str | None = None) -> None:
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        slices: Slices = None,
+        ridge: float | str | None = None,
+    ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.ridge = ridge
@@ -128,7 +134,9 @@ class IHT(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, moments: int = 1, kind: str = "residual") -> None:
+    def __init__(
+        self, n_components: int | None = None, *, moments: int = 1, kind: str = "residual"
+    ) -> None:
         self.n_components = n_components
         self.moments = moments
         self.kind = kind
@@ -218,7 +226,13 @@ class SparseSIR(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, slices: Slices = None, penalty: float | None = None) -> None:
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        slices: Slices = None,
+        penalty: float | None = None,
+    ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.penalty = penalty

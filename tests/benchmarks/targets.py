@@ -19,25 +19,59 @@ def row(work, ours, peer, theirs, target):
     """`target` is the least ratio of their time to ours."""
     mine = seconds(ours)
     theirs = seconds(theirs) if callable(theirs) else theirs
-    ratio = "" if theirs != theirs else f"{theirs / mine:.2f}x" + " (missed)" * (theirs / mine < target)
-    print(f"| {work} | {show(mine)} | {peer} | {show(theirs)} | {ratio} | {target:.3g}x |", flush=True)
+    ratio = (
+        "" if theirs != theirs else f"{theirs / mine:.2f}x" + " (missed)" * (theirs / mine < target)
+    )
+    print(
+        f"| {work} | {show(mine)} | {peer} | {show(theirs)} | {ratio} | {target:.3g}x |", flush=True
+    )
 
 
 def tall():
     x, y, data = simulated(10**6, 50)
     bare = seconds(lambda: dimred.SIR(y, x).fit(slice_n=10**5))
-    row("`sir`, 1,000,000 x 50", lambda: sdr.sir("y ~ .", data, dimension=2), "statsmodels", bare, 20)
-    row("`sir` and its summary, the same", lambda: str(sdr.sir("y ~ .", data).summary()), "statsmodels' bare fit", bare, 2)
+    row(
+        "`sir`, 1,000,000 x 50",
+        lambda: sdr.sir("y ~ .", data, dimension=2),
+        "statsmodels",
+        bare,
+        20,
+    )
+    row(
+        "`sir` and its summary, the same",
+        lambda: str(sdr.sir("y ~ .", data).summary()),
+        "statsmodels' bare fit",
+        bare,
+        2,
+    )
     peer = lambda: dimred.SAVE(y, x, slice_n=10**5).fit()  # noqa: E731
-    row("`save`, the same", lambda: sdr.save("y ~ .", data, slices=10, dimension=2), "statsmodels", peer, 20)
+    row(
+        "`save`, the same",
+        lambda: sdr.save("y ~ .", data, slices=10, dimension=2),
+        "statsmodels",
+        peer,
+        20,
+    )
     hessian = seconds(lambda: dimred.PHD(y, x).fit(resid=True))
     for method in (sdr.phd, sdr.iht):
-        row(f"`{method.__name__}`, the same", lambda m=method: m("y ~ .", data, dimension=2), "statsmodels pHd", hessian, 15)
+        row(
+            f"`{method.__name__}`, the same",
+            lambda m=method: m("y ~ .", data, dimension=2),
+            "statsmodels pHd",
+            hessian,
+            15,
+        )
     for method in (sdr.sir, sdr.save):
         share = extra_bytes(lambda m=method: m("y ~ .", data, slices=10, dimension=2)) / x.nbytes
         print(f"| `{method.__name__}`, extra memory | {share:.2f} of the data | | | | 0.25 |")
     x, y, data = simulated(10**5, 500)
-    row("`sir`, 100,000 x 500", lambda: sdr.sir("y ~ .", data, dimension=2), "statsmodels", lambda: dimred.SIR(y, x).fit(slice_n=10**4), 10)
+    row(
+        "`sir`, 100,000 x 500",
+        lambda: sdr.sir("y ~ .", data, dimension=2),
+        "statsmodels",
+        lambda: dimred.SIR(y, x).fit(slice_n=10**4),
+        10,
+    )
 
 
 def small():
@@ -49,24 +83,48 @@ def small():
     call = "f <- dr(y ~ ., d, nslices=10, numdir=4"
     row("`sir`, 200 x 8", fit, "`dr`", r_seconds("dr", call + ")", data), 2)
     theirs = r_seconds("dr", call + "); print(summary(f)); drop1(f, update=FALSE)", data)
-    row("the same with summary and coordinate tests", lambda: str(sdr.sir("y ~ .", data).summary()), "`dr`", theirs, 3)
+    row(
+        "the same with summary and coordinate tests",
+        lambda: str(sdr.sir("y ~ .", data).summary()),
+        "`dr`",
+        theirs,
+        3,
+    )
     x, y, data = simulated(2000, 20)
     jobs = [
-        ("all coordinate tests, 2,000 x 20", lambda: sdr.sir("y ~ .", data).test_coordinates(), "); drop1(f, update=FALSE)", 20),
+        (
+            "all coordinate tests, 2,000 x 20",
+            lambda: sdr.sir("y ~ .", data).test_coordinates(),
+            "); drop1(f, update=FALSE)",
+            20,
+        ),
         (
             "199 permutations, 4 dimensions",
-            lambda: sdr.sir("y ~ .", data).test_dimension("permutation", max_dimension=3, n_resamples=199),
+            lambda: sdr.sir("y ~ .", data).test_dimension(
+                "permutation", max_dimension=3, n_resamples=199
+            ),
             "); dr.permutation.test(f, npermute=199, numdir=4)",
             50,
         ),
-        ("`save`, 10 slices, with dimension tests", lambda: sdr.save("y ~ .", data, slices=10).test_dimension(), ", method='save'); dr.test(f)", 10),
+        (
+            "`save`, 10 slices, with dimension tests",
+            lambda: sdr.save("y ~ .", data, slices=10).test_dimension(),
+            ", method='save'); dr.test(f)",
+            10,
+        ),
         ("`ire` to dimension 4 with tests", lambda: whole_ire(data), ", method='ire')", 30),
     ]
     for work, ours, code, target in jobs:
         row(work, ours, "`dr`", r_seconds("dr", call + code, data), target)
     fit, count = sdr.sir("y ~ .", data, dimension=2), 200
     bare = seconds(lambda: SIR(2).fit(x, y))
-    row(f"{count} bootstrap replicates", lambda: fit.bootstrap(count), "as many fits on arrays", count * bare, 1)
+    row(
+        f"{count} bootstrap replicates",
+        lambda: fit.bootstrap(count),
+        "as many fits on arrays",
+        count * bare,
+        1,
+    )
 
 
 def whole_ire(data):
@@ -80,7 +138,9 @@ def ikpls_validation(x, y, folds):
     def run():
         with contextlib.redirect_stdout(io.StringIO()):
             model = PLS(algorithm=2, scale_X=False, scale_Y=False)
-            model.cross_validate(x, y, 20, folds, lambda a, b: ((a - b) ** 2).sum(axis=1), n_jobs=jobs, verbose=0)
+            model.cross_validate(
+                x, y, 20, folds, lambda a, b: ((a - b) ** 2).sum(axis=1), n_jobs=jobs, verbose=0
+            )
 
     times = []
     for jobs in (1, 2):  # noqa: B007
@@ -93,13 +153,31 @@ def components():
         return lambda: method("y ~ .", data, **options).cross_validate(folds, max_dimension=20)
 
     x, y, data = simulated(1000, 256, linear=True)
-    row("`pls` leave-one-out, 1,000 x 256", validate(sdr.pls, data, "loo"), "ikpls", ikpls_validation(x, y, np.arange(1000)), 5)
+    row(
+        "`pls` leave-one-out, 1,000 x 256",
+        validate(sdr.pls, data, "loo"),
+        "ikpls",
+        ikpls_validation(x, y, np.arange(1000)),
+        5,
+    )
     data = simulated(300, 256, linear=True)[2]
     theirs = r_seconds("pls", "pcr(y ~ ., 20, data=d, validation='LOO')", data)
     row("`pcr` leave-one-out, 300 x 256", validate(sdr.pcr, data, "loo"), "R `pls`", theirs, 10)
     x, y, data = simulated(10**5, 500, linear=True)
-    row("`pls` 10-fold, 100,000 x 500", validate(sdr.pls, data, 10), "ikpls", ikpls_validation(x, y, np.arange(10**5) % 10), 2)
-    row("`pls` fit, the same", lambda: sdr.pls("y ~ .", data, dimension=20).params, "X'X", lambda: x.T @ x, 1 / 1.5)
+    row(
+        "`pls` 10-fold, 100,000 x 500",
+        validate(sdr.pls, data, 10),
+        "ikpls",
+        ikpls_validation(x, y, np.arange(10**5) % 10),
+        2,
+    )
+    row(
+        "`pls` fit, the same",
+        lambda: sdr.pls("y ~ .", data, dimension=20).params,
+        "X'X",
+        lambda: x.T @ x,
+        1 / 1.5,
+    )
 
 
 def local():
@@ -107,12 +185,22 @@ def local():
         fit = method("y ~ .", data, target=target, dimension=4)
         return [fit.with_dimension(d).directions for d in range(1, 5)]
 
-    for method, target, name, ratio in [(sdr.opg, "mean", "meanOPG", 3), (sdr.mave, "mean", "meanMAVE", 3), (sdr.mave, "central", "csMAVE", 5)]:
+    for method, target, name, ratio in [
+        (sdr.opg, "mean", "meanOPG", 3),
+        (sdr.mave, "mean", "meanMAVE", 3),
+        (sdr.mave, "central", "csMAVE", 5),
+    ]:
         for n in (400, 2000, 10000):
             data = simulated(n, 10)[2]
             theirs = r_seconds("MAVE", f"mave(y ~ ., d, method='{name}', max.dim=4)", data)
             ours = lambda m=method, d=data, t=target: to_four(m, d, t)  # noqa: E731
-            row(f"`{method.__name__}`, {target}, dimensions 1 to 4, {n:,} x 10", ours, "R `MAVE`", theirs, ratio)
+            row(
+                f"`{method.__name__}`, {target}, dimensions 1 to 4, {n:,} x 10",
+                ours,
+                "R `MAVE`",
+                theirs,
+                ratio,
+            )
 
 
 def plumbing():
@@ -120,12 +208,24 @@ def plumbing():
     from sdrmodels._api.fitting import read
     from sdrmodels._design.training import RowOptions
 
-    row("design of `y ~ .`, 20,000 columns", lambda: read("y ~ .", data, RowOptions()), "formulaic", lambda: formulaic.model_matrix("y ~ .", data), 5)
+    row(
+        "design of `y ~ .`, 20,000 columns",
+        lambda: read("y ~ .", data, RowOptions()),
+        "formulaic",
+        lambda: formulaic.model_matrix("y ~ .", data),
+        5,
+    )
 
     def importing(name):
         return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
 
-    row("`import sdrmodels`", importing("sdrmodels"), "`import formulaic`", importing("formulaic"), 1 / 1.3)
+    row(
+        "`import sdrmodels`",
+        importing("sdrmodels"),
+        "`import formulaic`",
+        importing("formulaic"),
+        1 / 1.3,
+    )
 
 
 if __name__ == "__main__":

@@ -33,7 +33,10 @@ def extra_bytes(work):
 @cache
 def has_r(package):
     command = ["Rscript", "-e", f"library({package})"]
-    return bool(shutil.which("Rscript")) and subprocess.run(command, capture_output=True).returncode == 0
+    return (
+        bool(shutil.which("Rscript"))
+        and subprocess.run(command, capture_output=True).returncode == 0
+    )
 
 
 def r_seconds(package, code, data):
@@ -58,11 +61,23 @@ def simulated(n, p, linear=False):
     rng = np.random.default_rng(n + p)
     x, noise = 3 + rng.standard_normal((n, p)), 0.5 * rng.standard_normal(n)
     if linear:
-        x += rng.standard_normal((n, 30)) @ (rng.standard_normal((30, p)) / np.arange(1, 31)[:, None])
-    y = x @ rng.standard_normal(p) / p**0.5 if linear else (x[:, 0] - 3) / (0.5 + (x[:, 1] - 1.5) ** 2)
+        x += rng.standard_normal((n, 30)) @ (
+            rng.standard_normal((30, p)) / np.arange(1, 31)[:, None]
+        )
+    y = (
+        x @ rng.standard_normal(p) / p**0.5
+        if linear
+        else (x[:, 0] - 3) / (0.5 + (x[:, 1] - 1.5) ** 2)
+    )
     data = pd.DataFrame(x, columns=[f"x{j + 1}" for j in range(p)])
     return x, y + noise, data.assign(y=y + noise)
 
 
 def show(value):
-    return "not installed" if value != value else f"{value:.3g} s" if value >= 0.1 else f"{1000 * value:.3g} ms"
+    return (
+        "not installed"
+        if value != value
+        else f"{value:.3g} s"
+        if value >= 0.1
+        else f"{1000 * value:.3g} ms"
+    )

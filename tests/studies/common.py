@@ -47,6 +47,9 @@ def li(x, noise):
 
 
 def markdown(table, digits=1):
-    rows = [[f"{v:.{digits}f}" if isinstance(v, float) else str(v) for v in row] for row in table.to_numpy(object)]
+    rows = [
+        [f"{v:.{digits}f}" if isinstance(v, float) else str(v) for v in row]
+        for row in table.to_numpy(object)
+    ]
     lines = [list(map(str, table.columns)), ["---"] * table.shape[1], *rows]
     return "\n".join("| " + " | ".join(line).replace("nan", "") + " |" for line in lines)

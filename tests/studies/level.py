@@ -88,9 +88,12 @@ def run_cell(method, design, n, p, d, runs, classical):
             record["coordinate power"] = fit.test_coordinates(drop="x1")["pvalue"].item()
         if classical and method in ("sir", "save", "phd") and run < runs // 4:
             found = fit.test_dimension("classical", max_dimension=d)["pvalue"].tolist()
-            record |= {"classical dimension": pvalue for pvalue in found[d:]}
+            if len(found) > d:
+                record["classical dimension"] = found[d]
             if method != "phd":
-                record["classical coordinate"] = fit.test_coordinates(drop=f"x{p}", method="classical")["pvalue"].item()
+                record["classical coordinate"] = fit.test_coordinates(
+                    drop=f"x{p}", method="classical"
+                )["pvalue"].item()
         assert not np.isnan(list(record.values())).any()
         records.append(record)
     pvalues = pd.DataFrame(records)
@@ -119,8 +122,12 @@ def report(results):
     for (method, design), cell in results.groupby(["method", "design"], sort=False):
         levels = cell[LEVELS].stack().dropna()
         row = {"method": method, "design": design, **{name: span(cell[name]) for name in LEVELS}}
-        row["below 3.5, above 6.5"] = f"{(levels < 3.5).sum()}, {(levels > 6.5).sum()} of {len(levels)}"
-        row["power"] = "{:.0f}, {:.0f}".format(*cell[["dimension power", "coordinate power"]].mean())
+        row["below 3.5, above 6.5"] = (
+            f"{(levels < 3.5).sum()}, {(levels > 6.5).sum()} of {len(levels)}"
+        )
+        row["power"] = "{:.0f}, {:.0f}".format(
+            *cell[["dimension power", "coordinate power"]].mean()
+        )
         rows.append(row | {name: span(cell[name]) for name in cell.filter(like="classical")})
     print(markdown(pd.DataFrame(rows)))
 
@@ -129,11 +136,16 @@ if __name__ == "__main__":
     parser = arguments(__doc__, 2000)
     parser.add_argument("--methods", nargs="*", default=list(METHODS))
     parser.add_argument("--designs", nargs="*")
-    parser.add_argument("--fraction", type=int, choices=(1, 3, 9), default=1, help="run 1/k of the cells")
+    parser.add_argument(
+        "--fraction", type=int, choices=(1, 3, 9), default=1, help="run 1/k of the cells"
+    )
     parser.add_argument("--no-classical", action="store_true")
     parser.add_argument("--save", type=Path, help="a CSV file for every cell's rates")
     args = parser.parse_args()
-    work = [(*cell, args.runs, not args.no_classical) for cell in cells(args.methods, args.designs, args.fraction)]
+    work = [
+        (*cell, args.runs, not args.no_classical)
+        for cell in cells(args.methods, args.designs, args.fraction)
+    ]
     found = []
     for row in in_parallel(run_cell, work, args.jobs):
         found.append(row)

@@ -35,7 +35,9 @@ def curved(rng, n):
 
 
 def discrete(rng, n):
-    x = np.hstack([rng.poisson(2, (n, 3)) - 2, rng.integers(2, size=(n, 4)), rng.standard_normal((n, 3))])
+    x = np.hstack(
+        [rng.poisson(2, (n, 3)) - 2, rng.integers(2, size=(n, 4)), rng.standard_normal((n, 3))]
+    )
     y = 0.5 * (x @ FIRST) ** 2 + 2 * np.tanh(x @ SECOND) + 0.5 * rng.standard_normal(n)
     return x, y, np.column_stack([FIRST, SECOND])
 
@@ -47,14 +49,20 @@ def spread(rng, n):
 
 
 MODELS = {model.__name__: model for model in (normal, skewed, curved, discrete, spread)}
-R_METHODS = {("mave", "mean"): "meanMAVE", ("opg", "mean"): "meanOPG", ("mave", "central"): "csMAVE", ("opg", "central"): "csOPG"}
+R_METHODS = {
+    ("mave", "mean"): "meanMAVE",
+    ("opg", "mean"): "meanOPG",
+    ("mave", "central"): "csMAVE",
+    ("opg", "central"): "csOPG",
+}
 
 
 def r_directions(data, method, dimension):
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(Path(folder) / "data.csv", index=False)
         code = (
-            f"fit <- MAVE::mave(y ~ ., read.csv('data.csv'), method='{method}', max.dim={dimension});"
+            f"fit <- MAVE::mave(y ~ ., read.csv('data.csv'), method='{method}', "
+            f"max.dim={dimension});"
             f"cat(fit$dir[[{dimension}]], file='out.txt')"
         )
         subprocess.run(["Rscript", "-e", code], cwd=folder, check=True, capture_output=True)
@@ -66,15 +74,28 @@ def run_cell(name, target, model, n, runs, with_r, cache):
     for run in range(runs):
         x, y, truth = MODELS[model](rng, n)
         data, d = frame(x, y), truth.shape[1]
-        ours.append(sdr.trace_correlation(getattr(sdr, name)("y ~ .", data, target=target, dimension=d), truth))
+        ours.append(
+            sdr.trace_correlation(
+                getattr(sdr, name)("y ~ .", data, target=target, dimension=d), truth
+            )
+        )
         kept = cache and cache / f"{name}-{target}-{model}-{n}-{run}.json"
         if kept and kept.exists():
             theirs.append(json.loads(kept.read_text()))
         elif with_r:
-            theirs.append(sdr.trace_correlation(r_directions(data, R_METHODS[name, target], d), truth))
+            theirs.append(
+                sdr.trace_correlation(r_directions(data, R_METHODS[name, target], d), truth)
+            )
             if kept:
                 kept.write_text(json.dumps(theirs[-1]))
-    return {"method": f"{name}, {target}", "model": model, "n": n, "runs": runs, "ours": np.mean(ours), "R": np.mean(theirs or np.nan)}
+    return {
+        "method": f"{name}, {target}",
+        "model": model,
+        "n": n,
+        "runs": runs,
+        "ours": np.mean(ours),
+        "R": np.mean(theirs or np.nan),
+    }
 
 
 if __name__ == "__main__":
@@ -84,11 +105,20 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with_r = has_r_package("MAVE")
     cells = [
-        (name, target, model, n, max(1, args.runs * 400 // n, args.runs // 4 * (n <= 2000)), with_r, args.cache)
+        (
+            name,
+            target,
+            model,
+            n,
+            max(1, args.runs * 400 // n, args.runs // 4 * (n <= 2000)),
+            with_r,
+            args.cache,
+        )
         for n in args.sizes
         for name, target in R_METHODS
         for model in MODELS
-        if (target == "central" or model != "spread") and ((name, target) != ("opg", "central") or n == 400)
+        if (target == "central" or model != "spread")
+        and ((name, target) != ("opg", "central") or n == 400)
     ]
     results = pd.DataFrame(in_parallel(run_cell, cells, args.jobs))
     print(markdown(results, 4))
