@@ -1,4 +1,4 @@
-"""The tests of dimension and coordinates. Their level over the whole grid is in studies/level.py."""
+"""The tests of dimension and coordinates. studies/level.py has their level over a grid."""
 
 import numpy as np
 import pandas as pd

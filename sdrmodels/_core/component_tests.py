@@ -69,7 +69,7 @@ def randomization_tests(
     nulls: Sequence[int],
     resampling: Resampling,
 ) -> list[Test]:
-    """Does the best larger dimension predict held-out rows better? `losses` is by row and dimension.
+    """Does the best larger dimension have smaller held-out `losses` (by row and dimension)?
 
     Each row's signs come from a hash of its values, so no order of the rows is needed.
     """

@@ -83,7 +83,7 @@ class Dummies:
 
 @dataclass(frozen=True)
 class Interaction:
-    """All products of the parts' columns, the first part's varying fastest; the first `skip` left out."""
+    """The parts' columns multiplied, the first part's varying fastest, from column `skip` on."""
 
     parts: Sequence[Panel]
     skip: int

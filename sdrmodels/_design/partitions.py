@@ -55,7 +55,7 @@ class _Recipe:
 
 @dataclass
 class _Survey:
-    """What a partition tells of the design. Where `needs` has anything, the rest is not known yet."""
+    """What a partition tells of the design; only its row counts until it has no `needs`."""
 
     n: int
     dropped: int

@@ -135,7 +135,7 @@ class _Parser:
         return tuple(dict.fromkeys(found))
 
     def sum(self, depth: int) -> Node:
-        parts = []
+        parts: list[Node] = []
         while not parts or self.peek() in ("+", "-"):
             negative = False
             while sign := self.accept("+", "-"):

@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Fit)
 
 
 def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
-    """Refits to rows drawn within groups. A few may fail, as when a rare class is not drawn twice."""
+    """Refits to rows drawn within groups. A few may fail, as when a rare class is missed."""
     sample = fit.sample.in_memory("The bootstrap")
     sample = sample.with_x(np.ascontiguousarray(sample.rows.x))
     failures = 0

@@ -1,4 +1,4 @@
-"""Checks of what the methods assume. Each is quiet unless the evidence is strong and the effect large."""
+"""Checks of what the methods assume. Each needs strong evidence and a large effect."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -95,7 +95,7 @@ class Diagnosis:
         return min(float(strength) ** 2, 1.0), form.test().pvalue
 
     def linearity(self) -> Check:
-        """Do the other directions bend with the indices? `where` has the predictor that bends most."""
+        """Do the other directions bend with the indices? `where`: the column that does most."""
         if not self._splits or self._space is None:
             return Check()
         z, loadings, _ = self._space
@@ -180,7 +180,7 @@ class Diagnosis:
         return Check(len(found) > 0, leverage.max(), pvalues[0], tuple(found.tolist()))
 
     def ties(self) -> Check:
-        """A pile of one value in a response that has many. `where`: -1 at the bottom, 1 at the top."""
+        """A pile of one value in a response that has many. `where`: -1 lowest, 1 highest."""
         if self._all.layout.classes:
             return Check()
         values, counts = np.unique(self._all.rows.y[:, 0], return_counts=True)
@@ -191,7 +191,7 @@ class Diagnosis:
         return Check(bool(piled and share > (0.03 if end else 0.1)), share, np.nan, (end,))
 
     def slice_count(self) -> Check:
-        """Would half or twice the slices change a clear conclusion? `where`: the count that does."""
+        """Would half or twice the slices change a clear conclusion? `where`: that count."""
         fit = self.fit
         if not isinstance(fit, SlicedFit) or fit.sample.layout.classes:
             return Check()

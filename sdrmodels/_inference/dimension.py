@@ -8,7 +8,7 @@ from .hypotheses import dimension_tests, first_accepted
 
 def default_dimension(fit: Fit) -> int:
     if fit.selection == "cv":
-        return cross_validate(fit).choose("one_se")
+        return cross_validate(fit.stand_in).choose("one_se")
     return first_accepted(dimension_tests(fit), 0.05)
 
 

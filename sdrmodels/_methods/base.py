@@ -126,6 +126,11 @@ class Fit(ABC):
     def joint_test(self, hypothesis: Hypothesis, dimension: int, kind: str) -> Test:
         raise SDRError("joint=True, which tests the dimension too, is offered by sir and ire.")
 
+    @property
+    def stand_in(self) -> "Fit":
+        """The fit whose cross-validated error chooses the dimension: perhaps to scores of y."""
+        return self
+
     def fold_losses(self, folds: Folds, top: int) -> tuple[Array, Array] | None:
         """Cross-validation without refitting, if the method has a way; see `crossval`."""
         return None

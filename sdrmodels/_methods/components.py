@@ -129,7 +129,7 @@ class ComponentFit(Fit):
         return System.of(frame, Sums.of(self.sample, frame))
 
     def _solve(self, count: int) -> tuple[System, Components]:
-        """From x'x if that is accurate enough for so many components; else on the principal axes."""
+        """From x'x if that is accurate enough for so many; else on the principal axes."""
         count = max(count, 1)
         if ("solved", count) not in self.memo:
             system = self._plain

@@ -1,14 +1,16 @@
 """What ridge SIR and sparse SIR share: standardized rows in memory, their slices, and folds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread
-from .._core.sample import Sample
+from .._core.sample import MemorySample, Sample
 from .._core.slicing import slice_response
 from .._core.whitening import check_dense, check_finite
 from .base import Fit, oriented
@@ -77,6 +79,19 @@ class PenalizedFit(Fit):
         )
         self._basis = oriented(coefficients / self._scale[:, None], correlation, self.spread)
         self.eigenvalues, self.max_dimension = eigenvalues, coefficients.shape[1]
+
+    @cached_property
+    def stand_in(self) -> Fit:
+        """On the slices' numbers, since a few extreme responses would decide a squared error."""
+        sample = self.sample.in_memory("")
+        if sample.layout.classes or sample.layout.responses > 1:
+            return self
+        ranked = copy(self)
+        ranked.sample = MemorySample(
+            replace(sample.rows, y=self._cell[:, None] + 1.0), sample.layout
+        )
+        ranked.method = replace(self.method, slices=len(self.slice_sizes))
+        return ranked
 
     def basis(self, dimension: int) -> Array:
         return self._basis[:, :dimension]

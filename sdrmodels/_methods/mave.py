@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from .._core.screening import screen
 from .._core.slicing import slice_response
 from .._core.subspace import complement
 from .._core.whitening import check_dense, whiten
-from .base import About, Hypothesis, Method
+from .base import About, Fit, Hypothesis, Method
 from .kernel import WhitenedFit
 from .sliced import cumulative_mix, first_response, indicator_table
 
@@ -130,9 +130,9 @@ def _principal(products: Array) -> tuple[Array, Array]:
 
 
 def _search(windows: Windows) -> tuple[Array, Array]:
-    """OPG in a metric that narrows the windows along the gradients found so far, at no fixed dimension."""
+    """OPG at no fixed dimension, in windows that narrow along the gradients found so far."""
     n, p = len(windows.z), int(windows.z.shape[1])
-    wanted = min(max(3 * p, n**0.6), n / 3)
+    wanted = min(max(3.0 * p, float(n**0.6)), n / 3)
     # With many predictors round windows are nearly flat, so lean on the global trend and curvature.
     z, t = windows.z, windows.t * windows.weights[:, None] / n
     trend = z.T @ t
@@ -161,7 +161,7 @@ def refine(method: LocalMethod, windows: Windows, basis: Array) -> Solution:
             method.update(local, windows.weights[: windows.anchors], basis)
         )
         new = vectors[:, :d] * np.sqrt(values[:d]) @ vectors[:, :d].T
-        change = np.linalg.norm(new - root) / max(np.linalg.norm(new), 1e-300)
+        change = np.linalg.norm(new - root) / (np.linalg.norm(new) + 1e-300)
         # Ever shorter steps damp a direction that only follows noise, and so would never settle.
         pace = min(1.0, 8 / (step + 1))
         root = root + pace * (new - root)
@@ -213,6 +213,16 @@ class LocalFit(WhitenedFit):
     @property
     def eigenvalues(self) -> Array:  # type: ignore[override]
         return self._start[0]
+
+    @cached_property
+    def stand_in(self) -> Fit:
+        """The response's own squared error cannot show a direction of its variance."""
+        sample = self.sample.in_memory("")
+        if self.method.target == "mean" or sample.layout.classes:
+            return self
+        scores = self._targets[:, : 3 * sample.layout.responses]
+        rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
+        return LocalFit(replace(self.method, target="mean"), MemorySample.of(rows))
 
     def solution(self, dimension: int) -> Solution:
         if ("solution", dimension) not in self.memo:
@@ -304,7 +314,7 @@ def _targets(sample: MemorySample, target: str) -> Array:
         parts = []
         for column in rows.y.T:
             if column.min() < column.max():
-                single = MemorySample.of(type(rows)(rows.matrix, column[:, None], rows.weights))
+                single = MemorySample.of(replace(rows, y=column[:, None]))
                 cell = slice_response(single, 40)(single.rows).cells
                 shares = np.bincount(cell, rows.w) / sample.n
                 parts.append((indicator_table(shares) @ cumulative_mix(shares, 6))[cell])

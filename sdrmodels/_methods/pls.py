@@ -1,4 +1,4 @@
-"""Partial least squares by the kernel algorithm (Dayal and MacGregor 1997), for many sets at once."""
+"""Partial least squares by the kernel algorithm (Dayal and MacGregor 1997), over many folds."""
 
 from dataclasses import dataclass
 

@@ -85,7 +85,7 @@ class RidgeFit(PenalizedFit):
 
 
 def _solve(variances: Array, cross: Array, ridge: float) -> tuple[Array, Array, Array]:
-    """For uncorrelated predictors: the directions, the eigenvalues and the mixes of slice scores."""
+    """For uncorrelated predictors: directions, eigenvalues and mixes of slice scores."""
     root = np.sqrt(variances + ridge)[:, None]
     left, values, right = np.linalg.svd(cross / root, full_matrices=False)
     return left / root, values**2, right.T

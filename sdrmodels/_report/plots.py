@@ -147,7 +147,7 @@ def curves(
 def coefficients(
     ax: "Axes", values: pd.Series, interval: pd.DataFrame | None, unit: str, band: str
 ) -> None:
-    """A curve where the names are numbers, as wavelengths are; else a dot for each of the largest."""
+    """A curve where the names are numbers, as wavelengths are; else dots for the largest."""
     names = values.index.to_series().astype(str)
     place = pd.to_numeric(names, errors="coerce")
     if (

@@ -38,7 +38,7 @@ def _csv_text(text: str) -> str:
     )
 
 
-class SummaryTable(SimpleTable):  # type: ignore[misc]
+class SummaryTable(SimpleTable):
     def __init__(self, grid: Grid) -> None:
         super().__init__(**_arguments(grid, str))
         self._grid = grid

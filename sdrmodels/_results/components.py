@@ -132,7 +132,7 @@ class ComponentResults(Results):
 
     @property
     def vip(self) -> pd.Series:
-        """Variable importance in projection. The mean of the squares is 1, or at dimension 0 all are 0."""
+        """Variable importance in projection. Its mean square is 1, unless the dimension is 0."""
         importance = self.explained_variance["y"].to_numpy()
         squares = self.weights**2 @ importance / max(importance.sum(), 1e-300)
         return ((len(squares) * squares) ** 0.5).rename("vip")

@@ -16,7 +16,7 @@ from .._inference import hypotheses, selection
 from .._inference.bootstrap import bootstrap
 from .._inference.crossval import Validation, cross_validate
 from .._inference.stepwise import eliminate
-from .._methods.base import Hypothesis
+from .._methods.base import Fit, Hypothesis
 from .estimates import Estimates
 from .findings import diagnose
 from .frames import by_dimension, test_frame
@@ -182,6 +182,7 @@ class Inference(Estimates):
 
     def _validate(
         self,
+        fit: Fit,
         folds: Any = 10,
         max_dimension: int | None = None,
         groups: Any = None,
@@ -189,14 +190,12 @@ class Inference(Estimates):
         rng: Seed = None,
     ) -> Validation:
         folds, clusters = self._fold_codes(folds, groups)
-        return cross_validate(
-            self._fit, folds, max_dimension, clusters, repeats, rng, self._smoother
-        )
+        return cross_validate(fit, folds, max_dimension, clusters, repeats, rng, self._smoother)
 
     def _validation_frame(self, found: Validation) -> pd.DataFrame:
         design = self._training.design
         columns = {"rmse" if design.classes is None else "error_rate": found.error, "se": found.se}
-        if len(design.responses) > 1:
+        if found.by_response.shape[1] == len(design.responses) > 1:
             columns |= {
                 f"rmse[{name}]": error
                 for name, error in zip(design.responses, found.by_response.T, strict=True)
@@ -240,7 +239,9 @@ class Inference(Estimates):
         >>> errors["rmse"].round(1).tolist()
         [1.7, 0.5]
         """
-        return self._validation_frame(self._validate(folds, max_dimension, groups, repeats, rng))
+        return self._validation_frame(
+            self._validate(self._fit, folds, max_dimension, groups, repeats, rng)
+        )
 
     def select_dimension(self, method: str | None = None, **options: Any) -> DimensionSelection:
         """Choose the dimension. Every method can answer 0. The result itself does not change.
@@ -275,7 +276,7 @@ class Inference(Estimates):
         if method == "cv":
             rule = options.pop("rule", "one_se")
             check_choice("rule", rule, ("one_se", "min"))
-            found = self._validate(**options)
+            found = self._validate(self._fit.stand_in, **options)
             how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
             return DimensionSelection(found.choose(rule), self._validation_frame(found), how)
         resampling = Resampling(options.get("n_resamples"), options.get("rng"))

@@ -73,7 +73,7 @@ class Prediction:
         return self._se.reshape(self.predicted_mean.shape).copy()
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
-        """Intervals for the mean, or with `obs` for a new observation; the ends are the last axis."""
+        """Lower and upper ends for the mean, or with `obs` for a new observation."""
         t, low, high = self._uncertainty.multipliers(check_positive("alpha", alpha, 1))
         steps = (low * self._scale, high * self._scale) if obs else (-t * self._se, t * self._se)
         return np.stack(
@@ -81,7 +81,7 @@ class Prediction:
         )
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """statsmodels' six columns and `extrapolation`; under each response, if there are several."""
+        """statsmodels' six columns and `extrapolation`; for each response, if several."""
         ends = [self.conf_int(obs, alpha).reshape(*self._mean.shape, 2) for obs in (False, True)]
         table = np.concatenate([self._mean[..., None], self._se[..., None], *ends], axis=2)
         names = [
@@ -150,7 +150,7 @@ class Bootstrap:
 
     @property
     def poorly_determined(self) -> list[str]:
-        """The directions that lie over 45 degrees from a tenth or more of the resamples' subspaces."""
+        """The directions that lie over 45 degrees from a tenth of the resamples' subspaces."""
         far = np.quantile(self._replicates.departures, 0.9, axis=0) > _UNREADABLE
         return [str(name) for name in self._estimates[0].columns[far]]
 

@@ -82,7 +82,7 @@ class Plotting(Inference):
     def plot_indices(
         self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None
     ) -> "Figure":
-        """Two indices against each other, coloured by the response (name one of several) or "groups".
+        """Two indices against each other, coloured by a response or by "groups".
 
         Examples
         --------

@@ -229,6 +229,8 @@ class Results(Plotting):
                 f"{about.blind_to}."
             )
         yield from fit.notes(self.dimension)
+        if self._given is None and fit.stand_in is not fit:
+            yield "The cross-validated errors are of scores of the response's rank, not its units."
         if fit.aliased.any():
             yield left_out(fit.aliased, self._training.design.columns)
         at_risk = fit.needs_constant_variance and isinstance(fit.sample, MemorySample)

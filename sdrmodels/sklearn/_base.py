@@ -30,7 +30,7 @@ from .._methods.pcr import PCR
 
 @dataclass
 class _Link:
-    """From indices to predictions, fitted on first use: a pipeline often wants `transform` alone."""
+    """From indices to predictions; fitted on first use, since `transform` often suffices."""
 
     own: Predictor | None
     indices: MemorySample | None
@@ -40,7 +40,7 @@ class _Link:
         return self.own or fit_predictor(self.indices)  # type: ignore[arg-type]
 
 
-class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixin, BaseEstimator):
     """A reduction that also predicts.
 
     Numbers in `y` are a numeric response; text, booleans or a pandas categorical are classes.
@@ -58,6 +58,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     """
 
     n_components: int | None
+    classes_: Array
     # scikit-learn's tag promises any number of responses; slicing takes only a few.
     _any_responses: ClassVar[bool] = False
 
