@@ -93,6 +93,13 @@ class TestCrossValidation:
             < fit.cross_validate(5, groups=data.index)["rmse"][10]
         )
 
+    def test_equal_classes_do_not_become_the_folds(self):
+        dose = np.arange(200) % 10
+        data = simulated(200, 2).assign(y=dose)
+        assert sdr.pls("y ~ .", data).cross_validate()["rmse"][0] == pytest.approx(
+            dose.std(), rel=0.02
+        )
+
     def test_repeats_and_rng(self):
         fit = sdr.pls("y ~ x1 + x2 + x3", self.data)
         for options in ({}, {"groups": "subject"}):

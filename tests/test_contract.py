@@ -108,8 +108,8 @@ def test_with_groups(name, pooled, monkeypatch):
 
 def test_pickles_work_in_another_process(tmp_path):
     data, offset = DATA.assign(f=["a", "b", "c"] * 80), 9  # noqa: F841
-    formula = "y ~ scale(x1) + np.log(x2 + offset) + bs(x3, df=3) + f:x4"
-    fits = {}
+    formula = "y ~ scale(x1) + np.log(x2 + offset) + squash(x3) + bs(x3, df=3) + f:x4"
+    fits, squash = {}, lambda values: np.tanh(values)  # noqa: F841
     for name, method in METHODS.items():
         fits[name] = method(formula, data, dimension=1)
     expected = {name: (one.predict(data), str(one.summary())) for name, one in fits.items()}

@@ -89,12 +89,29 @@ def test_small_data_get_the_same_jackknife():
 
 
 @pytest.mark.parametrize(
-    "term", ["bs(x1, df=4)", "poly(x1, 2)", "I(x1 - x1.mean())", "rank(x1)", "I(x1 > median(x1))"]
+    "term",
+    [
+        "bs(x1, df=4)",
+        "poly(x1, 2)",
+        "I(x1 - x1.mean())",
+        "I(x1 > median(x1[k == 1]))",
+        "rank(x1)",
+        "I(x1 > median(x1))",
+    ],
 )
 def test_inexact_transforms_are_refused_by_name(term):
     with pytest.raises(sdr.SDRError, match="partition") as caught:
         sdr.sir(f"y ~ x2 + {term}", dd.from_pandas(DATA, 3))
     assert term in str(caught.value)
+
+
+def test_fitted_values_are_of_the_rows_used_as_they_were():
+    lazy, options = dd.from_pandas(DATA, 3), {"subset": "f %in% c('a', 'b')"}
+    fit = sdr.sir("y ~ x1 + x2 + f", lazy, **options)
+    lazy["x1"] = 0.0
+    pd.testing.assert_series_equal(
+        fit.fittedvalues.compute(), sdr.sir("y ~ x1 + x2 + f", DATA, **options).fittedvalues
+    )
 
 
 def test_what_needs_memory_says_so():

@@ -94,6 +94,22 @@ def test_subset(subset):
     )
 
 
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("k == 1 | x3 > 0", (DATA["k"] == 1) | (~GAPS & (DATA["x3"] > 0))),
+        ("!(x3 > 0)", ~GAPS & (DATA["x3"] <= 0)),
+        ("f != 'a'", ~GAPS & (DATA["f"] != "a")),
+        ("!is.na(x3)", ~GAPS),
+    ],
+)
+def test_a_condition_has_three_valued_logic(condition, expected):
+    data = DATA.assign(x3=DATA["x3"].mask(GAPS), f=DATA["f"].mask(GAPS))
+    assert sdr.sir("y ~ x1 + x2", data, subset=condition).fittedvalues.index.equals(
+        data.index[expected]
+    )
+
+
 def test_a_series_of_weights_goes_by_its_index():
     weights = pd.Series(RNG.gamma(3, size=200))
     assert_same_fit(
@@ -127,6 +143,7 @@ def test_classes(convert):
             {},
             "x1 holds numbers as text, such as 'n/a'",
         ),
+        ({"k": [f"{k % 30} kg" for k in range(200)]}, {}, "k holds numbers as text"),
         ({"y": DATA["y"].astype(str)}, {}, "y holds numbers as text"),
         ({"f": DATA["f"].mask(GAPS, "a ")}, {}, "differ only in spaces"),
         ({"id": [f"case {k}" for k in range(200)]}, {}, "id has 200 different values.*identifier"),
@@ -266,6 +283,12 @@ class TestNewData:
         trained = sdr.sir("y ~ x1 + k", DATA.astype({"k": str}).astype({"k": "category"}))
         assert_allclose(trained.predict(DATA.astype({"k": dtype})), trained.fittedvalues)
 
+    def test_an_expression_reads_a_factor_as_in_training(self):
+        grade = pd.Categorical.from_codes(DATA["k"] % 3, ["low", "mid", "high"], ordered=True)
+        data = DATA.assign(grade=grade, k=DATA["k"].astype("category"))
+        fit = sdr.sir("y ~ x1 + I(grade >= 'mid') + I(k == 2)", data, dimension=3)
+        assert_allclose(fit.transform(data.astype({"grade": str, "k": str})), fit.transform())
+
     def test_errors(self):
         x3 = DATA["x3"]  # noqa: F841
         for new, message in [
@@ -285,7 +308,10 @@ class TestNewData:
         def zscore(values):
             return (values - values.mean()) / values.std()
 
-        for term in ("zscore(x1)", "rank(x1)", "x1.cumsum()"):
+        def cap(values):
+            return values.clip(upper=values.mean() + 2 * values.std())
+
+        for term in ("zscore(x1)", "cap(x1)", "rank(x1)", "x1.cumsum()"):
             with pytest.raises(sdr.SDRError, match="depends on the other rows"):
                 sdr.sir(f"y ~ {term} + x2", DATA).transform(DATA)
 

@@ -82,6 +82,14 @@ def test_columns_are_formulaics(terms):
         ("as.numeric(x1 > 1e-3)", x1 > 1e-3),
         ("poly(k, 2, raw = TRUE)", np.c_[k, k**2]),
         ("Q('x1')", x1),
+        ("I(3 * k %/% 2 + 2 * k %% 3 + (2 * k) %% 3)", 3 * (k // 2) + 2 * (k % 3) + 2 * k % 3),
+        ("I(k %in% 2:4)", k.between(2, 4)),
+        ("I(1 < k < 4)", k.between(2, 3)),
+        ("I(f not in ['a'])", DATA["f"] != "a"),
+        ("I(factor(k) == '2')", k == 2),
+        ("round(x1, digits = 1)", x1.round(1)),
+        ("factor(g, labels = c('U', 'V'))", DATA["g"] == "v"),
+        ("factor(f, labels = c('A', 'rest', 'rest'))", DATA["f"] != "a"),
     ],
 )
 def test_r_expressions(term, expected):
@@ -96,6 +104,8 @@ def test_r_expressions(term, expected):
         ("y ~ x1 + factor(k)", "y ~ x1 + C(k)"),
         ("y ~ x1 + as.factor(k)", "y ~ x1 + C(k)"),
         ("y ~ x1 + relevel(f, ref = 'c')", "y ~ x1 + f"),
+        ("y ~ x1 + relevel(factor(k), ref = '2')", "y ~ x1 + factor(k, levels = 1:8)"),
+        ("cbind(u = y, v = pos) ~ x1 + x2", "y + pos ~ x1 + x2"),
         ("y ~ x1 + f:g", "y ~ x1 + f * g"),
         ("y ~ x1 + interaction(f, g)", "y ~ x1 + f * g"),
         ("y ~ g + x1 %in% g", "y ~ g * x1"),
@@ -121,6 +131,18 @@ def test_the_dot_leaves_out_what_is_used_otherwise():
         "k",
         "f",
     ]
+
+
+def test_a_series_is_a_column_only_if_it_has_the_columns_values():
+    assert "pos" in sdr.sir("y ~ .", DATA, weights=1 / pos, subset=pos > 1).terms
+    assert "pos" not in sdr.sir("y ~ .", DATA, weights=pos).terms
+    with pytest.raises(ValueError, match="groups="):
+        sdr.sir("y ~ x1 + x2", DATA, groups=k % 2 + 1).predict(DATA)
+
+
+def test_large_integer_codes_stay_distinct():
+    assert design("y ~ C(code)", DATA.assign(code=2**60 + k)).shape[1] == 7
+    assert sdr.sir("factor(k) ~ x1 + x2", DATA).predict().dtype == int
 
 
 def test_terms_keep_their_order_and_spelling():
@@ -219,6 +241,8 @@ def test_the_callers_variables_and_functions():
         ("cbind(y, f) ~ x1", "f holds classes"),
         ("y ~ C(f, levels=['a', 'b'])", "level 'c'"),
         ("y ~ poly(k, 9)", "distinct values"),
+        ("y ~ I(x1 - mean(x1, 0.2))", "positional"),
+        ("y ~ poly(x1, 2)[, 1]", "not supported"),
         (None, "must be text"),
     ],
 )

@@ -49,6 +49,20 @@ def test_pipeline_and_grid_search():
     assert alone.predict_proba(x).shape == (150, 3)
 
 
+def test_responses_are_read_as_the_formula_reads_them():
+    data = simulated()
+    x, y = data.drop(columns="y"), data["y"]
+    assert adapters.SIR().fit(x, (y > 0).astype("boolean")).classes_.tolist() == [False, True]
+    for bad, message in [
+        (y.astype(str), "numbers as text"),
+        (y.astype("string").mask(y > 3), "NaN"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            adapters.SIR().fit(x, bad)
+    linear = adapters.PLS(2, scale=True).fit(x, y)
+    assert_allclose(x @ linear.coef_ + linear.intercept_, linear.predict(x))
+
+
 def test_noise_keeps_one_column_for_the_pipeline():
     estimator = adapters.SIR().fit(*arrays(simulated(model=lambda x, noise: noise)))
     assert (estimator.dimension_, estimator.n_components_) == (0, 1)

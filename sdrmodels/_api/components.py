@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._design.training import RowOptions
+from .._design.rows import RowOptions
 from .._methods.pcr import PCR
 from .._methods.pls import PLS
 from .._results.components import ComponentResults

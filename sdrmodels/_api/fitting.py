@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from .._core.errors import SDRError, check_count, warn
 from .._design.expressions import Scope
+from .._design.rows import RowOptions
 from .._design.table import is_dask
-from .._design.training import RowOptions, Training, train
+from .._design.training import Training, train
 from .._methods.base import Method
 from .._results.results import Results, left_out
 

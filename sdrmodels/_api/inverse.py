@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._core.slicing import Slices
-from .._design.training import RowOptions
+from .._design.rows import RowOptions
 from .._methods.cume import CUME
 from .._methods.directional import Directional
 from .._methods.ire import IRE

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._design.training import RowOptions
+from .._design.rows import RowOptions
 from .._methods.mave import MAVE, OPG
 from .._results.results import Results
 from .fitting import documented, fit_formula

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._design.training import RowOptions
+from .._design.rows import RowOptions
 from .._methods.covk import CovK
 from .._methods.iht import IHT
 from .._methods.phd import PHD, PHDK

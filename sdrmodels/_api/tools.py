@@ -11,7 +11,7 @@ from .._core import subspace
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.resampling import Resampling, Seed
-from .._design.training import RowOptions
+from .._design.rows import RowOptions
 from .._inference import ellipticity
 from .._results.results import Results
 from .fitting import read

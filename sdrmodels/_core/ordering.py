@@ -81,8 +81,15 @@ def make_folds(
         )
     else:
         folded = sample.map(split)
-    sizes = folded.reduce(lambda block: np.bincount(block.cells, minlength=count))
-    even = sizes.max() - sizes.min() <= max(1, 0.02 * sizes.max())
+    sizes, ties = folded.reduce(
+        lambda block: (
+            np.bincount(block.cells, minlength=count),
+            0 if size else np.isin(key(block), edges).sum(),
+        )
+    )
+    slack = max(1, 0.02 * sizes.max())
+    # Equal classes can fill the folds evenly too, so also look at the ties at the folds' ends.
+    even = sizes.max() - sizes.min() <= slack and ties <= (slack + 0.5) * len(edges)
     return Folds(folded, len(edges) + 1) if size or even else None
 
 

@@ -37,7 +37,7 @@ class Design:
     columns: list[str]
     responses: list[str]
     factors: dict[Variable, Factor]
-    textual: frozenset[str]
+    textual: dict[str, Labels]
     classes: list[Any] | None
     groups: list[Any] | None = None
     group_column: str | None = None
@@ -137,6 +137,8 @@ class Design:
                     f"A row's value of {variable} depends on the other rows, so it cannot be "
                     "computed for new data. Add it to both data sets as a column."
                 )
+        if groups is not None and self.groups is None:
+            raise SDRError("groups= is for a fit with groups, and this one has none.")
         codes = None
         if need_groups and self.groups is not None:
             if groups is None and self.group_column is None:

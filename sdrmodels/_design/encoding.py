@@ -41,15 +41,15 @@ class Factor:
         return np.eye(len(self.levels)), [f"[{label_of(level)}]" for level in self.levels]
 
 
-def check_levels(labels: Labels, counts: Array, name: object) -> None:
+def check_levels(labels: Labels, counts: Array, name: object, advice: str = "") -> None:
     check_text(labels, name)
     levels, n = len(counts), int(counts.sum())
     if levels > MAX_LEVELS or 3 < levels == n or levels > max(20, n / 2):
+        advice = advice or f"It looks like an identifier: leave it out, as in 'y ~ . - {name}'."
         raise SDRError(
             f"{name} has {levels:,} different values in {n:,} rows, such as "
-            f"{label_of(labels.levels[0])!r}, so it looks like an identifier. Leave it out, as in "
-            f"'y ~ . - {name}'. (A factor may have {MAX_LEVELS:,} levels, and one for every two "
-            "rows.)"
+            f"{label_of(labels.levels[0])!r}; the limit is {MAX_LEVELS:,} levels, and one for "
+            f"every two rows. {advice}"
         )
 
 

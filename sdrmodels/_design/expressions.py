@@ -1,43 +1,34 @@
 """Expressions in a formula: R's or Python's syntax, with the state that they learn in training."""
 
-import ast
 import copy
 import importlib
 import keyword
+import pickle
 import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
-from types import CodeType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._core.errors import SDRError
+from .._core.errors import SDRError, require_extra
 from .._core.matrix import Array
 from .functions import CONSTANTS, FUNCTIONS, Stats, Summarized
+from .operators import HELPERS, SPELLINGS, compiled, labels_as_series
 from .syntax import NAME, STRING
-from .table import Column, Labels, Table, check_text, nearest, not_usable, read_column
+from .table import Column, Flags, Labels, Table, check_text, nearest, not_usable, read_column
 
 _TOKEN = re.compile(
     rf"""Q\(\s*(?P<q>{STRING})\s*\)|(?P<string>{STRING})
+    |(?P<range>\d+\s*:\s*\d+)(?![^\[]*\])
     |(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)L?(?!{NAME})
     |(?:{NAME}::)?(?P<name>{NAME})(?=\s*(?P<next>\(|=(?!=))|)
     |(?P<operator>%in%|%%|%/%|&&?|\|\|?|!(?!=)|\^|\$)""",
     re.VERBOSE,
 )
-# As Python's words, & and | bind more loosely than comparisons, which is how R reads them.
-_OPERATORS = {
-    "%in%": " in ",
-    "%%": "%",
-    "%/%": "//",
-    "^": "**",
-    "!": " not ",
-    "&": " and ",
-    "|": " or ",
-}
 
 
 @dataclass(frozen=True)
@@ -59,8 +50,12 @@ class Scope:
         value = self.variables.get(name)
         if not isinstance(value, np.ndarray | pd.Series | pd.Categorical | list):
             return False
-        if np.ndim(value) != 1 or len(value) != len(table):
+        if np.ndim(value) == 0 or len(value) != len(table):
             return False
+        if np.ndim(value) > 1:
+            raise SDRError(
+                f"{name} is a matrix. Add its columns to the data, or use sdrmodels.sklearn."
+            )
         table[name] = table.aligned(value, name)
         return True
 
@@ -70,6 +65,16 @@ class _Module:
     """Stands for a module, which cannot be pickled."""
 
     name: str
+
+
+@dataclass(frozen=True)
+class _Pickled:
+    """Unpickles as the object whose pickle it holds."""
+
+    content: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (self.content,)
 
 
 class NeedsStats(Exception):
@@ -88,6 +93,16 @@ class Expression:
     # Whether it calls code of which we cannot know that it treats each row alone.
     opaque: bool = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        """pickle stores a function by name, which finds no lambda, nor one from another script."""
+        functions = [value for value in self.captured.values() if isinstance(value, FunctionType)]
+        if not any(one.__module__ == "__main__" or "<" in one.__qualname__ for one in functions):
+            return vars(self)
+        require_extra("cloudpickle", "pickle")
+        import cloudpickle
+
+        return vars(self) | {"captured": _Pickled(cloudpickle.dumps(self.captured))}
+
     @classmethod
     def bind(cls, text: str, table: Table, scope: Scope) -> "Expression":
         self = cls(text)
@@ -95,6 +110,8 @@ class Expression:
         self.source = _TOKEN.sub(lambda match: self._translate(match, table, scope), inner).strip()
         if not self.columns:
             raise SDRError(f"{text} uses no column of the data.")
+        if re.search(r"\[\s*,", self.source):
+            raise SDRError(f"In {text}, R's [, k] is not supported. Add that column to the data.")
         self.opaque |= "[" in self.source or "rank" in self.builtins.values()
         return self
 
@@ -102,7 +119,9 @@ class Expression:
         if operator := match["operator"]:
             if operator == "$":
                 raise SDRError(f"In {self.text}, write the column's name alone, without '$'.")
-            return _OPERATORS.get(operator) or _OPERATORS[operator[0]]
+            return SPELLINGS.get(operator) or SPELLINGS[operator[0]]
+        if match["range"]:
+            return f"_range({match['range'].replace(':', ',')})"
         if match["q"] or match[0].startswith("`"):
             name = (match["q"] or match[0])[1:-1]
             if name not in table:
@@ -132,7 +151,7 @@ class Expression:
         if not head:
             return name
         for cut in reversed([k for k, character in enumerate(name) if character == "."]):
-            if name[:cut] in table and hasattr(pd.Series, name[cut + 1 :].split(".")[0]):
+            if name[:cut] in table and name[cut + 1 :].split(".")[0] in dir(pd.Series):
                 return self._slot(self.columns, name[:cut]) + name[cut:]
         if head == "contr":
             return self._slot(self.builtins, head) + dot + rest
@@ -161,12 +180,16 @@ class Expression:
     ) -> tuple[Column, list[str]]:
         """The value, and names for its columns if it has several.
 
-        "train" learns the state from these rows; "share" asks for it with `NeedsStats`.
+        "train" learns the state from these rows; "share" asks for it with `NeedsStats`. A
+        "condition" sees the missing values, and may give some.
         """
         inputs = {name: columns[name] for name in self.columns.values()}
         n = len(next(iter(inputs.values())))
-        names = {slot: _series(inputs[name]) for slot, name in self.columns.items()}
-        names |= {slot: FUNCTIONS[name] for slot, name in self.builtins.items()}
+        names = {
+            slot: _series(inputs[name], mode == "condition") for slot, name in self.columns.items()
+        }
+        functions = FUNCTIONS | {"is.na": pd.isna} if mode == "condition" else FUNCTIONS
+        names |= {slot: functions[name] for slot, name in self.builtins.items()}
         for slot, value in self.captured.items():
             names[slot] = (
                 importlib.import_module(value.name) if isinstance(value, _Module) else value
@@ -175,7 +198,7 @@ class Expression:
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore", RuntimeWarning)
                 value = eval(
-                    _compile(self.source), {"_call": self._caller(mode, n), **_HELPERS, **names}
+                    compiled(self.source), {"_call": self._caller(mode, n), **HELPERS, **names}
                 )
             return _as_column(value, n)
         except NeedsStats:
@@ -211,15 +234,15 @@ class Expression:
             numbers = isinstance(value, int | float | np.generic | np.ndarray | pd.Series)
             summary = mode != "replay" and numbers and np.shape(value)[:1] != (n,)
             of_data = any(
-                np.shape(one)[:1] == (n,)
+                isinstance(one, pd.Series)
+                or (isinstance(one, np.ndarray) and one.shape[:1] == (n,))
                 for one in (*args[:1], getattr(function, "__self__", 0))
-                if not isinstance(one, Labels)
             )
             if mode == "share" and (options.get("_state") or (summary and of_data)):
                 raise SDRError(
-                    "its state cannot be learnt exactly across Dask partitions. Use scale, center, "
-                    "mean, sd, min, max or poly(x, degree, raw=True), or add the columns to "
-                    "the data"
+                    "its state cannot be learnt exactly across Dask partitions. Use scale, "
+                    "center, mean, sd, min, max or poly(x, degree, raw=True), or add the columns "
+                    "to the data"
                 )
             if summary:
                 self.frozen[site] = value
@@ -229,8 +252,20 @@ class Expression:
 
     def treats_rows_alone(self, columns: Mapping[str, Column], trained: Column) -> bool:
         """Whether a few training rows, taken by themselves, get their training values."""
-        rows = np.unique(np.linspace(0, len(trained) - 1, 7).astype(int))[::-1]
-        for some in (rows, rows[:1], rows[-2:]):
+        inputs = [trained, *(columns[name] for name in self.columns.values())]
+        numbers = [
+            one.codes if isinstance(one, Labels) else one
+            for one in inputs
+            if not isinstance(one, pd.Series)
+        ]
+        # A function of the batch, such as a cap at its mean, may touch only the extremes.
+        ends = {
+            int(end(one.reshape(len(one), -1)[:, 0]))
+            for one in numbers
+            for end in (np.argmin, np.argmax)
+        }
+        spread = np.unique(np.linspace(0, len(trained) - 1, 7).astype(int))[::-1]
+        for some in (spread, np.array(list(ends)), *(np.array([row]) for row in ends)):
             try:
                 alone, _ = self.evaluate(
                     {name: take(columns[name], some) for name in self.columns.values()}
@@ -252,13 +287,22 @@ def take(column: Column, rows: Array | slice) -> Column:
     )
 
 
-def _series(column: Column) -> pd.Series:
+def _series(column: Column, nullable: bool = False) -> pd.Series:
     if isinstance(column, Labels):
-        values = pd.Categorical.from_codes(column.codes, pd.Index(column.levels), column.ordered)
-        return pd.Series(values if column.declared else np.asarray(values))
+        return labels_as_series(column)
+    if isinstance(column, Flags):
+        return pd.Series(pd.arrays.BooleanArray(column.values, column.missing), copy=True)
     if isinstance(column, pd.Series):
         return column.copy()
-    return pd.Series(column.astype(bool if column.dtype == bool else float), copy=False)
+    # Small integers would overflow, but codes beyond 2^53 would merge as floats.
+    exact = column.dtype == bool or (
+        column.dtype.kind in "iu" and max(-int(column.min()), int(column.max())) > 2**53
+    )
+    return pd.Series(
+        column.astype(column.dtype if exact else float),
+        copy=False,
+        dtype="Float64" if nullable and not exact else None,
+    )
 
 
 def _as_column(value: Any, n: int) -> tuple[Column, list[str]]:
@@ -275,57 +319,3 @@ def _as_column(value: Any, n: int) -> tuple[Column, list[str]]:
     if np.ndim(value) == 1:
         return read_column(value), []
     return np.asarray(value, dtype=float), names or [str(k + 1) for k in range(np.shape(value)[1])]
-
-
-def _number(value: Any) -> Any:
-    """Arithmetic counts True as 1, where numpy would add booleans with `or`."""
-    kind = getattr(getattr(value, "dtype", None), "kind", None)
-    if (kind == "O" and not isinstance(value.dtype, pd.CategoricalDtype)) or isinstance(value, str):
-        raise TypeError("arithmetic needs numbers, not text")
-    return value.astype(float) if kind in ("b", "i", "u") else value
-
-
-_HELPERS: dict[str, Any] = {
-    "_number": _number,
-    "_Pow": np.float_power,
-    "_And": lambda *values: np.logical_and.reduce(np.broadcast_arrays(*values)),
-    "_Or": lambda *values: np.logical_or.reduce(np.broadcast_arrays(*values)),
-    "_Not": np.logical_not,
-    "_In": lambda values, among: pd.Series(values).isin(np.atleast_1d(among)),
-}
-
-
-class _Vectorize(ast.NodeTransformer):
-    def __init__(self) -> None:
-        self.sites = 0
-
-    def visit(self, node: ast.AST) -> Any:
-        node = self.generic_visit(node)
-        if isinstance(node, ast.Call):
-            self.sites += 1
-            return _helper(
-                "_call", ast.Constant(self.sites), node.func, *node.args, keywords=node.keywords
-            )
-        if isinstance(node, ast.BinOp):
-            node.left, node.right = _helper("_number", node.left), _helper("_number", node.right)
-            return _helper("_Pow", node.left, node.right) if isinstance(node.op, ast.Pow) else node
-        if isinstance(node, ast.BoolOp):
-            return _helper("_" + type(node.op).__name__, *node.values)
-        if isinstance(node, ast.UnaryOp):
-            if isinstance(node.op, ast.Not | ast.Invert):
-                return _helper("_Not", node.operand)
-            node.operand = _helper("_number", node.operand)
-        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In):
-            return _helper("_In", node.left, *node.comparators)
-        return node
-
-
-def _helper(name: str, *args: ast.expr, keywords: Any = ()) -> ast.Call:
-    return ast.Call(ast.Name(name, ast.Load()), list(args), list(keywords))
-
-
-@lru_cache(maxsize=1024)
-def _compile(source: str) -> CodeType:
-    tree = _Vectorize().visit(ast.parse(source, mode="eval"))
-    code: CodeType = compile(ast.fix_missing_locations(tree), "<formula>", "eval")
-    return code

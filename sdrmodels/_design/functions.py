@@ -98,8 +98,9 @@ def _bs(
 @transforms.stateful_transform
 def _ns(x: Any, df: Any = None, knots: Any = None, _state: Any = None, **options: Any) -> Any:
     """R's ns: the same span, with inner knots at the quantiles."""
+    intercept = options.pop("intercept", False)
     if knots is None:
-        inner = np.linspace(0, 1, _check_basis(x, "df", df or 1) + 1)
+        inner = np.linspace(0, 1, _check_basis(x, "df", df or 1 + intercept) + 1 - intercept)
         knots = _state.setdefault("inner", np.unique(np.quantile(x, inner))[1:-1])
     options = _spline_options(x, None, knots, options)
     basis = transforms.natural_cubic_spline(x, **options, _state=_state.setdefault("spline", {}))
@@ -130,17 +131,25 @@ def _factor(values: Any, contrasts: Any = None, *, levels: Any = None) -> Labels
     return replace(labels, codes=labels.coded_as(levels, "it"), levels=levels)
 
 
-def _r_factor(values: Any, levels: Any = None, labels: Any = None, ordered: bool = False) -> Labels:
-    factor = _factor(values, levels=levels)
+@transforms.stateful_transform
+def _r_factor(
+    values: Any, levels: Any = None, labels: Any = None, ordered: bool = False, _state: Any = None
+) -> Labels:
+    if labels is not None and levels is None:
+        levels = _state.setdefault("levels", _labels(values).compact().levels)
+    factor = replace(_factor(values, levels=levels), ordered=ordered)
     if labels is None:
         return factor
-    if levels is None or len(labels) != len(levels):
-        raise SDRError("labels= needs levels= of the same length")
-    return replace(factor, levels=np.asarray(labels).tolist())
+    if len(labels) != len(levels):
+        raise SDRError(f"there are {len(labels)} labels for {len(levels)} levels")
+    codes, merged = pd.factorize(np.asarray(labels))
+    return replace(factor, codes=codes[factor.codes], levels=merged.tolist())
 
 
 def _relevel(values: Any, ref: Any) -> Labels:
-    return _factor(values, transforms.ContrastsRegistry.treatment(base=ref))
+    factor = _factor(values)
+    base = next((level for level in factor.levels if label_of(level) == label_of(ref)), ref)
+    return replace(factor, contrasts=transforms.ContrastsRegistry.treatment(base=base))
 
 
 def _interaction(*factors: Any, sep: str = ".", drop: bool = True) -> Labels:
@@ -194,9 +203,7 @@ def _refused(reason: str) -> Callable[..., None]:
     return refuse
 
 
-_NUMPY = (
-    "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor round sign trunc"
-)
+_NUMPY = "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor sign trunc"
 _FORMULAIC = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 
 FUNCTIONS: dict[str, Any] = {
@@ -215,9 +222,10 @@ FUNCTIONS: dict[str, Any] = {
     "I": lambda x: x,
     "C": _factor,
     "c": lambda *values: np.hstack(values),
-    "cbind": lambda *columns: np.column_stack(columns),
+    "cbind": lambda *columns, **named: np.column_stack([*columns, *named.values()]),
     "log": _log,
     "exp10": lambda x: 10.0**x,
+    "round": lambda x, digits=0: np.round(x, digits),
     "ceiling": np.ceil,
     "qnorm": _normal_quantile,
     "qlogis": lambda p: np.log(p / (1 - p)),
@@ -230,8 +238,8 @@ FUNCTIONS: dict[str, Any] = {
     "poly": _poly,
     "bs": _bs,
     "ns": _ns,
-    "median": lambda x, na_rm=True: np.median(x),
-    "quantile": lambda x, probs, na_rm=True: np.quantile(x, probs),
+    "median": lambda x, *, na_rm=True: np.median(x),
+    "quantile": lambda x, probs, *, na_rm=True: np.quantile(x, probs),
     "rank": lambda x: pd.Series(x).rank(),
     "cut": Summarized(_cut),
     "scale": Summarized(_scale),
@@ -239,10 +247,10 @@ FUNCTIONS: dict[str, Any] = {
         lambda stats, x, center=True, rescale=True, ddof=0: _scale(stats, x, center, rescale, ddof)
     ),
     "center": Summarized(lambda stats, x: x - stats.mean),
-    "mean": Summarized(lambda stats, x, na_rm=True: stats.mean),
-    "sum": Summarized(lambda stats, x, na_rm=True: stats.mean * stats.count),
-    "sd": Summarized(lambda stats, x, na_rm=True: stats.sd()),
-    "var": Summarized(lambda stats, x, na_rm=True: stats.sd() ** 2),
+    "mean": Summarized(lambda stats, x, *, na_rm=True: stats.mean),
+    "sum": Summarized(lambda stats, x, *, na_rm=True: stats.mean * stats.count),
+    "sd": Summarized(lambda stats, x, *, na_rm=True: stats.sd()),
+    "var": Summarized(lambda stats, x, *, na_rm=True: stats.sd() ** 2),
     "min": Summarized(lambda stats, x, *, na_rm=True: stats.low),
     "max": Summarized(lambda stats, x, *, na_rm=True: stats.high),
     "offset": _refused(

@@ -8,6 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 import dask
+import dask.dataframe
 import numpy as np
 import pandas as pd
 
@@ -19,13 +20,12 @@ from .encoding import MAX_LEVELS, check_levels
 from .expressions import Expression, NeedsStats, Scope
 from .functions import Stats
 from .plan import Plan
+from .rows import RowOptions
 from .syntax import Variable
 from .table import Labels, Table
 from .training import (
-    RowOptions,
     Selection,
     Training,
-    bind_subset,
     check_response,
     check_rows,
     group_names,
@@ -37,10 +37,13 @@ from .training import (
 class _Recipe:
     plan: Plan
     options: RowOptions
-    subset: Any
 
     def select(self, frame: pd.DataFrame) -> Selection:
-        return Selection.of(self.plan, Table(frame), self.options, self.subset)
+        return Selection.of(self.plan, Table(frame), self.options)
+
+    def usable(self, frame: pd.DataFrame) -> pd.DataFrame:
+        rows = self.select(frame).rows
+        return frame if rows is None else frame.iloc[rows]
 
     def block(self, design: Design, weight_scale: float, frame: pd.DataFrame) -> Block | None:
         selection = self.select(frame)
@@ -110,14 +113,8 @@ def _merge_levels(found: list[tuple[Labels, Counter[Any]]]) -> tuple[Labels, Any
     return replace(first, levels=levels), np.array([counts[level] for level in levels])
 
 
-def _projected(data: Any, names: set[str]) -> Any:
-    """Only the columns in use, so that Dask reads no others."""
-    return data[[label for label in data.columns if str(label) in names]]
-
-
-def _used(plan: Plan, responses: bool) -> set[str]:
-    variables = {one for product in plan.products for one in product}
-    variables.update(plan.responses if responses else ())
+def _used(plan: Plan) -> set[str]:
+    variables = {one for product in (plan.responses, *plan.products) for one in product}
     return {name for variable in variables for name in plan.sources(variable)}
 
 
@@ -126,17 +123,15 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         if not isinstance(getattr(options, name), str | int | None):
             raise SDRError(f"With a Dask DataFrame, {name} must be the name of a column.")
     header = Table(pd.DataFrame(columns=data.columns))
-    recipe = _Recipe(
-        Plan.of(formula, header, scope, options.reserved),
-        options,
-        bind_subset(options.subset, header, scope),
-    )
-    names = _used(recipe.plan, responses=True) | set(options.reserved)
-    if isinstance(recipe.subset, Expression):
-        names.update(recipe.subset.columns.values())
-        if recipe.subset.opaque or recipe.subset.builtins:
-            raise SDRError("With a Dask DataFrame, a subset that calls functions must be a column.")
-    partitions = _projected(data, names).to_delayed()
+    options = options.bound(header, scope)
+    recipe = _Recipe(Plan.of(formula, header, scope, options.reserved), options)
+    names = _used(recipe.plan) | set(options.reserved)
+    if isinstance(condition := options.subset, Expression):
+        names.update(condition.columns.values())
+        if condition.opaque or not set(condition.builtins.values()) <= {"c", "is.na", "abs", "log"}:
+            raise SDRError("With a Dask DataFrame, put so complex a subset in a column first.")
+    data = data[[label for label in data.columns if str(label) in names]]
+    partitions = data.to_delayed()
     while True:
         task = dask.delayed(partial(_survey, copy.deepcopy(recipe)))
         surveys = dask.compute(*map(task, partitions))
@@ -167,7 +162,7 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         design,
         DistributedSample(occupied, partial(recipe.block, design, scale), layout),
         dropped,
-        data,
+        data.map_partitions(recipe.usable, meta=dask.dataframe.utils.make_meta(data)),
     )
 
 

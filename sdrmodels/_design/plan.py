@@ -1,6 +1,6 @@
 """A formula bound to a table: which columns it reads, and its variables on the complete rows."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -81,9 +81,9 @@ class Reading:
 
     @classmethod
     def of(
-        cls, plan: Plan, table: Table, responses: bool, textual: Collection[str] | None = None
+        cls, plan: Plan, table: Table, responses: bool, textual: Mapping[str, Labels] | None = None
     ) -> "Reading":
-        """`textual` names the columns that held labels in training; the others held numbers."""
+        """For new data, `textual` has the columns that held labels; the others held numbers."""
         self = cls(plan, table)
         if responses:
             self.variables = dict.fromkeys(plan.responses)
@@ -106,7 +106,7 @@ class Reading:
                         self._add_panel(run, values if values.ndim == 2 else values[:, None])
         for name in {name: None for one in self.variables for name in plan.sources(one)}:
             if textual is not None:
-                table[name] = _like_training(table[name], name, name in textual)
+                table[name] = _like_training(table[name], name, textual.get(name))
             self.note_gaps(name, table[name])
         return self
 
@@ -186,11 +186,11 @@ class Reading:
         return found
 
 
-def _like_training(column: Column, name: str, textual: bool) -> Column:
+def _like_training(column: Column, name: str, trained: Labels | None) -> Column:
     if isinstance(column, pd.Series):
         return column
-    if textual:
-        return as_labels(column, name)
+    if trained is not None:
+        return as_labels(column, name).like(trained, name)
     return as_numbers(column, name) if isinstance(column, Labels) else column
 
 
@@ -202,7 +202,6 @@ def describe_gaps(counts: dict[str, int]) -> str:
 def check_finite(name: object, rows: int) -> None:
     if rows:
         raise SDRError(
-            f"{name} is infinite or undefined in {rows:,} row{'s' * int(rows > 1)}, as the log "
-            "of 0 "
-            "or of a negative number is. Change the term or the values, or leave those rows out."
+            f"{name} is infinite or undefined in {rows:,} row{'s' * int(rows > 1)}. "
+            "Change the term or the values, or leave those rows out."
         )

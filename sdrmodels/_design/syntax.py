@@ -88,7 +88,7 @@ class _Parser:
             raise SDRError(f"The formula is longer than {MAX_LENGTH:,} characters: use 'y ~ .'.")
         matches = list(_TOKEN.finditer(text.rstrip()))
         self.text, self.at = text, 0
-        self.tokens = [match[1] for match in matches] + [""]
+        self.tokens = [match[1] for match in matches] + ["", ""]
         self.spans = [match.span(1) for match in matches] + [(len(text), len(text))]
 
     def peek(self) -> str:
@@ -121,7 +121,12 @@ class _Parser:
         while not found or self.accept("+"):
             if self.peek() == "cbind" and self.tokens[self.at + 1] == "(":
                 self.at += 1
-                found += [self.variable(*span) for span in self.brackets()]
+                # In cbind(name = y), the response keeps its own name.
+                spans = (
+                    (a + 2 * (self.tokens[a + 1] == "=" != self.tokens[a + 2]), b)
+                    for a, b in self.brackets()
+                )
+                found += [self.variable(*span) for span in spans]
             elif isinstance(node := self.primary(0), str | Code):
                 found.append(node)
             else:
@@ -214,6 +219,8 @@ class _Parser:
 
     def variable(self, start: int, stop: int) -> Variable:
         key = tuple(t[1:-1] if t[0] == "`" else t for t in self.tokens[start:stop])
+        if not key:
+            raise self.unexpected()
         if len(key) == 1:
             return key[0]
         if key[:2] == ("Q", "(") and len(key) == 4:

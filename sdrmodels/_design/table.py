@@ -16,7 +16,8 @@ from .._core.errors import SDRError
 from .._core.matrix import Array, Rows
 from .syntax import quoted
 
-_NUMBER_LIKE = re.compile(r"[\s<>=~$€£¥(+\-−]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[\s%$€£¥)]*")
+_NUMBER_LIKE = re.compile(r"[\s<>=~$€£¥(+\-−]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[\s%$€£¥)-]*")
+_WITH_UNIT = re.compile(r"\s*-?\d[\d.,]*\s*[^\d\s]{1,8}")
 _NO_VALUE = {"n/a", "na", "nan", "null", "#n/a", "-", "--", ".", "?", "missing", "n.a.", "nd"}
 
 
@@ -50,13 +51,26 @@ class Labels:
         codes = np.append(used.cumsum() - 1, -1)[self.codes]
         return Labels(codes, levels, self.declared, self.ordered, self.contrasts)
 
-    def coded_as(self, levels: Sequence[Any], name: object) -> Array:
-        """The codes among other levels, which match whether they come as numbers or as text."""
+    def _places(self, levels: Sequence[Any]) -> list[int]:
+        """Levels match whether they come as numbers or as text."""
         known = {label_of(level): code for code, level in enumerate(levels)}
         loose = {_loosely(level): code for code, level in enumerate(levels)}
-        codes = [
-            known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels
+        return [known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels]
+
+    def like(self, trained: "Labels", name: object) -> "Labels":
+        """Spelled and ordered as in training, so that an expression reads them the same way."""
+        if not trained.declared:
+            return Labels(self.codes, list(map(label_of, self.levels)))
+        unseen = [
+            level
+            for level, place in zip(self.levels, self._places(trained.levels), strict=True)
+            if place < 0
         ]
+        levels = trained.levels + ([] if trained.ordered else unseen)
+        return Labels(self.coded_as(levels, name), levels, True, trained.ordered)
+
+    def coded_as(self, levels: Sequence[Any], name: object) -> Array:
+        codes = self._places(levels)
         for level, code, count in zip(self.levels, codes, self.counts, strict=True):
             if code < 0 and count:
                 raise SDRError(
@@ -134,6 +148,8 @@ def read_column(values: Any) -> Column:
         missing = series.isna().to_numpy()
         flags = series.to_numpy(dtype=object, na_value=False).astype(bool)
         return Flags(flags, missing) if missing.any() else flags
+    if kind in ("i", "u") and not isinstance(dtype, pd.SparseDtype) and not series.hasnans:
+        return series.to_numpy(dtype=f"{kind}8")
     if kind in ("f", "i", "u") or str(dtype).startswith("decimal"):
         return series.to_numpy(dtype=float, na_value=np.nan)
     present = series.dropna() if boxed and kind != "string" else series
@@ -183,7 +199,10 @@ def as_labels(column: Column, name: object) -> Labels:
         codes, levels = pd.factorize(column, sort=True)
     except (TypeError, NotImplementedError):
         raise SDRError(f"{name} holds values that cannot be the levels of a factor.") from None
-    return Labels(codes, levels.tolist(), declared=True)
+    whole = levels.dtype.kind == "f" and all(level.is_integer() for level in levels.tolist())
+    return Labels(
+        codes, [int(level) for level in levels] if whole else levels.tolist(), declared=True
+    )
 
 
 def as_numbers(column: Column, name: object) -> Array:
@@ -218,7 +237,9 @@ def check_text(labels: Labels, name: object) -> None:
     step = len(levels) // 1000 + 1
     sampled = [level for level in levels[::step] if level.strip().lower() not in _NO_VALUE]
     numeric = [level for level in sampled if _NUMBER_LIKE.fullmatch(level)]
-    if 2 * len(numeric) > len(sampled):
+    # A few such as "10 mg" are doses; many are measurements.
+    measured = len(sampled) > 15 and all(_WITH_UNIT.fullmatch(level) for level in sampled)
+    if 2 * len(numeric) > len(sampled) or (measured and len({level[-1] for level in sampled}) == 1):
         example = next((level for level in levels if isinstance(_loosely(level), str)), levels[0])
         raise SDRError(
             f"{name} holds numbers as text, such as {example!r}. Convert it (see decimal=, "
@@ -274,6 +295,10 @@ class Table:
             advice = (
                 f"Its only column is {self.names[0][:40]!r}: was the file read with the wrong sep=?"
             )
+        elif "." in name and name.split(".")[0] in self.position:
+            advice = f"For an attribute of a column, write I({name})."
+        elif not self.names:
+            advice = "It has no columns; a pickled result keeps none, so pass an array."
         elif name in self.frame.index.names:
             advice = "It is in the index: use data.reset_index()."
         else:
@@ -298,7 +323,23 @@ class Table:
         return read_column(pd.Series(values, copy=True))
 
     def column_or_values(self, given: Any, name: str) -> Column:
-        return self[str(given)] if np.ndim(given) == 0 else self.aligned(given, name)
+        return (
+            self[self.checked_name(given, name)]
+            if np.ndim(given) == 0
+            else self.aligned(given, name)
+        )
+
+    def checked_name(self, given: Any, option: str) -> str:
+        if str(given) in self:
+            return str(given)
+        cause = f" {self.unknown(given)}" if isinstance(given, str) else ""
+        raise SDRError(
+            f"{option} must be a column's name or have a value for each row, not {given!r}.{cause}"
+        )
+
+    def has_series(self, series: pd.Series) -> bool:
+        name = str(series.name)
+        return name in self.position and series.equals(self.frame[self._labels[self._locate(name)]])
 
     def read_run(self, names: Sequence[str]) -> list[tuple[Sequence[str], Column]]:
         """The columns in order; numbers that pandas holds side by side come as one 2-D view."""

@@ -7,34 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.errors import SDRError, check_choice
+from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import is_constant
 from .._core.sample import Block, MemorySample, Sample
 from .design import Design, Values, is_classes, lay_out_terms, response_array
 from .encoding import Factor, check_levels
-from .expressions import Expression, Scope, take
+from .expressions import Scope, take
 from .plan import Plan, Reading, describe_gaps
+from .rows import RowOptions, wanted_rows, with_positive
 from .syntax import Variable
-from .table import Column, Flags, Labels, Table, as_labels, as_numbers, label_of, missing_rows
-
-
-@dataclass(frozen=True)
-class RowOptions:
-    weights: Any = None
-    subset: Any = None
-    groups: Any = None
-    missing: str = "drop"
-
-    def __post_init__(self) -> None:
-        check_choice("missing", self.missing, ("drop", "raise"))
-
-    @property
-    def reserved(self) -> list[str]:
-        """The columns that these options name."""
-        given = (self.weights, self.subset, self.groups)
-        names = [one.name if isinstance(one, pd.Series) else one for one in given]
-        return [str(name) for name in names if name is not None and np.ndim(name) == 0]
+from .table import Column, Labels, Table, as_labels, as_numbers, label_of
 
 
 @dataclass(frozen=True)
@@ -64,6 +47,8 @@ class Training:
         """Codes for the rows used, from a column's name or a value for each row."""
         self.sample.in_memory(f"Giving {name} as labels")
         frame = self.frame
+        if isinstance(given, str) and given == self.design.group_column:
+            return self.sample.in_memory("").rows.cells
         used = self.rows is not None and np.ndim(given) == 1 and len(given) == len(self.rows)
         table = Table(frame.iloc[self.rows, :0] if used else frame)
         labels = as_labels(table.column_or_values(given, name), name)
@@ -87,10 +72,9 @@ class Selection:
     columns: dict[str, Column] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, plan: Plan, table: Table, options: RowOptions, subset: Any) -> "Selection":
-        """`subset` is from `bind_subset`."""
+    def of(cls, plan: Plan, table: Table, options: RowOptions) -> "Selection":
         reading = Reading.of(plan, table, responses=True)
-        wanted = _wanted(subset, table)
+        wanted = wanted_rows(options.subset, table)
         weights: Any = None
         groups: Any = None
         if options.weights is not None:
@@ -98,7 +82,7 @@ class Selection:
                 table.column_or_values(options.weights, "weights"), "weights"
             ).astype(float)
             reading.note_gaps("weights", weights)
-            wanted = _positive(weights, wanted)
+            wanted = with_positive(weights, wanted)
         if options.groups is not None:
             groups = as_labels(table.column_or_values(options.groups, "groups"), "groups")
             reading.note_gaps("groups", groups)
@@ -140,66 +124,6 @@ class Selection:
         )
 
 
-def bind_subset(subset: Any, table: Table, scope: Scope) -> Any:
-    """Text that is no column's name is a condition, such as "age > 30"."""
-    if isinstance(subset, str) and subset not in table:
-        return Expression.bind(subset, table, scope)
-    return subset
-
-
-def _wanted(subset: Any, table: Table) -> Array | None:
-    if subset is None:
-        return None
-    n = len(table)
-    if isinstance(subset, Expression):
-        known = np.ones(n, bool)
-        for name in subset.columns.values():
-            if (missing := missing_rows(table[name])) is not None:
-                known &= ~missing
-        rows = np.flatnonzero(known)
-        if len(rows):
-            chosen, _ = subset.evaluate(
-                {name: take(table[name], rows) for name in subset.columns.values()}
-            )
-            known[rows] = _flags(chosen)
-        return known
-    values = np.asarray(subset)
-    if (
-        values.ndim == 1
-        and values.dtype.kind in "iu"
-        and not (len(values) == n and np.isin(values, (0, 1)).all())
-    ):
-        positional = table.frame.index.equals(pd.RangeIndex(n))
-        if (
-            not positional
-            or len(np.unique(values)) < len(values)
-            or not np.isin(values, np.arange(n)).all()
-        ):
-            raise SDRError(
-                "subset can list row numbers (distinct, from 0) only if the data's index is 0, 1, "
-                "2, ... Pass True or False for each row, such as data.index.isin(labels)."
-            )
-        return np.isin(np.arange(n), values)
-    return _flags(table.column_or_values(subset, "subset"))
-
-
-def _flags(column: Column) -> Array:
-    if isinstance(column, Flags):
-        return column.values
-    if not isinstance(column, np.ndarray) or not (np.isin(column, (0, 1)) | np.isnan(column)).all():
-        raise SDRError("subset must be True or False for each row.")
-    return np.asarray(column == 1)
-
-
-def _positive(weights: Array, wanted: Array | None) -> Array | None:
-    used = weights if wanted is None else weights[wanted]
-    if bad := int(((used < 0) | np.isinf(used)).sum()):
-        raise SDRError(f"weights must be finite and not negative; {bad:,} are not.")
-    if used.all():
-        return wanted
-    return np.asarray(weights != 0) & (True if wanted is None else wanted)
-
-
 def check_rows(n: int, dropped: int, gaps: dict[str, int]) -> None:
     if n < 3:
         cause = f" {dropped:,} have missing values, in {describe_gaps(gaps)}." if dropped else ""
@@ -221,12 +145,17 @@ def learn_design(
     factors = {}
     for variable, (labels, counts) in labelled.items():
         if variable is None:
-            check_levels(replace(labels, declared=True), counts, "groups")
+            check_levels(
+                replace(labels, declared=True), counts, "groups", "Merge them into a few groups."
+            )
             groups = labels.levels
         elif variable in plan.responses:
             # A few codes such as "0" and "1" are classes however they are read.
             check_levels(
-                replace(labels, declared=labels.declared or _few_codes(labels)), counts, variable
+                replace(labels, declared=labels.declared or _few_codes(labels)),
+                counts,
+                variable,
+                "A response must be numeric, or have a few classes.",
             )
             classes = labels.levels
         else:
@@ -237,16 +166,15 @@ def learn_design(
 
     terms, columns = lay_out_terms(plan, factors, suffixes)
     responses = [f"{one}{suffix}" for one in plan.responses for suffix in suffixes(one)]
-    textual = frozenset(
-        name for name, column in selection.columns.items() if isinstance(column, Labels)
-    )
-    named = options.groups.name if isinstance(options.groups, pd.Series) else options.groups
-    group_column = (
-        str(named) if np.ndim(named) == 0 and str(named) in selection.reading.table else None
-    )
+    textual = {
+        name: one[np.empty(0, int)]
+        for name, one in selection.columns.items()
+        if isinstance(one, Labels)
+    }
+    group_column = options.groups if isinstance(options.groups, str) else None
     return Design(
         formula, plan, terms, columns, responses, factors, textual, classes, groups,
-        None if groups is None else group_column, selection.batch_dependent(values),
+        group_column, selection.batch_dependent(values),
     )  # fmt: skip
 
 
@@ -268,8 +196,9 @@ def group_names(design: Design) -> tuple[str, ...]:
 
 def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
     table = Table(data)
+    options = options.bound(table, scope)
     plan = Plan.of(formula, table, scope, options.reserved)
-    selection = Selection.of(plan, table, options, bind_subset(options.subset, table, scope))
+    selection = Selection.of(plan, table, options)
     check_rows(selection.n, selection.dropped, selection.gaps)
     values = selection.reading.values(selection.columns, "train")
     labelled = {

@@ -220,7 +220,7 @@ class LocalFit(WhitenedFit):
         sample = self.sample.in_memory("")
         if self.method.target == "mean" or sample.layout.classes:
             return self
-        scores = self._targets[:, : 3 * sample.layout.responses]
+        scores = self._targets[:, : 2 * sample.layout.responses]
         rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
         return LocalFit(replace(self.method, target="mean"), MemorySample.of(rows))
 

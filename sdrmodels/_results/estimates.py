@@ -14,6 +14,7 @@ from .._design.training import Training
 from .._inference.dimension import checked_dimension
 from .._inference.prediction import Model, Reduction, Uncertainty
 from .._methods.base import Fit
+from .._methods.sliced import SlicedFit
 from .frames import as_columns, as_response, direction_names, for_rows
 from .outputs import DimensionSelection, Prediction
 
@@ -87,8 +88,13 @@ class Estimates:
         sizes, design = self._fit.slice_sizes, self._training.design
         if sizes is None:
             return None
-        index = design.classes if design.classes and not design.groups else range(1, len(sizes) + 1)
-        return pd.Series(sizes, pd.Index(index, name="slice"), name="rows", copy=True)
+        index = pd.Index(design.classes or range(1, len(sizes) + 1), name="slice")
+        if design.groups is not None and isinstance(self._fit, SlicedFit):
+            group = pd.Series(design.groups, name="group")[self._fit.whitened.group]
+            index = pd.MultiIndex.from_arrays(
+                [group, group.groupby(level=0).cumcount() + 1], names=["group", "slice"]
+            )
+        return pd.Series(sizes, index, name="rows", copy=True)
 
     def _by_column(self, values: Any) -> pd.DataFrame:
         return pd.DataFrame(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.chisq import Test
+from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.sample import Block, Layout, MemorySample
 from .._design.design import Design
@@ -48,6 +49,8 @@ def for_rows(
 
     if not is_dask(data):
         return on_frame(data)
+    if np.ndim(groups):
+        raise SDRError("With a Dask DataFrame, groups must be the name of a column.")
     from .._design.partitions import map_partitions
 
     return map_partitions(data, on_frame)

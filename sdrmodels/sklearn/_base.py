@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._core.errors import SDRError, check_count, warn
 from .._core.matrix import Array, Matrix
 from .._core.moments import is_constant
-from .._core.predictors import Predictor, fit_predictor
+from .._core.predictors import Linear, Predictor, fit_predictor
 from .._core.sample import Block, Layout, MemorySample
 from .._inference.dimension import checked_dimension, default_dimension
 from .._inference.prediction import Reduction
@@ -44,6 +44,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     """A reduction that also predicts.
 
     Numbers in `y` are a numeric response; text, booleans or a pandas categorical are classes.
+    scikit-learn's tools take it for a regressor, so for their stratified folds and class scores
+    put a classifier after it in a pipeline.
     With `n_components=None` the method's default chooses, but at least one direction is kept.
 
     Attributes
@@ -53,6 +55,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     n_components_, eigenvalues_, mean_
     dimension_ : int
         The dimension given or chosen, which may be 0.
+    coef_, intercept_
+        Only for `PCR` and `PLS`.
     classes_ : array
         Only for a response with classes.
     """
@@ -85,6 +89,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         self.mean_, self.components_ = reduction.center, reduction.projection.T
         self.directions_, self.eigenvalues_ = self.components_, fit.eigenvalues
         own = fit.predictor(self.n_components_)
+        if isinstance(own, Linear):
+            coefficients = (reduction.projection @ own.slopes).T
+            intercepts = own.intercept - coefficients @ self.mean_
+            self.coef_, self.intercept_ = (
+                one[0] if self._flat else one for one in (coefficients, intercepts)
+            )
         self._link = _Link(own, None if own else sample.with_x(sample.collect(reduction)))
         return self
 
@@ -99,7 +109,15 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         return Reduction.of(components, count)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
-        categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        categorical = False
+        if isinstance(y, pd.DataFrame | pd.Series):
+            dtypes = pd.DataFrame(y).dtypes
+            categorical = any(
+                isinstance(one, pd.CategoricalDtype) or one.kind == "b" for one in dtypes
+            )
+            if y.isna().any(axis=None):
+                raise SDRError("Input y contains NaN. Drop those rows, or fit from a formula.")
+            y = y.to_numpy()
         several = self._any_responses or np.asarray(y).shape[1:] > (1,)
         x, y = validate_data(
             self, X, y, dtype=(np.float64, np.float32), multi_output=several, ensure_min_samples=3
@@ -114,6 +132,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
                 raise SDRError("Several responses must all be numeric.")
             self.classes_, y = np.unique(y.ravel(), return_inverse=True)
             classes = len(self.classes_)
+            if classes > max(20, len(x) / 2):
+                raise SDRError(
+                    f"y has {classes:,} classes in {len(x):,} rows. If it holds numbers as "
+                    "text, convert them."
+                )
         rows = Block(Matrix([x]), np.array(y, dtype=float).reshape(len(x), -1))
         if sample_weight is not None:
             rows.weights = check_array(

@@ -206,7 +206,7 @@ def local():
 def plumbing():
     data = simulated(100, 20000)[2]
     from sdrmodels._api.fitting import read
-    from sdrmodels._design.training import RowOptions
+    from sdrmodels._design.rows import RowOptions
 
     row(
         "design of `y ~ .`, 20,000 columns",

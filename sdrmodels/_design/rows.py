@@ -1,0 +1,90 @@
+"""The options that choose and weigh rows: subset, weights, groups and missing."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError, check_choice
+from .._core.matrix import Array
+from .expressions import Expression, Scope
+from .table import Column, Flags, Table
+
+_GIVEN = ("weights", "subset", "groups")
+
+
+@dataclass(frozen=True)
+class RowOptions:
+    weights: Any = None
+    subset: Any = None
+    groups: Any = None
+    missing: str = "drop"
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, ("drop", "raise"))
+
+    def bound(self, table: Table, scope: Scope) -> "RowOptions":
+        """With a condition compiled, and with a Series that is a column replaced by its name.
+
+        The name alone proves nothing: `data.x > 0` is also named x.
+        """
+        found: dict[str, Any] = {}
+        for option in _GIVEN:
+            given = getattr(self, option)
+            if isinstance(given, pd.Series) and table.has_series(given):
+                found[option] = str(given.name)
+            elif option == "subset" and isinstance(given, str) and given not in table:
+                found[option] = Expression.bind(given, table, scope)
+            elif given is not None and np.ndim(given) == 0:
+                found[option] = table.checked_name(given, option)
+        return replace(self, **found) if found else self
+
+    @property
+    def reserved(self) -> list[str]:
+        """The columns that these options name."""
+        return [given for option in _GIVEN if isinstance(given := getattr(self, option), str)]
+
+
+def wanted_rows(subset: Any, table: Table) -> Array | None:
+    if subset is None:
+        return None
+    n = len(table)
+    if isinstance(subset, Expression):
+        columns = {name: table[name] for name in subset.columns.values()}
+        return _flags(subset.evaluate(columns, "condition")[0]) if n else np.empty(0, bool)
+    values = np.asarray(subset)
+    if (
+        values.ndim == 1
+        and values.dtype.kind in "iu"
+        and not (len(values) == n and np.isin(values, (0, 1)).all())
+    ):
+        positional = table.frame.index.equals(pd.RangeIndex(n))
+        if (
+            not positional
+            or len(np.unique(values)) < len(values)
+            or not np.isin(values, np.arange(n)).all()
+        ):
+            raise SDRError(
+                "subset can list row numbers (distinct, from 0) only if the data's index is 0, 1, "
+                "2, ... Pass True or False for each row, such as data.index.isin(labels)."
+            )
+        return np.isin(np.arange(n), values)
+    return _flags(table.column_or_values(subset, "subset"))
+
+
+def _flags(column: Column) -> Array:
+    if isinstance(column, Flags):
+        return column.values
+    if not isinstance(column, np.ndarray) or not (np.isin(column, (0, 1)) | np.isnan(column)).all():
+        raise SDRError("subset must be True or False for each row.")
+    return np.asarray(column == 1)
+
+
+def with_positive(weights: Array, wanted: Array | None) -> Array | None:
+    used = weights if wanted is None else weights[wanted]
+    if bad := int(((used < 0) | np.isinf(used)).sum()):
+        raise SDRError(f"weights must be finite and not negative; {bad:,} are not.")
+    if used.all():
+        return wanted
+    return np.asarray(weights != 0) & (True if wanted is None else wanted)
