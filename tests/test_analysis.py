@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg
-from support import simulated
+from support import frame, simulated
 
 import sdrmodels as sdr
 from sdrmodels._core.resampling import progress
@@ -32,6 +32,14 @@ def test_selectors(selector, dimension, model):
     choices = [fit.select_dimension(selector) for fit in fits]
     assert np.median([choice.dimension for choice in choices]) == dimension
     assert choices[0].table.index[0] == 0
+
+
+@pytest.mark.parametrize("method", [sdr.sir, sdr.directional, sdr.phd])
+def test_the_ladle_does_not_run_to_the_end_of_its_range(method):
+    fit = method(
+        "y ~ .", simulated(400, 10, model=lambda x, noise: x[:, 0] + x[:, 0] ** 2 + 0.5 * noise)
+    )
+    assert fit.select_dimension("ladle", n_resamples=40).dimension == 1
 
 
 def test_published_bic():
@@ -100,6 +108,22 @@ class TestCrossValidation:
             dose.std(), rel=0.02
         )
 
+    def test_equal_rows_of_discrete_data_are_dealt_out(self):
+        rng = np.random.default_rng(0)
+        x = rng.random((1000, 3)) < 0.5
+        data = frame(x, 1.0 * (rng.random(1000) < 0.25 + 0.5 * x[:, 0]))
+        fit, backward = sdr.pls("y ~ .", data), sdr.pls("y ~ .", data[::-1])
+        assert_allclose(fit.cross_validate()["rmse"][:2], [0.5, 0.75**0.5 / 2], atol=0.02)
+        assert fit.test_dimension()["pvalue"][0] == 0.001
+        assert_allclose(backward.test_dimension(), fit.test_dimension())
+        assert sdr.sir("y ~ .", data).get_prediction().se_mean.max() < 0.1
+
+    def test_an_outlier_or_a_large_majority_does_not_hide_a_signal(self):
+        data = simulated(1000, 5, model=linear)
+        assert sdr.pls("y ~ .", data.assign(y=data["y"].mask(data.index == 0, 80))).dimension == 1
+        rare = data.assign(y=data["y"] + 2 * simulated(1000, 1, 1)["x1"] > 3.2)
+        assert sdr.sir("y ~ .", rare, ridge="cv").dimension == 1
+
     def test_repeats_and_rng(self):
         fit = sdr.pls("y ~ x1 + x2 + x3", self.data)
         for options in ({}, {"groups": "subject"}):
@@ -114,7 +138,7 @@ class TestCrossValidation:
 
     def test_classes(self):
         table = sdr.sir("I(y > 0.5) ~ x1 + x2", self.data).cross_validate()
-        assert list(table) == ["error_rate", "se"]
+        assert list(table) == ["error_rate", "se", "brier", "brier_se"]
         assert table["error_rate"][1] < table["error_rate"][0] - 0.1
 
 
@@ -167,6 +191,14 @@ class TestBootstrap:
         assert "dir2 is too poorly determined" in str(boot)
         assert boot.angles.shape == (100, 2)
         assert boot.conf_int().index[9] == ("dir2", "x2")
+
+    def test_intervals_when_a_noisy_coefficient_is_most_of_the_length(self):
+        def covers(seed):
+            data = simulated(200, 4, seed, linear).assign(x4=lambda d: d.x4 / 100)
+            ends = sdr.sir("y ~ .", data, dimension=1).bootstrap(60).conf_int().loc["dir1", "x1"]
+            return ends["lower"] <= 0.5**0.5 <= ends["upper"]
+
+        assert sum(map(covers, range(40))) >= 34
 
     def test_rng_decides_and_row_order_does_not(self):
         data = simulated()

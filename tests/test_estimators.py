@@ -1,5 +1,7 @@
 """The estimators against their definitions, and against the truth in large samples."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,6 +106,32 @@ def test_groups_with_unequal_covariances(method):
     assert method("y ~ .", data, groups="g", pooled=True).test_dimension()["pvalue"][0] < 1e-6
 
 
+@pytest.mark.parametrize("method", [sdr.sir, sdr.directional, sdr.ire])
+def test_a_predictor_with_little_spread_in_one_group(method):
+    data = simulated(600, 4, model=lambda x, noise: x[:, 0] + 0.5 * noise).assign(
+        g=np.arange(600) % 2
+    )
+    data["x4"] *= np.where(data["g"], 0.03, 1)
+    fit = method("y ~ .", data, groups="g")
+    assert (fit.test_dimension()["pvalue"][:2] < 0.001).tolist() == [True, False]
+    assert sdr.trace_correlation(fit.with_dimension(1), np.eye(4)[0]) > 0.98
+
+
+def test_tied_eigenvalues_do_not_depend_on_row_order():
+    x = np.array(list(itertools.product([-1.0, 0, 1], repeat=4)))
+    for y in (x[:, 0] ** 2 + x[:, 1] ** 2, x[:, 0] * x[:, 1]):
+        data = frame(x, y)
+        first, second = (
+            sdr.phd("y ~ .", data.sample(frac=1, random_state=k), dimension=2) for k in (1, 2)
+        )
+        assert_allclose(first.directions, second.directions, atol=1e-9)
+
+
+def test_default_slices_allow_for_very_unequal_weights():
+    weights = np.where(np.arange(200) == np.argsort(Y)[100], 70, 1)
+    assert sdr.save("y ~ .", DATA, weights=weights).slice_sizes.min() > 1
+
+
 def test_pooling_unequal_covariances_adds_a_false_direction():
     assert sdr.sir("y ~ .", unequal_groups(20_000), groups="g", pooled=True).dimension > 1
 
@@ -171,6 +199,10 @@ class TestLocal:
             )
             > 0.98
         )
+
+    def test_the_central_dimension_counts_the_variance(self):
+        data = simulated(800, 4, model=lambda x, noise: x[:, 0] + np.exp(x[:, 1] / 2) * noise)
+        assert sdr.mave("y ~ .", data, target="central").dimension == 2
 
     def test_screening(self):
         data = simulated(400, 600, model=lambda x, noise: x[:, 7] + x[:, 500] ** 2 + 0.3 * noise)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -75,6 +76,21 @@ def test_probabilities_are_calibrated():
     probability = sdr.sir("y ~ .", simulated(5000, 3, 0, model)).predict_proba(new)[True]
     bins = np.digitize(probability, [0.2, 0.4, 0.6, 0.8])
     assert_allclose(new["y"].groupby(bins).mean(), probability.groupby(bins).mean(), atol=0.04)
+
+
+def test_probabilities_for_an_index_that_is_not_normal():
+    rng = np.random.default_rng(0)
+    data = simulated(5000, 3).assign(x1=rng.random(5000) < 0.3)
+    fit = sdr.sir("y ~ .", data.assign(y=rng.random(5000) < 0.1 + 0.6 * data["x1"]))
+    assert_allclose(
+        fit.predict_proba({"x1": [0, 1], "x2": 0, "x3": 0})[True], [0.1, 0.7], atol=0.03
+    )
+
+
+def test_very_many_classes():
+    data = simulated(3000, 3).assign(y=pd.Categorical(np.arange(3000) % 200))
+    data[["x1", "x2"]] += 8 * np.column_stack(np.divmod(data["y"].cat.codes, 15))
+    assert (sdr.sir("y ~ .", data, dimension=2).predict() == data["y"]).mean() > 0.99
 
 
 class TestOwnSmoother:

@@ -8,7 +8,7 @@ import numpy as np
 from .chisq import Test
 from .errors import SDRError
 from .matrix import Array
-from .ordering import RowKey
+from .ordering import RowKey, occurrences
 from .resampling import Resampling, permutation_pvalue, usual_count
 from .sample import Block, Sample
 
@@ -79,12 +79,17 @@ def randomization_tests(
 
     def summarize(block: Block) -> tuple[Array, Array]:
         weighted = block.weigh(losses(block))
-        bits = _mixed((key(block) * 2**22).astype(np.uint64)[:, None] + seeds)
+        identity = (key(block) * 2**20).astype(np.int64) + (block.cells.astype(np.int64) << 20)
+        # Equal rows are separate observations. The loss tells them from rows that collide.
+        identity += (
+            occurrences(identity + np.round(np.frexp(weighted[:, 0])[0], 4), weighted[:, -1]) << 40
+        )
+        bits = _mixed(identity.astype(np.uint64)[:, None] + seeds)
         return weighted.sum(axis=0), np.unpackbits(
             bits.view(np.uint8), axis=1, count=count
         ).T.astype(float) @ weighted
 
-    total, flipped = sample.reduce(summarize, count)
+    total, flipped = sample.reduce(summarize, count, long=True)
     tests = []
     for null in nulls:
         # Near-ties go to the smaller model, so that rounding does not decide.

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from .chisq import QuadraticForm
+from .groups import OwnKernel, common_basis
 from .matrix import Array
 from .moments import mean_product, project, regress, row_products, squared_norms
 from .robust import check_width, dense_cumulants, quadratic_form
@@ -40,43 +41,90 @@ class Part:
         return complement(own), own
 
 
-def side_by_side(parts: Sequence[Part]) -> Array:
-    return np.hstack([np.sqrt(part.share) * part.turn @ part.cross for part in parts])
+def own_kernels(parts: Sequence[Part]) -> list[OwnKernel]:
+    return [OwnKernel(np.sqrt(part.share) * part.cross, part.turn) for part in parts]
 
 
 def rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
-    """Test that the parts' covariances, side by side, have this rank."""
+    """Test that the parts' covariances lie in one subspace of this dimension."""
+    if len(parts) > 1:
+        return _grouped_rank_form(parts, rank)
+    (part,) = parts
+    left, _, right = np.linalg.svd(part.cross)
+    contrasts = right[rank:].T
+    influence = partial(
+        _rank_influence,
+        part.targets,
+        contrasts,
+        0 * part.cross @ contrasts,
+        left,
+        rank,
+        part.rows.n,
+    )
+    tested = left[:, rank:].T @ part.cross @ contrasts
+    return quadratic_form(
+        tested, part.rows.n, dense_cumulants([(part.rows, influence)], tested.size)
+    )
+
+
+def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
+    """What each group has outside the common subspace, less what moving that could explain."""
     n = sum(part.rows.n for part in parts)
-    kernel = side_by_side(parts)
-    left, _, right = np.linalg.svd(kernel)
-    inactive, contrasts = left[:, rank:], right[rank:].T
-    stops = np.cumsum([part.cross.shape[1] for part in parts])
-    influences = []
-    for part, own in zip(parts, np.split(contrasts, stops[:-1]), strict=True):
-        # A part's weights have mean 1 in the part, not in the whole.
-        own = own * np.sqrt(part.share) * n / part.rows.n
-        active = part.split(inactive)[0]
-        explained = active @ (active.T @ part.cross @ own)
-        influence = partial(
-            _rank_influence, part.targets, own, explained, part.turn @ inactive, active, part.rows.n
+    basis = common_basis(own_kernels(parts), rank)
+    inactive = complement(basis)
+    check_width(inactive.shape[1] * sum(part.cross.shape[1] for part in parts), n)
+    blocks, tangents, influences = [], [], []
+    for part in parts:
+        (active, own), root, scale = (
+            part.split(inactive),
+            np.linalg.inv(part.turn),
+            np.sqrt(part.share),
         )
-        influences.append((part.rows, influence))
-    tested = inactive.T @ kernel @ contrasts
-    return quadratic_form(tested, n, dense_cumulants(influences, tested.size))
+        blocks.append(scale * (part.cross.T @ own).ravel())
+        tangents.append(
+            scale * np.kron(np.linalg.lstsq(root @ basis, part.cross)[0].T, own.T @ root @ inactive)
+        )
+        explained, every = active @ (active.T @ part.cross), np.eye(part.cross.shape[1])
+        influences.append(
+            partial(
+                _rank_influence,
+                part.targets,
+                every,
+                explained,
+                np.hstack([active, own]),
+                rank,
+                part.rows.n,
+            )
+        )
+    free = complement(np.vstack(tangents))
+    shares = np.split(free, np.cumsum([len(block) for block in blocks[:-1]]))
+    # A part's weights have mean 1 in the part, not in the whole.
+    projected = [
+        (part.rows, partial(_projected, influence, own * np.sqrt(part.share) * n / part.rows.n))
+        for part, influence, own in zip(parts, influences, shares, strict=True)
+    ]
+    return quadratic_form(
+        np.concatenate(blocks) @ free, n, dense_cumulants(projected, free.shape[1])
+    )
+
+
+def _projected(influence: Callable[[Block], Array], onto: Array, block: Block) -> Array:
+    return project(influence(block), onto)
 
 
 def _rank_influence(
     targets: Callable[[Block], Array],
     contrasts: Array,
     explained: Array,
-    tested: Array,
-    active: Array,
+    basis: Array,
+    rank: int,
     n: int,
     block: Block,
 ) -> Array:
     z = block.x
-    factor = unshrink(block, 1 + squared_norms(z @ active), 1 + active.shape[1], n, 1.5)[:, None]
-    return row_products((targets(block) @ contrasts - z @ explained) * factor, project(z, tested))
+    turned = project(z, basis)
+    factor = unshrink(block, 1 + squared_norms(turned[:, :rank]), 1 + rank, n, 1.5)[:, None]
+    return row_products((targets(block) @ contrasts - z @ explained) * factor, turned[:, rank:])
 
 
 def partial_form(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -41,12 +42,12 @@ def _with_size(size: Callable[[Block], Array]) -> Callable[[Block], Array]:
     return lambda block: np.column_stack([block.y, size(block)])
 
 
-def canonical_order(sample: MemorySample, size: Callable[[Block], Array]) -> Array:
+def canonical_order(sample: MemorySample, size: Callable[[Block], Array], salt: int = 0) -> Array:
     """The rows in an order that shuffling them does not change.
 
     `size` tells apart rows with the same response, free of the predictors' units.
     """
-    key = np.round(sample.collect(RowKey.of(sample, _with_size(size))), 7)
+    key = np.round(sample.collect(RowKey.of(sample, _with_size(size), salt)), 7)
     order = np.argsort(key)
     tied = np.flatnonzero(
         np.bincount(ids := np.unique(key, return_inverse=True)[1])[ids[order]] > 1
@@ -61,10 +62,10 @@ def canonical_order(sample: MemorySample, size: Callable[[Block], Array]) -> Arr
 def make_folds(
     sample: Sample, count: int, size: Callable[[Block], Array] | None = None, salt: int = 0
 ) -> "Folds | None":
-    """Folds by the rows' values. Copies of a row share one, so none is predicted from itself.
+    """Folds by the rows' values: even ranges of a scrambled key.
 
     Without `size` the response alone decides, which needs no pass over the predictors; the answer
-    is then None if it has too many ties to fill the folds evenly.
+    is then None if it has many ties.
     """
     plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
     exact = RowKey.of(plain, _with_size(size) if size else lambda block: block.y, salt)
@@ -75,22 +76,31 @@ def make_folds(
 
     (edges,) = plain.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))
     split = Split(key, [edges])
-    if isinstance(sample, MemorySample):
-        folded: Sample = MemorySample(
-            sample.rows.with_cell(sample.collect(lambda b: split(b).cells)), sample.layout
-        )
-    else:
-        folded = sample.map(split)
-    sizes, ties = folded.reduce(
-        lambda block: (
-            np.bincount(block.cells, minlength=count),
-            0 if size else np.isin(key(block), edges).sum(),
-        )
-    )
-    slack = max(1, 0.02 * sizes.max())
-    # Equal classes can fill the folds evenly too, so also look at the ties at the folds' ends.
-    even = sizes.max() - sizes.min() <= slack and ties <= (slack + 0.5) * len(edges)
-    return Folds(folded, len(edges) + 1) if size or even else None
+    ties = plain.reduce(lambda block: np.isin(key(block), edges).sum()) / max(len(edges), 1)
+    tied = len(edges) < count - 1 or ties > max(1.5, 0.02 * sample.n / count)
+    if tied and size is None:
+        return None
+    if not isinstance(sample, MemorySample):
+        return Folds(sample.map(partial(_dealt, split, count) if tied else split), count)
+    if not tied or size is None:
+        return Folds.labelled(sample, sample.collect(lambda block: split(block).cells))
+    # Discrete data have many equal rows, which are separate observations and must be dealt out.
+    fold = np.empty(sample.n, np.intp)
+    fold[canonical_order(sample, size, salt)] = np.arange(sample.n) % count
+    return Folds.labelled(sample, fold)
+
+
+def _dealt(split: Split, count: int, block: Block) -> Block:
+    key = split.key(block)
+    return block.with_cell(((key * 1e7).astype(np.intp) + occurrences(key)) % count)
+
+
+def occurrences(key: Array, within: Array | None = None) -> Array:
+    """For each row, how many rows with its key come before it, in the order of `within`."""
+    order = np.argsort(key) if within is None else np.lexsort((within, key))
+    counts = np.empty(len(key), np.intp)
+    counts[order] = np.arange(len(key)) - key[order].searchsorted(key[order])
+    return counts
 
 
 def folds_of_clusters(clusters: Array, count: int, order: Array, salt: int) -> Array:

@@ -5,28 +5,63 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import SDRError, check_choice, check_count
+from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
 from .._core.ordering import Folds, folds_of_clusters
+from .._core.predictors import outcomes
 from .._core.resampling import Resampling, Seed, progress
 from .._methods.base import Fit
 from .prediction import Model, refit_without
 
+_CLEAR = 2.3  # standard errors: about the one-sided 2.5% point with ten folds
+
 
 @dataclass(frozen=True)
-class Validation:
-    """By dimension: the error, its standard error, and the error for each response."""
+class Errors:
+    """By dimension: an error, its standard error, and that of its gap to the least error."""
 
     error: Array
     se: Array
+    gap_se: Array
+
+    @classmethod
+    def of(cls, losses: Array, weights: Array, root: bool) -> "Errors":
+        """From sums by repeat, fold and dimension. Repeating does not shrink a standard error."""
+        total, folds = weights.sum(axis=1, keepdims=True), weights.shape[1]
+        means = losses.sum(axis=1) / total
+        deviations = (losses - weights[:, :, None] * means[:, None]) / total[:, None]
+        mean = means.mean(axis=0)
+        error = np.sqrt(mean) if root else mean
+        best = np.argmin(error)
+        se, gap_se = (
+            np.sqrt(np.square(one).sum(axis=1).mean(axis=0) * folds / (folds - 1))
+            for one in (deviations, deviations - deviations[:, :, [best]])
+        )
+        if root:
+            se, gap_se = se / (2 * error + 1e-300), gap_se / (error + error[best] + 1e-300)
+        return cls(error, se, gap_se)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """`deciding` is the RMSE, or for classes the Brier score.
+
+    The error rate cannot decide: predicting a large majority's class is too hard to beat.
+    """
+
+    deciding: Errors
+    error_rate: Errors | None
     by_response: Array
 
-    def choose(self, rule: str) -> int:
-        check_choice("rule", rule, ("one_se", "min"))
-        best = int(np.argmin(self.error))
+    def choose(self, rule: str, paired: bool = False) -> int:
+        """`paired` takes each gap's own standard error, for scores that are mostly noise."""
+        error, se, gap_se = self.deciding.error, self.deciding.se, self.deciding.gap_se
         # Differences at the level of rounding, as after an exact fit, are ties.
-        slack = 1e-7 * self.error[0] + (self.se[best] if rule == "one_se" else 0)
-        return int(np.argmax(self.error <= self.error[best] + slack))
+        gap = error - error.min() - 1e-7 * error[0]
+        close = gap <= (0 if rule == "min" else 1.5 * gap_se if paired else se[np.argmin(error)])
+        # An outlier widens the standard error at every dimension alike, and must not hide a signal.
+        close[0] &= gap[0] <= _CLEAR * gap_se[0]
+        return int(np.argmax(close))
 
 
 def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int = 0) -> Folds:
@@ -51,6 +86,7 @@ def cross_validate(
     repeats: int = 1,
     rng: Seed = None,
     smoother: Any = None,
+    paired: bool = False,
 ) -> Validation:
     """By default over the method's usual range, extended while the best is at its end."""
     check_count("repeats", repeats, 1, 1000)
@@ -75,7 +111,7 @@ def cross_validate(
         wider = min(top + fit.usual_dimensions // 2, limit)
         if (
             wider <= top
-            or found.choose("one_se") < top - fit.usual_dimensions // 5
+            or found.choose("one_se", paired) < top - fit.usual_dimensions // 5
             or fit.attainable(wider) == top
         ):
             return found
@@ -93,7 +129,8 @@ def _refitted_losses(
     """By fold: the summed loss for each dimension and response, and the weight."""
     sample = fit.sample.in_memory("Cross-validating this model")
     fold, start = folds.codes(), 0 if known is None else known[0].shape[1]
-    losses = np.empty((folds.count, top + 1 - start, sample.layout.responses))
+    classes = sample.layout.classes
+    losses = np.empty((folds.count, top + 1 - start, 2 if classes else sample.layout.responses))
     for k in progress(range(folds.count), folds.count, "folds"):
         refit = refits.get(k) or refit_without(fit, sample, fold == k)
         if folds.count <= 20:
@@ -102,12 +139,11 @@ def _refitted_losses(
         held_out = sample.take(rows)
         for dimension in range(start, top + 1):
             predicted = held_out.collect(Model.of(refit, refit.attainable(dimension), smoother))
-            y = held_out.rows.y
-            loss = (
-                predicted.argmax(axis=1)[:, None] != y
-                if sample.layout.classes
-                else (y - predicted) ** 2
-            )
+            loss = (outcomes(classes, held_out.rows) - predicted) ** 2
+            if classes:
+                loss = np.column_stack(
+                    [loss.sum(axis=1), predicted.argmax(axis=1) != held_out.rows.y[:, 0]]
+                )
             losses[k, dimension - start] = sample.rows.w[rows] @ loss
     return losses if known is None else np.hstack([known[0], losses]), np.bincount(
         fold, sample.rows.w
@@ -115,16 +151,9 @@ def _refitted_losses(
 
 
 def _summarize(repeats: list[tuple[Array, Array]], classes: bool) -> Validation:
-    """The standard error is that of a mean over folds; repeating does not shrink it."""
-    means, variances = [], []
-    for losses, weights in repeats:
-        means.append(losses.sum(axis=0) / weights.sum())
-        deviations = (
-            losses.mean(axis=2) - np.outer(weights, means[-1].mean(axis=1))
-        ) / weights.sum()
-        variances.append(np.square(deviations).sum(axis=0) * len(weights) / (len(weights) - 1))
-    by_response, se = np.mean(means, axis=0), np.sqrt(np.mean(variances, axis=0))
+    losses, weights = map(np.array, zip(*repeats, strict=True))
     if classes:
-        return Validation(by_response[:, 0], se, by_response)
-    error = np.sqrt(by_response.mean(axis=1))
-    return Validation(error, se / np.maximum(2 * error, 1e-300), np.sqrt(by_response))
+        brier, wrong = (Errors.of(losses[..., k], weights, root=False) for k in range(2))
+        return Validation(brier, wrong, np.empty((losses.shape[2], 0)))
+    by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum())
+    return Validation(Errors.of(losses.mean(axis=3), weights, root=True), None, by_response)

@@ -8,7 +8,8 @@ from .hypotheses import dimension_tests, first_accepted
 
 def default_dimension(fit: Fit) -> int:
     if fit.selection == "cv":
-        return cross_validate(fit.stand_in).choose("one_se")
+        paired = fit.stand_in is not fit
+        return cross_validate(fit.stand_in, paired=paired).choose("one_se", paired)
     return first_accepted(dimension_tests(fit), 0.05)
 
 

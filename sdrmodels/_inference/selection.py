@@ -84,7 +84,8 @@ def _noise_ceilings(fit: KernelFit, resampling: Resampling) -> Iterator[float]:
 def _candidates(fit: KernelFit) -> tuple[int, Array]:
     """The largest dimension to consider, and the eigenvalues from the first to one beyond it."""
     p = fit.whitened.rank
-    top = min(p - 1 if p <= 10 else int(p / math.log(p)), fit.max_dimension)
+    # Near p the eigenvectors have no room to wander, and noise would look like a full subspace.
+    top = min(p - 1 if p <= 5 else max(4, int(p / math.log(p))), fit.max_dimension)
     return top, fit.spectrum[: top + 1] * fit.spectrum_unit
 
 
@@ -102,7 +103,7 @@ def ladle(fit: KernelFit, resampling: Resampling) -> Choice:
             [0, *(1 - abs(np.linalg.det(overlap[:k, :k])) for k in range(1, top + 1))]
         )
     wander = np.mean(instability, axis=0)
-    return _minimum(wander / (1 + wander.sum()), eigenvalues / (1 + eigenvalues.sum()))
+    return _minimum(fit, wander / (1 + wander.sum()), eigenvalues / (1 + eigenvalues.sum()))
 
 
 def augment(fit: KernelFit, resampling: Resampling) -> Choice:
@@ -120,8 +121,12 @@ def augment(fit: KernelFit, resampling: Resampling) -> Choice:
         spectra.append(refit.spectrum[: top + 1] * fit.spectrum_unit)
     eigenvalues = np.mean(spectra, axis=0)
     return _minimum(
-        np.cumsum([0, *np.mean(lengths, axis=0)]), eigenvalues / (1 + eigenvalues.cumsum())
+        fit, np.cumsum([0, *np.mean(lengths, axis=0)]), eigenvalues / (1 + eigenvalues.cumsum())
     )
+
+
+def _has_signal(fit: KernelFit) -> bool:
+    return dimension_tests(fit, most=0)[0].pvalue <= 0.05
 
 
 def _check_room(top: int, selector: str) -> None:
@@ -129,9 +134,9 @@ def _check_room(top: int, selector: str) -> None:
         raise SDRError(f"{selector!r} needs at least two predictors. Use select_dimension('test').")
 
 
-def _minimum(vectors: Array, values: Array) -> Choice:
+def _minimum(fit: KernelFit, vectors: Array, values: Array) -> Choice:
     criterion = vectors + values
-    return int(np.argmin(criterion)), {
+    return int(np.argmin(criterion)) * _has_signal(fit), {
         "criterion": criterion,
         "eigenvector_part": vectors,
         "eigenvalue_part": values,

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.chisq import QuadraticForm, Test
 from .._core.coordinate_tests import Probe, off
-from .._core.covariance_tests import Part, unshrink
+from .._core.covariance_tests import Part, rank_form, unshrink
 from .._core.errors import check_choice
 from .._core.matrix import Array
 from .._core.moments import mean_product, row_products, squared_norms
@@ -100,6 +100,9 @@ class IHTFit(PowerFit):
         """If m + 1 vectors of each sequence span only m dimensions, so do all the later ones."""
         forms = []
         for null in nulls:
+            if null == 0:
+                forms.append(rank_form(self.parts, 0))
+                continue
             vectors = self.leading_vectors(null + 1)
             kernel = vectors.reshape(-1, self.rows.p).T
             left, _, right = np.linalg.svd(kernel)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._core.chisq import Test, chi2_test
-from .._core.covariance_tests import Part
+from .._core.covariance_tests import Part, own_kernels
 from .._core.discrepancy import Discrepancy
 from .._core.errors import SDRError
 from .._core.matrix import Array
@@ -58,7 +58,9 @@ class IREFit(SIRFit):
             stop = start + slopes.size
             precision[start:stop, start:stop] = _precision(part, slopes)
             start = stop
-        return Discrepancy(self.kernel, precision)
+        return Discrepancy(
+            np.hstack([turn @ kernel for kernel, turn in own_kernels(self.parts)]), precision
+        )
 
     @cached_property
     def first_stage(self) -> Discrepancy:

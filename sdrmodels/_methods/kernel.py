@@ -76,7 +76,7 @@ class KernelFit(WhitenedFit):
         self.max_dimension = min(kernel.shape)
 
     def white_basis(self, dimension: int) -> Array:
-        return self.vectors[:, :dimension]
+        return untied(self.vectors, self.eigenvalues, dimension)[:, :dimension]
 
     @cached_property
     def own_vectors(self) -> Array:
@@ -190,6 +190,18 @@ class KernelFit(WhitenedFit):
 
     def classical_coordinate_test(self, columns: Array, dimension: int | None) -> Test:
         raise NotImplementedError
+
+
+def untied(vectors: Array, values: Array, count: int) -> Array:
+    """Where eigenvalues tie, as in a balanced design, a basis that rounding does not pick."""
+    values = values[: vectors.shape[1]]
+    tied = np.abs(values[1:] - values[:-1]) <= 1e-10 * np.abs(values[1:]) + 1e-24 * abs(values[0])
+    if not tied[:count].any():
+        return vectors
+    vectors, ruler = vectors.copy(), np.sqrt(np.arange(2, len(vectors) + 2))
+    for run in np.split(np.arange(len(values)), np.flatnonzero(~tied) + 1):
+        vectors[:, run] @= np.linalg.eigh(vectors[:, run].T * ruler @ vectors[:, run])[1]
+    return vectors
 
 
 def decompose(kernel: Array) -> tuple[Array, Array]:

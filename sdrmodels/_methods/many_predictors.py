@@ -82,15 +82,18 @@ class PenalizedFit(Fit):
 
     @cached_property
     def stand_in(self) -> Fit:
-        """On the slices' numbers, since a few extreme responses would decide a squared error."""
-        sample = self.sample.in_memory("")
+        """On the slices' ranks and their squares.
+
+        The response's own squared error is decided by its extremes, and blind to its variance.
+        """
+        sample, count = self.sample.in_memory(""), len(self.slice_sizes)
         if sample.layout.classes or sample.layout.responses > 1:
             return self
+        rank = (self._cell - (count - 1) / 2) / self._cell.std()
+        scores = np.column_stack([rank, rank**2])
         ranked = copy(self)
-        ranked.sample = MemorySample(
-            replace(sample.rows, y=self._cell[:, None] + 1.0), sample.layout
-        )
-        ranked.method = replace(self.method, slices=len(self.slice_sizes))
+        ranked.sample = MemorySample.of(replace(sample.rows, y=scores))
+        ranked.method = replace(self.method, slices=[count, 2])
         return ranked
 
     def basis(self, dimension: int) -> Array:

@@ -46,7 +46,7 @@ class PHD(Method):
         scale = np.sqrt(max(variance, 1e-13))
         fit = PHDFit(self, sample, moments, hessian / scale)
         values, vectors = np.linalg.eigh(hessian)
-        order = np.argsort(-np.abs(values))
+        order = np.argsort(-np.abs(values) * (1 + 1e-9 * (values > 0)))
         fit.vectors, fit.eigenvalues = vectors[:, order], values[order] * moments.powers.spread
         return fit
 

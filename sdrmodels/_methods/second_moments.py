@@ -12,7 +12,8 @@ import numpy as np
 
 from .._core.chisq import QuadraticForm
 from .._core.coordinate_tests import Probe
-from .._core.covariance_tests import Part, partial_form, rank_form, side_by_side
+from .._core.covariance_tests import Part, own_kernels, partial_form, rank_form
+from .._core.groups import common_basis, pooled_kernel
 from .._core.matrix import Array
 from .._core.moments import (
     mean_product,
@@ -24,6 +25,7 @@ from .._core.moments import (
 )
 from .._core.robust import check_width, quadratic_form, sliced_cumulants
 from .._core.sample import Block, Sample
+from .._core.subspace import complement
 from .kernel import decompose
 from .sliced import SlicedFit, SliceMoments
 
@@ -45,11 +47,8 @@ class SecondMomentFit(SlicedFit):
 
     @cached_property
     def _tested_kernel(self) -> tuple[Array, Array]:
-        kernels = [
-            np.sqrt(one.share) * one.turn @ np.hstack([directional_kernel(one), 2 * one.cross])
-            for one in self.groups
-        ]
-        return decompose(np.hstack(kernels))
+        kernels = self.own_kernels(lambda one: np.hstack([directional_kernel(one), 2 * one.cross]))
+        return decompose(pooled_kernel(kernels))
 
     def dimension_df(self, null: int) -> float:
         left = self.whitened.rank - null
@@ -66,7 +65,7 @@ class SecondMomentFit(SlicedFit):
             augmented = [
                 _with_curvature(part, slices, part.split(inactive)[0]) for slices, part in pairs
             ]
-            inactive = np.linalg.svd(side_by_side(augmented))[0][:, null:]
+            inactive = complement(common_basis(own_kernels(augmented), null))
         # The means have fewer degrees of freedom than the second moments; give them equal say.
         weight = np.sqrt((left + 1) / 2)
         means, forms, overlap = rank_form(augmented, null) * weight, [], 0.0

@@ -1,6 +1,6 @@
 """The fitter for methods that slice the response, with or without groups."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar
@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.covariance_tests import Part
 from .._core.errors import SDRError, check_flag
+from .._core.groups import OwnKernel, common_basis, pooled_kernel
 from .._core.matrix import Array
 from .._core.moments import project
 from .._core.sample import Block, Sample
@@ -98,19 +99,36 @@ class SlicedFit(KernelFit):
     slice_sizes: Array
 
     def __init__(self, method: SlicedMethod, sample: Sample) -> None:
-        slicing = slice_response(sample, method.slices, method.most_slices)
         self.separate = len(sample.layout.groups) > 1 and not method.pooled
-        whitened = whiten(sample, first_response, slicing, method.second_moments or self.separate)
-        self.slice_sizes = whitened.counts
-        if method.second_moments and whitened.counts.min() < 2:
+        # By default, take fewer slices where ties or weights would leave one with a single row.
+        adaptable = method.slices is None and method.second_moments and not sample.layout.classes
+        for most in range(method.most_slices, 1, -1) if adaptable else [method.most_slices]:
+            slicing = slice_response(sample, method.slices, most)
+            whitened = whiten(
+                sample, first_response, slicing, method.second_moments or self.separate
+            )
+            if not method.second_moments or whitened.counts.min() > 1:
+                break
+        else:
             raise SDRError(
                 f"A slice has one row, and {method.about.name} needs each slice's variance. "
                 "Use fewer slices, merge or drop the rare class, or use sir."
             )
+        self.slice_sizes = whitened.counts
         groups = [self._group(whitened, k, label) for k, label in enumerate(sample.layout.groups)]
         self.groups = [group for group in groups if len(group.cells) > 1]
-        kernels = [np.sqrt(one.share) * one.turn @ method.kernel(one) for one in self.groups]
-        super().__init__(method, sample, whitened, np.hstack(kernels))
+        self._own = self.own_kernels(method.kernel)
+        super().__init__(method, sample, whitened, pooled_kernel(self._own))
+
+    def own_kernels(self, kernel: Callable[[SliceMoments], Array]) -> list[OwnKernel]:
+        return [OwnKernel(np.sqrt(one.share) * kernel(one), one.turn) for one in self.groups]
+
+    def white_basis(self, dimension: int) -> Array:
+        if not self.separate or not any(group.noisy for group in self._own):
+            return super().white_basis(dimension)
+        if ("basis", dimension) not in self.memo:
+            self.memo["basis", dimension] = common_basis(self._own, dimension)
+        return self.memo["basis", dimension]
 
     def _group(self, whitened: Whitened, group: int, label: str) -> SliceMoments:
         cells = np.flatnonzero(whitened.group == group)

@@ -264,6 +264,11 @@ class ComponentResults(Results):
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
         yield "Standard errors and tests are from the jackknife, and conditional on the dimension."
+        if 0 < self.dimension < self._fit.max_dimension:
+            yield (
+                "Few components spread an effect over correlated predictors, so a coefficient that "
+                "is not 0 does not show that its predictor is needed."
+            )
         if self._smoother is not None:
             yield (
                 "predict uses the smoother on the scores; the coefficients are those of the "

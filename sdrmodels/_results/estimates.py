@@ -1,5 +1,6 @@
 """What a result holds, and its estimates and predictions."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -150,8 +151,6 @@ class Estimates:
         >>> len(fit.predict(data))
         300
         """
-        from copy import deepcopy
-
         usable = (
             hasattr(estimator, "fit")
             and hasattr(estimator, "predict")

@@ -190,17 +190,27 @@ class Inference(Estimates):
         rng: Seed = None,
     ) -> Validation:
         folds, clusters = self._fold_codes(folds, groups)
-        return cross_validate(fit, folds, max_dimension, clusters, repeats, rng, self._smoother)
+        return cross_validate(
+            fit, folds, max_dimension, clusters, repeats, rng, self._smoother, fit is not self._fit
+        )
 
     def _validation_frame(self, found: Validation) -> pd.DataFrame:
         design = self._training.design
-        columns = {"rmse" if design.classes is None else "error_rate": found.error, "se": found.se}
+        deciding, rate = found.deciding, found.error_rate
+        columns = {"rmse": deciding.error, "se": deciding.se}
+        if rate is not None:
+            columns = {
+                "error_rate": rate.error,
+                "se": rate.se,
+                "brier": deciding.error,
+                "brier_se": deciding.se,
+            }
         if found.by_response.shape[1] == len(design.responses) > 1:
             columns |= {
                 f"rmse[{name}]": error
                 for name, error in zip(design.responses, found.by_response.T, strict=True)
             }
-        return pd.DataFrame(columns, by_dimension(len(found.error)))
+        return pd.DataFrame(columns, by_dimension(len(deciding.error)))
 
     def cross_validate(
         self,
@@ -232,6 +242,7 @@ class Inference(Estimates):
         -------
         DataFrame
             `rmse`, or for classes `error_rate`, and its `se` over the folds, by dimension.
+            Classes also get `brier` and `brier_se`, by which their dimension is chosen.
 
         Examples
         --------
@@ -257,7 +268,8 @@ class Inference(Estimates):
               calibrated to the size of the eigenvalues under permutation.
             - "ladle" and "augment": from eigenvalues and eigenvectors together (Luo and Li).
             - "cv": takes the options of `cross_validate`, and `rule`: "one_se" (the default), the
-              smallest dimension within a standard error of the best, or "min".
+              smallest dimension within a standard error of the best, or "min". "one_se" does not
+              answer 0 when the folds agree that the best dimension beats it.
         **options
             As above, and `n_resamples` and `rng` wherever numbers are drawn.
 
@@ -278,7 +290,11 @@ class Inference(Estimates):
             check_choice("rule", rule, ("one_se", "min"))
             found = self._validate(self._fit.stand_in, **options)
             how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
-            return DimensionSelection(found.choose(rule), self._validation_frame(found), how)
+            return DimensionSelection(
+                found.choose(rule, self._fit.stand_in is not self._fit),
+                self._validation_frame(found),
+                how,
+            )
         resampling = Resampling(options.get("n_resamples"), options.get("rng"))
         if method == "test":
             alpha = check_positive("alpha", options.get("alpha", 0.05), 1)

@@ -45,6 +45,8 @@ class DimensionSelection:
         """The criterion against the dimension."""
         figure, (axes,) = plots.panels(ax)
         table = self.table
+        if "brier" in table:
+            table = table[["brier", "brier_se"]].set_axis(["Brier score", "se"], axis=1)
         names = ["pvalue"] if "pvalue" in table else [table.columns[0], *table.filter(like="_part")]
         y = names[0].replace("_", " ") + (" ± 1 se" if "se" in table else "")
         plots.curves(axes, table[names], self.dimension, y, table.get("se"))

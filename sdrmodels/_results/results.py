@@ -102,11 +102,9 @@ class Results(Plotting):
         if self._given is None:
             errors = self._selection.table
             count = min(len(errors), max(5, self.dimension + 3))
-            name = "CV RMSE" if "rmse" in errors else "CV error rate"
-            columns |= {
-                name: list(map(number, errors.iloc[:, 0])),
-                "se": list(map(number, errors["se"])),
-            }
+            names = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
+            shown = names if "brier" in errors else {"rmse": "CV RMSE", "se": "se"}
+            columns |= {label: list(map(number, errors[name])) for name, label in shown.items()}
         rows = [
             [str(d), *(cells[d] if d < len(cells) else "" for cells in columns.values())]
             for d in range(count)

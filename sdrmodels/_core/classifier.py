@@ -1,0 +1,117 @@
+"""Class probabilities from the indices."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .matrix import Array
+from .moments import (
+    mean_and_spread,
+    project,
+    row_products,
+    row_squares,
+    squared_norms,
+    with_constant,
+)
+from .sample import Block, Sample
+
+_MOST_SQUARED = 4
+_MOST_COEFFICIENTS = 500
+_PRIOR_PRECISION = 0.01  # of a standardized coefficient: separable classes still get a finite fit
+
+
+def indicators(classes: int, block: Block) -> Array:
+    return (block.y == np.arange(classes)).astype(float)
+
+
+def _softmax(scores: Array) -> Array:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _features(standardized: Array, squared: int) -> Array:
+    return with_constant(standardized, row_squares(standardized[:, :squared]) / 2)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Log odds that are linear in the indices and in the products of the first `squared`."""
+
+    center: Array
+    spread: Array
+    squared: int
+    coefficients: Array
+
+    def __call__(self, indices: Array) -> Array:
+        return _softmax(
+            _features((indices - self.center) / self.spread, self.squared) @ self.coefficients
+        )
+
+
+def fit_classifier(sample: Sample) -> Classifier:
+    """Multinomial logistic regression, quadratic if BIC prefers that.
+
+    The squares are needed because SAVE's indices can separate classes by spread alone. With too
+    many classes for Newton's method, it is linear discriminant analysis.
+    """
+    center, spread = mean_and_spread(sample, lambda block: block.x)
+    spread = np.where(spread > 0, spread, 1)
+    rows = sample.map(lambda block: block.with_x((block.x - center) / spread))
+    classes, best = sample.layout.classes, None
+    for squared in (0, min(sample.p, _MOST_SQUARED)):
+        size = 1 + sample.p + squared * (squared + 1) // 2
+        if size * classes <= _MOST_COEFFICIENTS:
+            coefficients, deviance = _logistic(rows, squared, size)
+            score = deviance + size * (classes - 1) * np.log(sample.n)
+            best = (score, squared, coefficients) if best is None or score < best[0] else best
+    return Classifier(center, spread, *(best[1:] if best else (0, _discriminant(rows))))
+
+
+def _logistic(rows: Sample, squared: int, size: int) -> tuple[Array, float]:
+    classes = rows.layout.classes
+    prior = np.append(1e-4 * _PRIOR_PRECISION, np.full(size - 1, _PRIOR_PRECISION))
+
+    def summarize(coefficients: Array, block: Block) -> tuple[float, Array, Array, Array]:
+        features, observed = _features(block.x, squared), indicators(classes, block)
+        fitted = _softmax(project(features, coefficients))
+        deviance = -2 * block.w @ np.log(np.vecdot(fitted, observed) + 1e-300)
+        products = block.weigh(row_products(fitted, features), 0.5)
+        own = products.T @ block.weigh(features, 0.5)
+        return deviance, features.T @ block.weigh(observed - fitted), own, products.T @ products
+
+    coefficients = step = np.zeros((size, classes))
+    least = np.inf
+    for _ in range(60):
+        trial = coefficients + step
+        deviance, gradient, own, shared = rows.reduce(partial(summarize, trial), size * classes)
+        objective = deviance + prior @ squared_norms(trial)
+        if objective > least * (1 + 1e-12):
+            step = step / 2
+            continue
+        coefficients, least = trial, objective
+        hessian = -shared.reshape(classes, size, classes, size)
+        hessian[np.arange(classes), :, np.arange(classes)] += own.reshape(
+            classes, size, size
+        ) + np.diag(prior)
+        gradient = (gradient - prior[:, None] * trial).T.ravel()
+        solved = np.linalg.solve(hessian.reshape(len(gradient), -1), gradient)
+        step = solved.reshape(classes, size).T
+        if solved @ gradient < 1e-7:
+            return coefficients + step, least
+    return coefficients, least
+
+
+def _discriminant(rows: Sample) -> Array:
+    classes = rows.layout.classes
+
+    def summarize(block: Block) -> tuple[Array, Array]:
+        x = block.x
+        return block.weigh(indicators(classes, block)).T @ with_constant(x), x.T @ block.weigh(x)
+
+    sums, products = rows.reduce(summarize, classes)
+    weight = np.maximum(sums[:, 0], 1e-300)
+    means = sums[:, 1:] / weight[:, None]
+    within = (products - means.T @ sums[:, 1:]) / weight.sum() + 1e-6 * np.eye(rows.p)
+    slopes = np.linalg.solve(within, means.T)
+    return np.vstack([np.log(weight) - np.vecdot(means, slopes.T) / 2, slopes])

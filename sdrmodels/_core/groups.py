@@ -1,0 +1,61 @@
+"""One subspace for the kernels of groups that are each whitened by their own covariance.
+
+`turn` takes a group's kernel into the pooled metric, where its columns lie in the common subspace.
+It also magnifies their noise wherever the group has much less spread than the others.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .matrix import Array
+
+_MOST_MAGNIFICATION = 2.0
+_MAX_STEPS = 100
+
+
+class OwnKernel(NamedTuple):
+    """A kernel in its group's z, times the root of the group's share."""
+
+    kernel: Array
+    turn: Array
+
+    @property
+    def noisy(self) -> bool:
+        return bool(np.linalg.norm(self.turn, 2) > _MOST_MAGNIFICATION)
+
+
+def pooled_kernel(groups: Sequence[OwnKernel]) -> Array:
+    """The kernels side by side in the pooled metric, with the magnification capped."""
+    if len(groups) == 1 and not (groups[0].turn - np.eye(len(groups[0].turn))).any():
+        return groups[0].kernel
+    parts = []
+    for kernel, turn in groups:
+        values, vectors = np.linalg.eigh(turn)
+        parts.append(vectors * np.minimum(values, _MOST_MAGNIFICATION) @ (vectors.T @ kernel))
+    return np.hstack(parts)
+
+
+def common_basis(groups: Sequence[OwnKernel], dimension: int) -> Array:
+    """The subspace that leaves least of the kernels, each measured in its own z."""
+    pooled = pooled_kernel(groups)
+    basis = np.linalg.svd(pooled, full_matrices=dimension > min(pooled.shape))[0][:, :dimension]
+    if not 0 < dimension < len(basis) or (len(groups) == 1 and not groups[0].noisy):
+        return basis
+    roots = [np.linalg.inv(group.turn) for group in groups]
+    for _ in range(_MAX_STEPS):
+        normal, pull = np.zeros((basis.size, basis.size)), np.zeros_like(basis)
+        for root, (kernel, _) in zip(roots, groups, strict=True):
+            coordinates = np.linalg.lstsq(root @ basis, kernel)[0]
+            normal += np.kron(coordinates @ coordinates.T, root @ root)
+            pull += root @ kernel @ coordinates.T
+        # The small pull toward the present basis holds a direction that no kernel has.
+        hold = 1e-12 * normal.trace() + 1e-300
+        solved = np.linalg.solve(
+            normal + hold * np.eye(basis.size), (pull + hold * basis).T.ravel()
+        )
+        before, basis = basis, np.linalg.qr(solved.reshape(dimension, -1).T)[0]
+        if np.linalg.norm(basis - before @ (before.T @ basis)) < 1e-5:
+            break
+    return basis @ np.linalg.svd(basis.T @ pooled)[0]
