@@ -121,7 +121,7 @@ class TestCrossValidation:
     def test_an_outlier_or_a_large_majority_does_not_hide_a_signal(self):
         data = simulated(1000, 5, model=linear)
         assert sdr.pls("y ~ .", data.assign(y=data["y"].mask(data.index == 0, 80))).dimension == 1
-        rare = data.assign(y=data["y"] + 2 * simulated(1000, 1, 1)["x1"] > 3.2)
+        rare = data.assign(y=data["y"] + 2 * simulated(1000, 2, 1)["x1"] > 3.2)
         assert sdr.sir("y ~ .", rare, ridge="cv").dimension == 1
 
     def test_repeats_and_rng(self):

@@ -11,7 +11,7 @@ import numpy as np
 
 from .matrix import Array
 
-_MOST_MAGNIFICATION = 2.0
+_MOST_MAGNIFICATION = 3.0
 _MAX_STEPS = 100
 
 

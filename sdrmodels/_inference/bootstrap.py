@@ -32,13 +32,46 @@ def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
 
 
 @dataclass(frozen=True)
-class Replicates:
-    """Unit directions, raw and per standard deviation, and angles, by resample."""
+class Draws:
+    """Directions whose indices have one length: the estimate, and the resamples'."""
 
-    directions: Array
-    standardized: Array
+    estimate: Array
+    resampled: Array
+
+    @property
+    def se(self) -> Array:
+        """Of the unit directions. About the estimate, since unit length biases a large entry."""
+        return _root_mean_square(unit_columns(self.resampled) - unit_columns(self.estimate))
+
+    def interval(self, z: float) -> tuple[Array, Array]:
+        """Normal intervals for the unit directions, unless their length is itself in doubt.
+
+        One noisy coefficient can be most of that length. The interval is then the range of the
+        unit coefficient while each coefficient moves within its own interval.
+        """
+        unit, lengths = unit_columns(self.estimate), np.linalg.norm(self.resampled, axis=1)
+        doubtful = lengths.std(axis=0) > 0.15 * lengths.mean(axis=0)
+        half = z * _root_mean_square(self.resampled - self.estimate)
+        least, most = (np.maximum(np.abs(self.estimate) + step, 0) ** 2 for step in (-half, half))
+        ends = []
+        for sign in (-1, 1):
+            end = self.estimate + sign * half
+            others = np.where(sign * end > 0, least.sum(axis=0) - least, most.sum(axis=0) - most)
+            boxed = end / np.sqrt(end**2 + np.maximum(others, 0) + 1e-300)
+            ends.append(np.where(doubtful, boxed, np.clip(unit + sign * z * self.se, -1, 1)))
+        return ends[0], ends[1]
+
+
+def _root_mean_square(deviations: Array) -> Array:
+    return np.sqrt(np.mean(deviations**2, axis=0))
+
+
+@dataclass(frozen=True)
+class Replicates:
+    raw: Draws
+    standardized: Draws
     angles: Array
-    # How far each direction lies from the resample's subspace.
+    # By resample, how far each direction lies from its subspace.
     departures: Array
 
 
@@ -52,7 +85,9 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
             "At dimension 0 there are no directions to bootstrap. Use with_dimension(1)."
         )
     to_scores = fit.index_space()
-    estimate = unit_columns(to_scores @ fit.basis(dimension))
+    basis = fit.basis(dimension)
+    basis = basis / np.linalg.norm(to_scores @ basis, axis=0)
+    estimate = to_scores @ basis
     refits = (
         refit
         for refit in replicates(fit, resampling, 500)
@@ -70,4 +105,9 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     angles, departures = (
         np.arccos(np.minimum(one, 1)) for one in (cosines, np.linalg.norm(overlap, axis=1))
     )
-    return Replicates(unit_columns(aligned), unit_columns(aligned * spreads), angles, departures)
+    return Replicates(
+        Draws(basis, aligned),
+        Draws(basis * fit.spread[:, None], aligned * spreads),
+        angles,
+        departures,
+    )

@@ -61,11 +61,7 @@ def bic(fit: KernelFit, penalty: str | float | None, resampling: Resampling) -> 
     dimension = int(np.argmax(criterion))
     if penalty is not None:
         # The published criterion cannot answer 0, so a test decides that.
-        dimension = (
-            0
-            if dimension_tests(fit, most=0)[0].pvalue > 0.05
-            else 1 + int(np.argmax(criterion[1:]))
-        )
+        dimension = _has_signal(fit) * (1 + int(np.argmax(criterion[1:])))
     return dimension, {"criterion": criterion, "penalty": charged}
 
 
@@ -96,7 +92,9 @@ def ladle(fit: KernelFit, resampling: Resampling) -> Choice:
     instability = []
     for refit in replicates(fit, resampling, 200):
         available = min(top, refit.max_dimension)
-        basis = np.linalg.qr(fit.whitened.loadings.T @ refit.basis(available))[0]
+        basis = np.linalg.qr(
+            fit.whitened.loadings.T @ refit.whitened.whitening.matrix @ refit.vectors[:, :available]
+        )[0]
         overlap = np.zeros((top, top))
         overlap[:, :available] = fit.vectors[:, :top].T @ basis
         instability.append(

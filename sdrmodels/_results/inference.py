@@ -393,7 +393,7 @@ class Inference(Estimates):
         {'x1': True, 'x2': True, 'x3': False}
         """
         replicates = bootstrap(self._fit, self.dimension, Resampling(n_resamples, rng))
-        return Bootstrap(self.directions, self.standardized_directions, replicates)
+        return Bootstrap(self.standardized_directions, replicates)
 
     def diagnose(self) -> Diagnostics:
         """Check linearity, constant variance, skew, leverage, ties and the slice count.

@@ -106,17 +106,11 @@ class Prediction:
 class Bootstrap:
     """The sampling error of the directions; see `Results.bootstrap`."""
 
-    def __init__(
-        self, directions: pd.DataFrame, standardized: pd.DataFrame, replicates: Replicates
-    ) -> None:
-        self._estimates, self._replicates = (directions, standardized), replicates
+    def __init__(self, standardized: pd.DataFrame, replicates: Replicates) -> None:
+        self._standardized, self._replicates = standardized, replicates
 
-    def _spread(self, standardized: bool) -> pd.DataFrame:
-        estimate = self._estimates[standardized]
-        draws = self._replicates.standardized if standardized else self._replicates.directions
-        # About the estimate, not the resamples' mean: unit length biases a large coefficient.
-        spread = np.sqrt(np.mean((draws - estimate.to_numpy()) ** 2, axis=0))
-        return pd.DataFrame(spread, estimate.index, estimate.columns)
+    def _labelled(self, values: Array) -> pd.DataFrame:
+        return pd.DataFrame(values, self._standardized.index, self._standardized.columns)
 
     @property
     def n_resamples(self) -> int:
@@ -126,21 +120,23 @@ class Bootstrap:
     @property
     def bse(self) -> pd.DataFrame:
         """Standard errors of `directions`."""
-        return self._spread(False)
+        return self._labelled(self._replicates.raw.se)
 
     @property
     def standardized_bse(self) -> pd.DataFrame:
         """Standard errors of `standardized_directions`."""
-        return self._spread(True)
+        return self._labelled(self._replicates.standardized.se)
 
     def conf_int(self, alpha: float = 0.05, *, standardized: bool = False) -> pd.DataFrame:
-        """Normal intervals: `lower` and `upper`, indexed by direction and predictor."""
+        """`lower` and `upper`, indexed by direction and predictor."""
         from scipy.special import ndtri
 
-        half = ndtri(1 - check_positive("alpha", alpha, 1) / 2) * self._spread(standardized)
-        estimate = self._estimates[standardized]
-        ends = {"lower": (estimate - half).T.stack(), "upper": (estimate + half).T.stack()}
-        return pd.DataFrame(ends).clip(-1, 1).rename_axis(["direction", "predictor"])
+        draws = self._replicates.standardized if standardized else self._replicates.raw
+        ends = draws.interval(ndtri(1 - check_positive("alpha", alpha, 1) / 2))
+        lower, upper = (self._labelled(end).T.stack() for end in ends)
+        return pd.DataFrame({"lower": lower, "upper": upper}).rename_axis(
+            ["direction", "predictor"]
+        )
 
     @property
     def angles(self) -> pd.DataFrame:
@@ -154,12 +150,12 @@ class Bootstrap:
     def poorly_determined(self) -> list[str]:
         """The directions that lie over 45 degrees from a tenth of the resamples' subspaces."""
         far = np.quantile(self._replicates.departures, 0.9, axis=0) > _UNREADABLE
-        return [str(name) for name in self._estimates[0].columns[far]]
+        return [str(name) for name in self._standardized.columns[far]]
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """The standardized directions with their standard errors and intervals."""
         estimate, se, ends = (
-            self._estimates[True],
+            self._standardized,
             self.standardized_bse,
             self.conf_int(alpha, standardized=True),
         )
