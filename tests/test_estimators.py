@@ -84,7 +84,7 @@ def test_a_binary_response_has_one_power():
 def unequal_groups(n):
     rng = np.random.default_rng(1)
     x, group = rng.standard_normal((n, 4)), rng.random(n) < 0.4
-    x[group] = 2 + x[group] @ [[2, 1, 1, 0], [0, 1, 0, 0], [0, -1, 1, 1], [0, 0, 0, 0.5]]
+    x[group] = 2 + x[group] @ [[2, 1, 1, 0], [0, 1, 0, 0], [0, -0.5, 1, 0.5], [0, 0, 0, 0.7]]
     return frame(x, np.where(group, -0.5, 1) * x[:, 0] + 0.5 * rng.standard_normal(n), g=group)
 
 

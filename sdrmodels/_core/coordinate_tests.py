@@ -17,6 +17,8 @@ from .moments import mean_product, project, row_products, row_squares, squared_n
 from .robust import Cumulants, OuterSums, batched_cumulants, quadratic_form
 from .sample import Block
 
+_CLEAR = 1.5
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -58,7 +60,10 @@ class Probe:
 def given_dimension(
     part: Part, probes: Sequence[Probe], active: Array, curved: bool, kept_only: bool
 ) -> list[Probe]:
-    """Narrow the probes to the response's functions that define the `active` directions."""
+    """Narrow the probes to the response's functions that define the `active` directions.
+
+    If the last of those is hardly above noise, narrowing would pick the noise: then do not.
+    """
     targets, cross, d = part.targets, part.cross, active.shape[1]
 
     def factors(block: Block) -> tuple[Array, Array]:
@@ -71,6 +76,10 @@ def given_dimension(
 
     loadings, variance = np.split(mean_product(part.rows, factors), [d], axis=1)
     mix, strength, _ = np.linalg.svd(loadings, full_matrices=False)
+    if len(mix) > d and part.rows.n * strength[-1] ** 2 < _CLEAR * _noise_edge(
+        variance, mix, len(active)
+    ):
+        return list(probes)
     # The mix is estimated from the same rows, so it leans toward the noise that it then tests.
     noise = max(variance.trace() - np.vdot(mix, variance @ mix), 0) / part.rows.n
     inflation = 1 / (1 - np.minimum(noise / np.maximum(strength**2, 1e-300), 0.5))
@@ -80,6 +89,13 @@ def given_dimension(
         return replace(probe, along=along, squares=0, df=None, mix=mix, inflation=inflation)
 
     return [narrowed(probe) for probe in probes]
+
+
+def _noise_edge(variance: Array, mix: Array, p: int) -> float:
+    """About the largest that n times the last squared singular value gets if it is only noise."""
+    earlier = mix[:, :-1]
+    rest = np.linalg.eigvalsh(off(earlier, off(earlier, variance).T))
+    return float(np.sqrt(abs(rest.sum())) + np.sqrt(abs(rest[-1]) * (p - earlier.shape[1]))) ** 2
 
 
 def off(tested: Array, vectors: Array) -> Array:

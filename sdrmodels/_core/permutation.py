@@ -88,7 +88,7 @@ class _Statistics:
         found = []
         for probe, own in zip(self.probes, products, strict=True):
             targets, scores = (
-                probe.combine(own[: self.count].reshape(1, -1)),
+                probe.combine(own[: self.count].reshape(1, -1), inflate=True),
                 own[self.count :, : probe.tested.shape[1]],
             )
             found.append((np.vdot(targets, targets), np.vdot(scores, scores)))

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test, chi2_test, weighted_chi2_test
-from .._core.covariance_tests import unshrink
+from .._core.covariance_tests import rank_form, unshrink
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import squared_norms
@@ -62,7 +62,8 @@ class SIRFit(SlicedFit):
         ]
 
     def classical_dimension_test(self, null: int) -> Test:
-        return chi2_test(self.effective_n * self.spectrum[null:].sum(), self.dimension_df(null))
+        tail = rank_form(self.parts, null).statistic if self.separate else self.tail(null)
+        return chi2_test(tail * self.effective_n / self.sample.n, self.dimension_df(null))
 
     def classical_coordinate_test(self, columns: Array, dimension: int | None) -> Test:
         if dimension is not None and len(self.parts) > 1:

@@ -118,7 +118,8 @@ class Inference(Estimates):
             One joint test of the terms in `drop`, or of all but those in `keep`: formula text or
             a list of labels. By default each term is tested alone, a factor or spline as one.
         dimension
-            Test given this dimension, which gains power if it is right. By default the test is
+            Test given this dimension, which gains power if it is right. (Where its last direction
+            is too weak to tell from noise, the test stays marginal.) By default the test is
             marginal, except for opg, mave, pcr and pls, which use the result's dimension.
         method, n_resamples, rng
             As for `test_dimension`. By default a term is also tested by permutation when it

@@ -140,14 +140,13 @@ if __name__ == "__main__":
         "--fraction", type=int, choices=(1, 3, 9), default=1, help="run 1/k of the cells"
     )
     parser.add_argument("--no-classical", action="store_true")
-    parser.add_argument("--save", type=Path, help="a CSV file for every cell's rates")
+    parser.add_argument("--save", type=Path, help="a CSV file of the cells' rates, to resume")
     args = parser.parse_args()
-    work = [
-        (*cell, args.runs, not args.no_classical)
-        for cell in cells(args.methods, args.designs, args.fraction)
-    ]
-    found = []
-    for row in in_parallel(run_cell, work, args.jobs):
+    found = pd.read_csv(args.save).to_dict("records") if args.save and args.save.exists() else []
+    done = {tuple(row.values())[:5] for row in found}
+    wanted = cells(args.methods, args.designs, args.fraction)
+    work = [(*cell, args.runs, not args.no_classical) for cell in wanted if cell not in done]
+    for row in in_parallel(run_cell, work, args.jobs) if work else ():
         found.append(row)
         if args.save:
             pd.DataFrame(found).to_csv(args.save, index=False)
