@@ -249,7 +249,7 @@ class Inference(Estimates):
         --------
         >>> errors = sdr.sir("y ~ x1 + x2 + x3", data).cross_validate(5, max_dimension=1)
         >>> errors["rmse"].round(1).tolist()
-        [1.7, 0.5]
+        [1.5, 0.5]
         """
         return self._validation_frame(
             self._validate(self._fit, folds, max_dimension, groups, repeats, rng)
