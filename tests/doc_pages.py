@@ -1,6 +1,6 @@
 """Runs the examples in the manual. As a script, rewrites their output and pictures.
 
-A `text` block straight after a `python` block is what it prints, and a picture there is what it draws.
+A `text` block straight after an example is what it prints, and a picture what it draws.
 """
 
 import contextlib
@@ -13,7 +13,8 @@ import pandas as pd
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(
-    r"(?P<start>```(?:python\n(?P<code>.*?)|sh\npip install \. && python -c '(?P<line>[^\n]*)'\n)```\n)"
+    r"(?P<start>```(?:python\n(?P<code>.*?)"
+    r"|sh\npip install \. && python -c '(?P<line>[^\n]*)'\n)```\n)"
     r"(?:\n```text\n(?P<output>.*?)```\n)?(?P<picture>\n!\[[^]]*\]\((?P<path>[^)]*)\))?",
     re.DOTALL,
 )

@@ -10,10 +10,11 @@ import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Matrix, Panel
+from .columns import Column, Labels, as_labels, as_numbers, check_text
 from .encoding import Dummies, Factor, Interaction
 from .plan import Plan, Reading
 from .syntax import Product, Variable, expand, key_of, parse, quoted
-from .table import Column, Labels, Table, as_labels, as_numbers, check_text, nearest
+from .table import Table, nearest
 
 MAX_COLUMNS = 1_000_000
 

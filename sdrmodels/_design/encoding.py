@@ -10,7 +10,7 @@ from formulaic.transforms import ContrastsRegistry
 from .._core.errors import SDRError
 from .._core.matrix import Array, Panel, Rows
 from .._core.moments import row_products
-from .table import Labels, check_text, label_of
+from .columns import Labels, check_text, label_of
 
 MAX_LEVELS = 2000
 

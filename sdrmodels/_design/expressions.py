@@ -5,7 +5,6 @@ import importlib
 import keyword
 import pickle
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import FunctionType, ModuleType
@@ -16,10 +15,11 @@ import pandas as pd
 
 from .._core.errors import SDRError, require_extra
 from .._core.matrix import Array
+from .columns import Column, Flags, Labels, check_text, not_usable, read_column
 from .functions import CONSTANTS, FUNCTIONS, Stats, Summarized
 from .operators import HELPERS, SPELLINGS, compiled, labels_as_series
 from .syntax import NAME, STRING
-from .table import Column, Flags, Labels, Table, check_text, nearest, not_usable, read_column
+from .table import Table, nearest
 
 _TOKEN = re.compile(
     rf"""Q\(\s*(?P<q>{STRING})\s*\)|(?P<string>{STRING})
@@ -195,8 +195,7 @@ class Expression:
                 importlib.import_module(value.name) if isinstance(value, _Module) else value
             )
         try:
-            with np.errstate(all="ignore"), warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)
+            with np.errstate(all="ignore"):
                 value = eval(
                     compiled(self.source), {"_call": self._caller(mode, n), **HELPERS, **names}
                 )

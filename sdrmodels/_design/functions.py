@@ -10,7 +10,7 @@ from formulaic import transforms
 
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
-from .table import Labels, as_labels, as_numbers, label_of, read_column
+from .columns import Labels, as_labels, as_numbers, label_of, read_column
 
 MAX_BASIS = 500
 _MAX_CELLS = 3 * 10**8

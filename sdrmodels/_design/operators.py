@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .table import Labels, label_of
+from .columns import Labels, label_of
 
 # As Python's words, & and | bind more loosely than comparisons, which is how R reads them. The
 # plus after % and // marks them as R's, which bind more tightly than * and /.

@@ -15,6 +15,7 @@ import pandas as pd
 from .._core.distributed import DistributedSample
 from .._core.errors import SDRError
 from .._core.sample import Block, Layout, add
+from .columns import Labels
 from .design import Design, response_array
 from .encoding import MAX_LEVELS, check_levels
 from .expressions import Expression, NeedsStats, Scope
@@ -22,7 +23,7 @@ from .functions import Stats
 from .plan import Plan
 from .rows import RowOptions
 from .syntax import Variable
-from .table import Labels, Table
+from .table import Table
 from .training import (
     Selection,
     Training,

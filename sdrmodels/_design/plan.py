@@ -9,9 +9,10 @@ import pandas as pd
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
+from .columns import Column, Labels, as_labels, as_numbers, listed, missing_rows, not_usable
 from .expressions import Expression, Scope, take
 from .syntax import Code, Product, Variable, expand, parse
-from .table import Column, Labels, Table, as_labels, as_numbers, listed, missing_rows, not_usable
+from .table import Table
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from .._core.errors import SDRError, check_choice
 from .._core.matrix import Array
+from .columns import Column, Flags
 from .expressions import Expression, Scope
-from .table import Column, Flags, Table
+from .table import Table
 
 _GIVEN = ("weights", "subset", "groups")
 

@@ -1,106 +1,19 @@
-"""The user's data as a pandas frame, read a column at a time into plain arrays."""
+"""The user's data as a pandas frame whose columns are found by name."""
 
 import difflib
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError
-from .._core.matrix import Array, Rows
+from .._core.matrix import Array
+from .columns import Column, listed, read_column
 from .syntax import quoted
-
-_NUMBER_LIKE = re.compile(r"[\s<>=~$€£¥(+\-−]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[\s%$€£¥)-]*")
-_WITH_UNIT = re.compile(r"\s*-?\d[\d.,]*\s*[^\d\s]{1,8}")
-_NO_VALUE = {"n/a", "na", "nan", "null", "#n/a", "-", "--", ".", "?", "missing", "n.a.", "nd"}
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Values from a finite set. The code -1 is a missing value."""
-
-    codes: Array
-    levels: list[Any]
-    # The user made it a factor, so its levels are not suspected of being misread numbers.
-    declared: bool = False
-    ordered: bool = False
-    contrasts: Any = None
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, rows: Rows) -> "Labels":
-        return Labels(self.codes[rows], self.levels, self.declared, self.ordered, self.contrasts)
-
-    @cached_property
-    def counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
-
-    def compact(self) -> "Labels":
-        """Without the unused levels."""
-        used = self.counts > 0
-        if used.all():
-            return self
-        levels = [level for level, keep in zip(self.levels, used, strict=True) if keep]
-        codes = np.append(used.cumsum() - 1, -1)[self.codes]
-        return Labels(codes, levels, self.declared, self.ordered, self.contrasts)
-
-    def _places(self, levels: Sequence[Any]) -> list[int]:
-        """Levels match whether they come as numbers or as text."""
-        known = {label_of(level): code for code, level in enumerate(levels)}
-        loose = {_loosely(level): code for code, level in enumerate(levels)}
-        return [known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels]
-
-    def like(self, trained: "Labels", name: object) -> "Labels":
-        """Spelled and ordered as in training, so that an expression reads them the same way."""
-        if not trained.declared:
-            return Labels(self.codes, list(map(label_of, self.levels)))
-        unseen = [
-            level
-            for level, place in zip(self.levels, self._places(trained.levels), strict=True)
-            if place < 0
-        ]
-        levels = trained.levels + ([] if trained.ordered else unseen)
-        return Labels(self.coded_as(levels, name), levels, True, trained.ordered)
-
-    def coded_as(self, levels: Sequence[Any], name: object) -> Array:
-        codes = self._places(levels)
-        for level, code, count in zip(self.levels, codes, self.counts, strict=True):
-            if code < 0 and count:
-                raise SDRError(
-                    f"{name} has the level {label_of(level)!r}, which is not among the fit's: "
-                    f"{listed(map(label_of, levels))}."
-                )
-        return np.array([*codes, -1])[self.codes]
-
-
-# Numbers (of any real dtype), labels, or a Series of something else, such as dates.
-Column: TypeAlias = Any
-
-
-def label_of(level: Any) -> str:
-    whole = isinstance(level, float | np.floating) and float(level).is_integer()
-    return str(int(level) if whole else level)
-
-
-def _loosely(level: Any) -> Any:
-    try:
-        return float(level)
-    except (TypeError, ValueError):
-        return str(level).strip()
-
-
-def listed(names: Iterable[object], most: int = 6) -> str:
-    texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (
-        f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    )
 
 
 def is_dask(data: Any) -> bool:
@@ -128,130 +41,6 @@ def as_frame(data: Any) -> pd.DataFrame:
         f"data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, not "
         f"{type(data).__name__}. For plain arrays, use sdrmodels.sklearn."
     )
-
-
-def read_column(values: Any) -> Column:
-    series = values if isinstance(values, pd.Series) else pd.Series(values)
-    dtype = series.dtype
-    boxed = pd.api.types.is_object_dtype(dtype)
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        return series.to_numpy()
-    if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
-        return read_column(series.astype(object).astype("category"))
-    if isinstance(dtype, pd.CategoricalDtype):
-        codes = series.cat.codes.to_numpy().astype(np.intp)
-        return Labels(codes, dtype.categories.tolist(), True, bool(dtype.ordered))
-    if dtype.kind in "mMc":
-        return series.reset_index(drop=True)
-    kind = pd.api.types.infer_dtype(series) if boxed else dtype.kind
-    if kind in ("b", "boolean"):
-        missing = series.isna().to_numpy()
-        flags = series.to_numpy(dtype=object, na_value=False).astype(bool)
-        return Flags(flags, missing) if missing.any() else flags
-    if kind in ("i", "u") and not isinstance(dtype, pd.SparseDtype) and not series.hasnans:
-        return series.to_numpy(dtype=f"{kind}8")
-    if kind in ("f", "i", "u") or str(dtype).startswith("decimal"):
-        return series.to_numpy(dtype=float, na_value=np.nan)
-    present = series.dropna() if boxed and kind != "string" else series
-    kind = pd.api.types.infer_dtype(present) if boxed else "string"
-    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
-        return series.where(series.notna(), np.nan).to_numpy(dtype=float)
-    if kind.startswith(("date", "time", "period", "complex")) or isinstance(dtype, pd.PeriodDtype):
-        return series.reset_index(drop=True)
-    try:
-        codes, uniques = pd.factorize(series)
-    except (TypeError, NotImplementedError):
-        return series.reset_index(drop=True)
-    texts = [label_of(value) for value in uniques.tolist()]
-    levels = sorted({text for text in texts if text.strip()})
-    place = {level: code for code, level in enumerate(levels)}
-    return Labels(np.array([place.get(text, -1) for text in texts] + [-1])[codes], levels)
-
-
-@dataclass(frozen=True)
-class Flags:
-    """Booleans with missing values, until the incomplete rows are dropped."""
-
-    values: Array
-    missing: Array
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, rows: Rows) -> Array:
-        return self.values[rows]
-
-
-def missing_rows(column: Column) -> Array | None:
-    if isinstance(column, np.ndarray):
-        return np.isnan(column) if column.dtype.kind == "f" else None
-    if isinstance(column, Labels):
-        return np.asarray(column.codes < 0)
-    return column.missing if isinstance(column, Flags) else column.isna().to_numpy()
-
-
-def as_labels(column: Column, name: object) -> Labels:
-    if isinstance(column, Labels):
-        return column
-    if isinstance(column, Flags):
-        return Labels(np.where(column.missing, -1, column.values), [False, True])
-    try:
-        codes, levels = pd.factorize(column, sort=True)
-    except (TypeError, NotImplementedError):
-        raise SDRError(f"{name} holds values that cannot be the levels of a factor.") from None
-    whole = levels.dtype.kind == "f" and all(level.is_integer() for level in levels.tolist())
-    return Labels(
-        codes, [int(level) for level in levels] if whole else levels.tolist(), declared=True
-    )
-
-
-def as_numbers(column: Column, name: object) -> Array:
-    """Numbers, where nothing else will do. Text that is plainly numbers is read as such."""
-    if isinstance(column, np.ndarray):
-        return column
-    if isinstance(column, Flags):
-        return np.where(column.missing, np.nan, column.values)
-    if not isinstance(column, Labels):
-        raise not_usable(column, name)
-    column = column.compact()
-    values = [_loosely(level) for level in column.levels]
-    for value in values:
-        if isinstance(value, str):
-            raise SDRError(f"{name} must be numeric, but holds the text {value!r}.")
-    return np.array([*values, np.nan])[column.codes]
-
-
-def not_usable(column: pd.Series, name: object) -> SDRError:
-    kind = pd.api.types.infer_dtype(column)
-    advice = "Convert it to real numbers or labels"
-    if kind.startswith(("date", "time", "period")):
-        kind, advice = "date or time", "Convert it to a number, such as days since the start"
-    return SDRError(f"{name} holds {kind} values. {advice}, or leave it out.")
-
-
-def check_text(labels: Labels, name: object) -> None:
-    """Refuse text that is probably numbers, or one level typed in two ways."""
-    if labels.declared:
-        return
-    levels = labels.levels
-    step = len(levels) // 1000 + 1
-    sampled = [level for level in levels[::step] if level.strip().lower() not in _NO_VALUE]
-    numeric = [level for level in sampled if _NUMBER_LIKE.fullmatch(level)]
-    # A few such as "10 mg" are doses; many are measurements.
-    measured = len(sampled) > 15 and all(_WITH_UNIT.fullmatch(level) for level in sampled)
-    if 2 * len(numeric) > len(sampled) or (measured and len({level[-1] for level in sampled}) == 1):
-        example = next((level for level in levels if isinstance(_loosely(level), str)), levels[0])
-        raise SDRError(
-            f"{name} holds numbers as text, such as {example!r}. Convert it (see decimal=, "
-            f"thousands= and na_values= of pandas.read_csv), or write C({name}) if it is a factor."
-        )
-    spellings: dict[str, str] = {}
-    for level in levels:
-        if spellings.setdefault(level.strip(), level) != level:
-            raise SDRError(
-                f"{name} has the levels {spellings[level.strip()]!r} and {level!r}, which differ "
-                f"only in spaces. Strip them, or write C({name}) if they are distinct."
-            )
 
 
 class Table:

@@ -11,13 +11,14 @@ from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import is_constant
 from .._core.sample import Block, MemorySample, Sample
+from .columns import Column, Labels, as_labels, as_numbers, label_of
 from .design import Design, Values, is_classes, lay_out_terms, response_array
 from .encoding import Factor, check_levels
 from .expressions import Scope, take
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
 from .syntax import Variable
-from .table import Column, Labels, Table, as_labels, as_numbers, label_of
+from .table import Table
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from .sliced import cumulative_mix, first_response, indicator_table
 MAX_PREDICTORS = 50
 MAX_DIMENSION = 10
 _MAX_STEPS = 100
+_ROUGH_STEPS = 8
 _SEARCH_STEPS = 6
 _TOLERANCE = 0.1  # times n^(-1/2), the order of the sampling error
 _RIDGE = 0.05  # in rows' worth of variance: discrete predictors can be constant in a window
@@ -43,6 +44,8 @@ class Solution(NamedTuple):
 @dataclass(frozen=True)
 class LocalMethod(Method):
     target: str = "mean"
+    # For resamples and folds, whose surplus directions only follow noise and are slow to settle.
+    rough: bool = False
 
     distributed, takes_wide = False, True
 
@@ -155,7 +158,7 @@ def refine(method: LocalMethod, windows: Windows, basis: Array) -> Solution:
     """Refit in windows along the basis until the gradients settle, to well within their error."""
     n, (p, d) = len(windows.z), basis.shape
     width, root = _WIDTH * n ** (-1 / (d + 4)), np.zeros((p, p))
-    for step in range(_MAX_STEPS):
+    for step in range(_ROUGH_STEPS if method.rough else _MAX_STEPS):
         local = windows.moments(basis / width)
         values, vectors = _principal(
             method.update(local, windows.weights[: windows.anchors], basis)
@@ -175,6 +178,7 @@ class LocalFit(WhitenedFit):
     selection = "cv"
     dimension_kinds = coordinate_kinds = ("bootstrap", "robust")
     tests_need_dimension = True
+    usual_dimensions = 3
 
     def __init__(self, method: LocalMethod, sample: Sample) -> None:
         local = sample.in_memory(method.about.name)
@@ -203,7 +207,8 @@ class LocalFit(WhitenedFit):
         values = np.hstack([rows.y, rows.x[:, self.screened]])[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
-        anchors = min(len(first), int(20 * np.sqrt(len(first))), 1000)
+        most = min(20 * np.sqrt(len(first)), 1000, max(300, 2e5 / z.shape[1] ** 2))
+        anchors = min(len(first), int(most / (1 + self.method.rough)))
         return Windows(z[first], self._targets[first], weights / weights.mean(), anchors)
 
     @cached_property
@@ -223,6 +228,9 @@ class LocalFit(WhitenedFit):
         scores = self._targets[:, : 2 * sample.layout.responses]
         rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
         return LocalFit(replace(self.method, target="mean"), MemorySample.of(rows))
+
+    def refit(self, sample: Sample) -> Self:
+        return type(self)(replace(self.method, rough=True), sample)
 
     def solution(self, dimension: int) -> Solution:
         if ("solution", dimension) not in self.memo:
@@ -269,7 +277,9 @@ class LocalFit(WhitenedFit):
                 "cross-validation, or fit fewer terms."
             )
         sample, order = self.sample.in_memory(""), self.strata[0]
-        return IndexModel(z, self._targets[order, :3], sample.rows.w[order], basis)
+        scored = self.method.target == "central" and not sample.layout.classes
+        targets = self._targets[order, : 3 * sample.layout.responses if scored else None]
+        return IndexModel(z, targets, sample.rows.w[order], basis)
 
     @cached_property
     def _z(self) -> Array:
@@ -310,6 +320,9 @@ def _targets(sample: MemorySample, target: str) -> Array:
     rows, layout = sample.rows, sample.layout
     if layout.classes or target == "mean":
         values = outcomes(layout.classes, rows)
+        if layout.classes:
+            # The indicators sum to one, so one combination of them is idle.
+            values = values @ complement(np.ones((layout.classes, 1)))
     else:
         parts = []
         for column in rows.y.T:

@@ -137,7 +137,13 @@ def fact_lines(facts: Sequence[Sequence[str]]) -> list[str]:
 
     lines = []
     for k in range(0, len(facts), 2):
-        cells = [cell(fact, width) for fact, width in zip(facts[k : k + 2], (34, 43), strict=False)]
+        left = cell(facts[k], 34)
+        cells = [
+            left,
+            *(cell(fact, max(WIDTH - 3 - width_of(left), 0)) for fact in facts[k + 1 : k + 2]),
+        ]
         joined = "   ".join(cells)
-        lines += [joined] if width_of(joined) <= WIDTH else cells
+        lines += (
+            [joined] if width_of(joined) <= WIDTH else [cell(one, 34) for one in facts[k : k + 2]]
+        )
     return lines

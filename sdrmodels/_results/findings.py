@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from .._design.table import listed
+from .._design.columns import listed
 from .._design.training import Training
 from .._inference.diagnostics import Check, Diagnosis
 from .._methods.base import Fit

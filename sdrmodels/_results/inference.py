@@ -233,7 +233,8 @@ class Inference(Estimates):
             A count, "loo", or each row's fold (a column's name or an array). With a count, rows
             are assigned by their values, so their order does not matter and copies stay together.
         max_dimension
-            By default 4 (20 for pcr and pls), and more while the best is near the end.
+            By default 4 (3 for opg and mave, 20 for pcr and pls), and more while the choice is
+            near the end.
         groups
             Labels of rows that must share a fold, such as measurements of one subject.
         repeats, rng

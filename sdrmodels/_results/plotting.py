@@ -9,7 +9,7 @@ from .._core.errors import SDRError, check_choice, check_count
 from .._core.matrix import Array, Matrix
 from .._core.sample import Block, MemorySample
 from .._core.spline import fit_spline
-from .._design.table import label_of
+from .._design.columns import label_of
 from .._inference.prediction import Reduction
 from .._methods.sliced import SlicedFit
 from .._report import plots

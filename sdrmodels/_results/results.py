@@ -9,7 +9,7 @@ from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
 from .._core.sample import MemorySample
 from .._core.subspace import unit_columns
-from .._design.table import listed
+from .._design.columns import listed
 from .._inference import hypotheses
 from .._inference.diagnostics import Diagnosis
 from .._methods.base import FEW_ROWS
