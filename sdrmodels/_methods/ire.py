@@ -27,13 +27,15 @@ class IRE(SIR):
             "ire", "Inverse Regression Estimator", "the central subspace", LINEARITY, SYMMETRIC
         )
 
+    def check_size(self, sample: Sample, slices: int) -> None:
+        if (size := sample.p * (slices - len(sample.layout.groups))) > MAX_MOMENTS:
+            raise SDRError(
+                f"ire would invert a matrix of {size:,} rows (predictors times slices less one); "
+                f"the limit is {MAX_MOMENTS:,}. Use fewer slices or predictors, or sir."
+            )
+
     def fit(self, sample: Sample) -> "IREFit":
         fit = IREFit(self, sample)
-        if fit.kernel.size > MAX_MOMENTS:
-            raise SDRError(
-                f"ire would invert a matrix of {fit.kernel.size:,} rows (predictors times slices "
-                f"less one); the limit is {MAX_MOMENTS:,}. Use fewer slices or predictors, or sir."
-            )
         if fit.max_dimension > 1:
             fit.first_stage  # noqa: B018 (a singular weight matrix is refused at once)
         return fit

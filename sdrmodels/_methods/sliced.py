@@ -85,6 +85,9 @@ class SlicedMethod(Method):
     def __post_init__(self) -> None:
         check_flag("pooled", self.pooled)
 
+    def check_size(self, sample: Sample, slices: int) -> None:
+        """Refuse what is too large for the method, before the pass over the predictors."""
+
     def kernel(self, slices: SliceMoments) -> Array:
         """One group's K; SIR's, unless overridden."""
         return slices.cross
@@ -104,6 +107,7 @@ class SlicedFit(KernelFit):
         adaptable = method.slices is None and method.second_moments and not sample.layout.classes
         for most in range(method.most_slices, 1, -1) if adaptable else [method.most_slices]:
             slicing = slice_response(sample, method.slices, most)
+            method.check_size(sample, len(slicing))
             whitened = whiten(
                 sample, first_response, slicing, method.second_moments or self.separate
             )
