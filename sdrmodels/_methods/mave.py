@@ -207,7 +207,9 @@ class LocalFit(WhitenedFit):
         values = np.hstack([rows.y, rows.x[:, self.screened]])[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
-        most = min(20 * np.sqrt(len(first)), 1000, max(300, 2e5 / z.shape[1] ** 2))
+        # A pass costs anchors times rows times p^2; past 300, more anchors gain little.
+        affordable = min(1000, 2e5 / z.shape[1] ** 2, 1e7 / len(first))
+        most = min(20 * np.sqrt(len(first)), max(300, affordable))
         anchors = min(len(first), int(most / (1 + self.method.rough)))
         return Windows(z[first], self._targets[first], weights / weights.mean(), anchors)
 
