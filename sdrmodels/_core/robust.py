@@ -7,6 +7,7 @@ bias them upward. No function here holds g for all the rows of a long sample.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -121,9 +122,9 @@ def sliced_cumulants(
 ) -> list[Cumulants]:
     """Cumulants for cases of g = a kron v, where a depends on the row's slice alone.
 
-    `features` yields each case's v. Its a is the slice's indicator over the root of its share,
-    projected off the case's `removed` orthonormal columns. O is then a sum of Kronecker products,
-    whose traces follow from the slices' moments of v.
+    `features` yields each case's v as a new array. Its a is the slice's indicator over the root
+    of its share, projected off the case's `removed` orthonormal columns. O is then a sum of
+    Kronecker products, whose traces follow from the slices' moments of v.
     """
     n, cells, root, width = sample.n, len(shares), np.sqrt(shares), max(widths)
     grams = [(np.eye(cells) - u @ u.T) / root / root[:, None] for u in removed]
@@ -141,16 +142,19 @@ def sliced_cumulants(
         for v in map(block.weigh, features(block)):
             norms = squared_norms(v)
             products = np.empty((2, cells, v.shape[1], v.shape[1]))
-            for out, values in zip(products, (v, v * np.sqrt(norms)[:, None]), strict=True):
-                for s in range(cells):
-                    part = values[stops[s] : stops[s + 1]]
-                    np.matmul(part.T, part, out=out[s])
+            parts = [v[start:stop] for start, stop in pairwise(stops)]
+            for part, out in zip(parts, products[0], strict=True):
+                np.matmul(part.T, part, out=out)
+            # In place, since a second array of this size costs more in page faults than in flops.
+            v *= np.sqrt(norms)[:, None]
+            for part, out in zip(parts, products[1], strict=True):
+                np.matmul(part.T, part, out=out)
             sums.append((*products, np.bincount(block.cells, norms * norms * norms, cells)))
         return sums
 
     results = []
     for u, gram, (c, heavy, sixths) in zip(
-        removed, grams, sample.reduce(summarize, width), strict=True
+        removed, grams, sample.reduce(summarize, 3 * width // 2), strict=True
     ):
         own, flat = gram.diagonal(), c.reshape(cells, -1)
         traces = (

@@ -17,8 +17,8 @@ from sdrmodels.sklearn import SIR
 
 def row(work, ours, peer, theirs, target):
     """`target` is the least ratio of their time to ours."""
-    mine = seconds(ours)
-    theirs = seconds(theirs) if callable(theirs) else theirs
+    mine = seconds(ours, 4)
+    theirs = seconds(theirs, 4) if callable(theirs) else theirs
     ratio = (
         "" if theirs != theirs else f"{theirs / mine:.2f}x" + " (missed)" * (theirs / mine < target)
     )
