@@ -16,6 +16,7 @@ from .matrix import Array
 from .moments import mean_product, project, row_products, row_squares, squared_norms, with_constant
 from .robust import Cumulants, OuterSums, batched_cumulants, quadratic_form
 from .sample import Block
+from .subspace import off
 
 _CLEAR = 1.5
 
@@ -96,10 +97,6 @@ def _noise_edge(variance: Array, mix: Array, p: int) -> float:
     earlier = mix[:, :-1]
     rest = np.linalg.eigvalsh(off(earlier, off(earlier, variance).T))
     return float(np.sqrt(abs(rest.sum())) + np.sqrt(abs(rest[-1]) * (p - earlier.shape[1]))) ** 2
-
-
-def off(tested: Array, vectors: Array) -> Array:
-    return vectors - tested @ (tested.T @ vectors)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .errors import warn
 from .matrix import Array
-from .subspace import complement
+from .subspace import complement, off
 
 _MAX_STEPS = 2000
 
@@ -78,7 +78,7 @@ class Discrepancy:
                 new_value = self._value(new_basis @ new_coordinates)
                 if new_value <= value * (1 + 1e-12):
                     break
-            moved = np.abs(new_basis - basis @ (basis.T @ new_basis)).max()
+            moved = np.abs(off(basis, new_basis)).max()
             basis, coordinates, normal = new_basis, new_coordinates, new_normal
             value, gain = new_value, value - new_value
             if moved < 1e-10 or value < 1e-20:

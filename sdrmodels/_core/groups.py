@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .matrix import Array
+from .subspace import off
 
 _MOST_MAGNIFICATION = 3.0
 _MAX_STEPS = 100
@@ -56,6 +57,6 @@ def common_basis(groups: Sequence[OwnKernel], dimension: int) -> Array:
             normal + hold * np.eye(basis.size), (pull + hold * basis).T.ravel()
         )
         before, basis = basis, np.linalg.qr(solved.reshape(dimension, -1).T)[0]
-        if np.linalg.norm(basis - before @ (before.T @ basis)) < 1e-5:
+        if np.linalg.norm(off(before, basis)) < 1e-5:
             break
     return basis @ np.linalg.svd(basis.T @ pooled)[0]

@@ -18,7 +18,7 @@ from .resampling import Resampling, permutation_pvalue, usual_count
 from .robust import dense_cumulants, quadratic_form
 from .sample import Block, MemorySample
 from .spline import radial_basis, spread_out
-from .subspace import complement
+from .subspace import complement, off, orthonormal
 
 _MOST_CROSSED = 12
 
@@ -79,13 +79,10 @@ class IndexModel:
         n, root = len(self.z), np.sqrt(self.weights)[:, None]
         regressors = np.hstack([self._regressors, *given]) * root
         regressors /= np.sqrt(squared_norms(regressors.T) + 1e-300)
-        left, values, _ = np.linalg.svd(regressors, full_matrices=False)
-        space = left[:, values > 1e-7 * values[0]]
+        space = orthonormal(regressors, 1e-7)
         # Each kind of feature gets an equal say, however many it has.
         tested = np.hstack([kind / kind.shape[1] ** 0.25 for kind in features if kind.size])
-        residuals, tested = (
-            v * root - space @ (space.T @ (v * root)) for v in (self.targets, tested)
-        )
+        residuals, tested = (off(space, v * root) for v in (self.targets, tested))
         block = residuals.T @ tested / n
         residuals /= np.sqrt(1 - np.minimum(squared_norms(space), 0.95))[:, None]
         rows = MemorySample.of(Block(Matrix([tested]), residuals))

@@ -4,6 +4,7 @@ import numpy as np
 
 from .matrix import Array
 from .moments import is_constant, squared_norms, with_constant
+from .subspace import off
 
 _ROUNDS = 5
 
@@ -24,9 +25,7 @@ def screen(x: Array, targets: Array, weights: Array, count: int) -> tuple[Array,
     kept = np.empty(0, int)
     for size in np.linspace(0, count, _ROUNDS + 1)[1:].astype(int):
         basis = np.linalg.qr(with_constant(x[:, kept]) * root)[0]
-        rest, linear, curved = (
-            v * root - basis @ (basis.T @ (v * root)) for v in (targets, x, squares)
-        )
+        rest, linear, curved = (off(basis, v * root) for v in (targets, x, squares))
         linear /= np.sqrt(squared_norms(linear.T) + 1e-10)
         curved -= linear * np.vecdot(linear.T, curved.T)
         curved /= np.sqrt(squared_norms(curved.T) + 1e-10)

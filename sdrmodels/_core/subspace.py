@@ -18,6 +18,11 @@ def complement(basis: Array) -> Array:
     return np.linalg.qr(basis, mode="complete")[0][:, basis.shape[1] :]
 
 
+def off(basis: Array, vectors: Array) -> Array:
+    """What is left of the vectors outside the span of an orthonormal basis."""
+    return vectors - basis @ (basis.T @ vectors)
+
+
 def unit_columns(vectors: Array) -> Array:
     lengths = np.sqrt((vectors * vectors).sum(axis=-2, keepdims=True))
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1))

@@ -12,7 +12,7 @@ from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import row_squares, squared_norms, with_constant
 from .._core.sample import MemorySample
-from .._core.subspace import complement, orthonormal, trace_correlation
+from .._core.subspace import complement, off, orthonormal, trace_correlation
 from .._core.whitening import whiten
 from .._methods.base import Fit
 from .._methods.sliced import SlicedFit, first_response
@@ -83,7 +83,7 @@ class Diagnosis:
     def _association(self, targets: Array, features: Array, given: Array) -> tuple[float, float]:
         """The largest share of a mix of the targets that the features explain, and a p-value."""
         basis = orthonormal(given)
-        targets, features = (one - basis @ (basis.T @ one) for one in (targets, features))
+        targets, features = (off(basis, one) for one in (targets, features))
         features = orthonormal(features, 1e-7) * (np.linalg.norm(features) > 1e-7)
         if not features.any() or np.linalg.norm(targets) < 1e-7:
             return 0.0, 1.0

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test
-from .._core.coordinate_tests import Probe, off
+from .._core.coordinate_tests import Probe
 from .._core.covariance_tests import Part, rank_form, unshrink
 from .._core.errors import check_choice
 from .._core.matrix import Array
@@ -15,6 +15,7 @@ from .._core.moments import mean_product, row_products, squared_norms
 from .._core.resampling import Resampling
 from .._core.robust import dense_cumulants, quadratic_form
 from .._core.sample import Block, MemorySample, Sample
+from .._core.subspace import off
 from .base import FEW_ROWS, LINEARITY, About, Method
 from .powers import PowerFit, PowerMoments, check_moments, moment_subspace
 

@@ -14,6 +14,7 @@ from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.robust import sliced_cumulants
 from .._core.sample import Block, Sample
+from .._core.subspace import off
 from .base import LINEARITY, About, Hypothesis
 from .sliced import SlicedFit, SlicedMethod
 
@@ -71,7 +72,7 @@ class SIRFit(SlicedFit):
         statistic, weights = 0.0, []
         for part in self.parts:
             tested = part.own(self.constraints(columns))
-            kept = part.cross - tested @ (tested.T @ part.cross)
+            kept = off(tested, part.cross)
             full, reduced = (
                 np.linalg.eigvalsh(k.T @ k)[::-1][:dimension] for k in (part.cross, kept)
             )
