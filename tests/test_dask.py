@@ -91,12 +91,75 @@ def test_small_data_get_the_same_jackknife():
 @pytest.mark.parametrize(
     "term",
     [
-        "bs(x1, df=4)",
-        "poly(x1, 2)",
-        "I(x1 - x1.mean())",
-        "I(x1 > median(x1[k == 1]))",
-        "rank(x1)",
+        "bs(x1, df=5)",
+        "bs(x1, df=3):f",
+        "bs(round(x1, 1), df=7, degree=2)",
+        "bs(scale(np.exp(3 * x1)), knots=quantile(scale(np.exp(3 * x1)), c(0.3, 0.8)))",
+        "bs(x1, df=5, Boundary.knots=c(-1, 1), extrapolation='clip')",
+        "ns(x1, df=4)",
+        "ns(x1, df=1)",
+        "ns(x1, df=2)",
+        "ns(pmax(x1, 0), df=5)",
+        "cr(x1, knots=c(-1, 1))",
+        "cc(x1, knots=c(-1, 0, 1))",
+        "poly(x1, 4)",
+        "poly(k, 2)",
+        "poly(1000 + x1, 2)",
         "I(x1 > median(x1))",
+        "I(k >= median(k))",
+        "I(x1 * (median(k > 0) + x3))",
+        "I(x1 > median(x1[k == 1]))",
+        "I(x1 > mean(x1[k == 1]))",
+        "cut(x1, quantile(x1, c(0, 0.25, 0.5, 1)), include.lowest=TRUE)",
+        "I(x1 + x3 * x4 / sd(c(1, 2, 5)) + quantile(c(1, 2, 5), 0.3))",
+    ],
+)
+def test_transforms_learn_from_all_partitions(term):
+    formula = f"y ~ x2 + {term}"
+    lazy, local = (
+        sdr.pls(formula, data, dimension=2) for data in (partitioned(DATA, ["k", "x1"]), DATA)
+    )
+    pd.testing.assert_series_equal(lazy.params, local.params, rtol=1e-8, atol=1e-10)
+    new = DATA[:20].assign(x1=np.linspace(-2.5, 2.5, 20))
+    assert_allclose(lazy.predict(new), local.predict(new), rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        ("poly(k, 3)", "distinct values"),
+        ("bs(log(k), df=4)", r"infinite or undefined in \d+ rows"),
+        ("poly(sqrt(x1), 2)", r"infinite or undefined in \d+ row"),
+        ("bs(x1, df=2)", "at least 3"),
+        ("I(x1 > quantile(x1, 2))", "from 0 to 1"),
+        ("I(x1 > median(x1[k > 5]))", "no values"),
+        ("bs(f, df=4)", "Cannot evaluate"),
+        ("I(x1 > median(f))", "Cannot evaluate"),
+    ],
+)
+def test_a_transform_fails_as_in_memory(term, message):
+    for data in (partitioned(DATA, "k"), DATA):
+        with pytest.raises(sdr.SDRError, match=message):
+            sdr.sir(f"y ~ x2 + {term}", data)
+
+
+def test_a_quantile_needs_finite_values():
+    with pytest.raises(sdr.SDRError, match="infinite"):
+        sdr.sir("y ~ I(x1 > median(log(k)))", dd.from_pandas(DATA, 3))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "cr(x1, df=4)",
+        "ns(x1, df=3, constraints='center')",
+        "factor(k, labels=c('a', 'b', 'c'))",
+        "I(x1 - x1.mean())",
+        "I(x1 > median(x1.cumsum()))",
+        "I(x1 > mean(rank(x1)))",
+        "I(x1 > mean(x1[0:5]))",
+        "bs(rank(x1), df=4)",
+        "rank(x1)",
     ],
 )
 def test_inexact_transforms_are_refused_by_name(term):
@@ -145,5 +208,7 @@ def test_on_a_cluster():
             assert isinstance(predicted, dd.Series)
             assert_allclose(indices.compute().sort_index(), local.transform(DATA), atol=1e-8)
             assert_allclose(predicted.compute().sort_index(), local.predict(DATA), atol=1e-7)
+        curved = "y ~ bs(x1, df=5) + poly(x2, 2)"
+        assert_same_fit(sdr.sir(curved, lazy), sdr.sir(curved, DATA), 1e-8)
         labels = sdr.sir("f ~ x1 + x3", lazy, dimension=1).predict(lazy).compute().sort_index()
         assert labels.tolist() == sdr.sir("f ~ x1 + x3", DATA, dimension=1).predict().tolist()

@@ -16,8 +16,9 @@ import pandas as pd
 from .._core.errors import SDRError, require_extra
 from .._core.matrix import Array
 from .columns import Column, Flags, Labels, check_text, not_usable, read_column
-from .functions import CONSTANTS, FUNCTIONS, Stats, Summarized
+from .functions import CONSTANTS, FUNCTIONS
 from .operators import HELPERS, SPELLINGS, compiled, labels_as_series
+from .summaries import INEXACT, Learner, Learning, Question
 from .syntax import NAME, STRING
 from .table import Table, nearest
 
@@ -77,10 +78,6 @@ class _Pickled:
         return pickle.loads, (self.content,)
 
 
-class NeedsStats(Exception):
-    """A call's state must come from all the partitions; here is this one's share."""
-
-
 @dataclass
 class Expression:
     text: str
@@ -88,7 +85,7 @@ class Expression:
     columns: dict[str, str] = field(default_factory=dict)
     builtins: dict[str, str] = field(default_factory=dict)
     captured: dict[str, Any] = field(default_factory=dict)
-    state: dict[int, Any] = field(default_factory=dict)
+    state: dict[tuple[int, int], Any] = field(default_factory=dict)
     frozen: dict[int, Any] = field(default_factory=dict)
     # Whether it calls code of which we cannot know that it treats each row alone.
     opaque: bool = False
@@ -180,7 +177,7 @@ class Expression:
     ) -> tuple[Column, list[str]]:
         """The value, and names for its columns if it has several.
 
-        "train" learns the state from these rows; "share" asks for it with `NeedsStats`. A
+        "train" learns the state from these rows; "share" asks for it with a `Question`. A
         "condition" sees the missing values, and may give some.
         """
         inputs = {name: columns[name] for name in self.columns.values()}
@@ -200,7 +197,7 @@ class Expression:
                     compiled(self.source), {"_call": self._caller(mode, n), **HELPERS, **names}
                 )
             return _as_column(value, n)
-        except NeedsStats:
+        except Question:
             raise
         except Exception as error:
             for name, column in inputs.items():
@@ -216,38 +213,38 @@ class Expression:
             raise SDRError(f"Cannot evaluate {self.text[:200]}: {reason}.") from error
 
     def _caller(self, mode: str, n: int) -> Callable[..., Any]:
-        def call(site: int, function: Any, /, *args: Any, **options: Any) -> Any:
+        def call(site: int, names: str, function: Any, /, *args: Any, **options: Any) -> Any:
             if site in self.frozen:
                 return self.frozen[site]
-            if isinstance(function, Summarized):
-                if site not in self.state:
-                    if mode == "share":
-                        raise NeedsStats(site, Stats.of(args[0]))
-                    self.state[site] = Stats.of(args[0])
-                return function.apply(self.state[site], *args, **options)
-            stateful = getattr(function, "__is_stateful_transform__", False)
-            if stateful:
-                options["_state"] = self.state.setdefault(site, {})
+            # A call that reads no column, such as sd(c(1, 2)), is the same in every partition.
+            shared = mode == "share" and not self.columns.keys().isdisjoint(names.split())
+            learn = Learner(self.state, site, "train" if mode == "share" and not shared else mode)
+            if isinstance(function, Learning):
+                return function.apply(learn, *args, **options)
+            if _is_stateful(function):
+                options["_state"] = self.state.setdefault((site, 0), {})
             value = function(*args, **options)
             # A summary such as x.mean() keeps its training value, so no row depends on its batch.
             numbers = isinstance(value, int | float | np.generic | np.ndarray | pd.Series)
             summary = mode != "replay" and numbers and np.shape(value)[:1] != (n,)
-            of_data = any(
-                isinstance(one, pd.Series)
-                or (isinstance(one, np.ndarray) and one.shape[:1] == (n,))
-                for one in (*args[:1], getattr(function, "__self__", 0))
-            )
-            if mode == "share" and (options.get("_state") or (summary and of_data)):
-                raise SDRError(
-                    "its state cannot be learnt exactly across Dask partitions. Use scale, "
-                    "center, mean, sd, min, max or poly(x, degree, raw=True), or add the columns "
-                    "to the data"
-                )
+            if shared:
+                inputs = (*args[:1], getattr(function, "__self__", None))
+                of_rows = any(_has_rows(one, n) for one in inputs)
+                if options.get("_state") or (summary and of_rows):
+                    raise SDRError(INEXACT)
             if summary:
                 self.frozen[site] = value
             return value
 
         return call
+
+    def question(self, columns: Mapping[str, Column]) -> Question | None:
+        """The next summary that it needs from all the partitions."""
+        try:
+            self.evaluate(columns, "share")
+        except Question as question:
+            return question
+        return None
 
     def treats_rows_alone(self, columns: Mapping[str, Column], trained: Column) -> bool:
         """Whether a few training rows, taken by themselves, get their training values."""
@@ -278,6 +275,17 @@ class Expression:
             if not same:
                 return False
         return True
+
+
+def _is_stateful(function: Any) -> bool:
+    """formulaic has no public test for its `stateful_transform`; a test of ours pins this mark."""
+    return bool(getattr(function, "__is_stateful_transform__", False))
+
+
+def _has_rows(value: Any, n: int) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.shape[:1] == (n,)
+    return isinstance(value, pd.Series)
 
 
 def take(column: Column, rows: Array | slice) -> Column:

@@ -1,7 +1,9 @@
 """The functions that a formula can call, under R's names and formulaic's."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,52 +13,36 @@ from formulaic import transforms
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
 from .columns import Labels, as_labels, as_numbers, label_of, read_column
+from .summaries import Learner, Learning, Quantiles, Stats, with_stats
 
 MAX_BASIS = 500
 _MAX_CELLS = 3 * 10**8
 
 
-@dataclass(frozen=True)
-class Stats:
-    """A column's summary, which merges exactly across partitions."""
-
-    count: int
-    mean: Any
-    squares: Any
-    low: Any
-    high: Any
-
-    @classmethod
-    def of(cls, values: Any) -> "Stats":
-        x = np.asarray(values, dtype=float)
-        mean = x.mean(axis=0)
-        return cls(len(x), mean, np.square(x - mean).sum(axis=0), x.min(axis=0), x.max(axis=0))
-
-    def __add__(self, other: "Stats") -> "Stats":
-        count, gap = self.count + other.count, other.mean - self.mean
-        squares = self.squares + other.squares + gap**2 * self.count * other.count / count
-        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Stats(count, self.mean + gap * other.count / count, squares, low, high)
-
-    def sd(self, ddof: float = 1) -> Any:
-        return np.sqrt(self.squares / (self.count - ddof))
-
-
-@dataclass(frozen=True)
-class Summarized:
-    """A function that is given the training `Stats` of its first argument before it."""
-
-    apply: Callable[..., Any]
-
-
 def _scale(stats: Stats, x: Any, center: Any = True, scale: Any = True, ddof: float = 1) -> Any:
     origin = stats.mean if center is True else center
     if scale is True:
-        spread = np.sqrt(
-            (stats.squares + stats.count * (stats.mean - origin) ** 2) / (stats.count - ddof)
-        )
+        squares = stats.squares + stats.count * (stats.mean - origin) ** 2
+        spread = np.sqrt(squares / (stats.count - ddof))
         scale = np.where(stats.high > stats.low, spread, np.inf)
     return (np.asarray(x, dtype=float) - origin) / (1 if scale is False else scale)
+
+
+def _standardize(
+    stats: Stats, x: Any, center: Any = True, rescale: Any = True, ddof: float = 0
+) -> Any:
+    return _scale(stats, x, center, rescale, ddof)
+
+
+def _quantile(learn: Learner, x: Any, probs: Any, *, na_rm: bool = True) -> Any:
+    if not np.all((np.asarray(probs) >= 0) & (np.asarray(probs) <= 1)):
+        raise SDRError("the probabilities must be from 0 to 1")
+    # numpy cannot interpolate between booleans.
+    return learn(Quantiles(probs), x * 1.0 if pd.api.types.is_bool_dtype(x) else x)
+
+
+def _median(learn: Learner, x: Any, *, na_rm: bool = True) -> Any:
+    return _quantile(learn, x, 0.5)
 
 
 def _check_basis(x: Any, name: str, size: Any) -> int:
@@ -64,59 +50,100 @@ def _check_basis(x: Any, name: str, size: Any) -> int:
     return check_count(name, whole, 1, min(MAX_BASIS, _MAX_CELLS // len(x)))
 
 
-@transforms.stateful_transform
-def _poly(x: Any, degree: Any = 1, raw: bool = False, _state: Any = None) -> Any:
-    if np.ndim(degree) or np.ndim(raw):
+def _least_distinct(count: int, x: Array) -> Counter[float]:
+    return Counter(np.unique(x)[:count].tolist())
+
+
+def _poly(learn: Learner, x: Any, degree: Any = 1, raw: bool = False) -> Any:
+    if np.ndim(x) != 1 or np.ndim(degree) or np.ndim(raw):
         raise SDRError("poly takes one variable; cross several as poly(a, 2) * poly(b, 2)")
-    x, degree = np.asarray(x, dtype=float), _check_basis(x, "the degree", degree)
+    degree = _check_basis(x, "the degree", degree)
+    x = np.asarray(x, dtype=float)
     if raw:
         return transforms.poly(x, degree, raw=True)
-    if not _state and len(np.unique(x)) <= degree:
+    if len(learn(partial(_least_distinct, degree + 1), x)) <= degree:
         raise SDRError("the degree must be less than the number of distinct values")
-    return transforms.poly(x, degree, _state=_state)
+    # Stieltjes' recurrence: each polynomial takes two sums over the one before it.
+    columns, column = [np.zeros(len(x))], np.ones(len(x))
+    for _ in range(degree + 1):
+        terms = np.column_stack([column**2, x * column**2])
+        squares, moment = learn(partial(np.nansum, axis=0), terms)
+        norm = np.sqrt(squares)
+        columns.append(column / norm)
+        column = (x - moment / squares) * columns[-1] - norm * columns[-2]
+    return np.column_stack(columns[2:])
 
 
-def _spline_options(x: Any, df: Any, knots: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _finite(x: Any) -> Array:
+    """The other rows are counted in an error once the term has been evaluated."""
+    values = np.asarray(x, dtype=float)
+    return values[np.isfinite(values)]
+
+
+def _spline_options(learn: Learner, x: Any, knots: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """With the knots and both bounds given, formulaic takes nothing from the rows at hand."""
+    options = {"extrapolation": "extend"} | options
     if "Boundary_knots" in options:
         options["lower_bound"], options["upper_bound"] = options.pop("Boundary_knots")
-    return {
-        "df": None if df is None else _check_basis(x, "df", df),
-        "knots": None if knots is None else sorted(np.atleast_1d(knots)),
-        "extrapolation": "extend",
-    } | options
+    stats = learn(Stats.of, _finite(x))
+    for name, end in (("lower_bound", stats.low), ("upper_bound", stats.high)):
+        if options.get(name) is None:
+            options[name] = float(end)
+    return options | {"knots": None if knots is None else sorted(np.atleast_1d(knots))}
 
 
-@transforms.stateful_transform
 def _bs(
-    x: Any, df: Any = None, knots: Any = None, degree: Any = 3, _state: Any = None, **options: Any
+    learn: Learner, x: Any, df: Any = None, knots: Any = None, degree: Any = 3, **options: Any
 ) -> Any:
-    options.setdefault("include_intercept", options.pop("intercept", False))
-    options["degree"] = _check_basis(x, "the degree", degree)
-    return transforms.basis_spline(x, **_spline_options(x, df, knots, options), _state=_state)
+    intercept = options.setdefault("include_intercept", options.pop("intercept", False))
+    degree = _check_basis(x, "the degree", degree)
+    options = _spline_options(learn, x, knots, options)
+    if df is not None:
+        if knots is not None:
+            raise SDRError("give df or knots, not both")
+        least = degree + bool(intercept)
+        inner = _check_basis(x, "df", df) - least
+        if inner < 0:
+            raise SDRError(f"df must be at least {least} for the degree {degree}")
+        values = _finite(x)
+        if options["extrapolation"] in ("clip", "na", "zero"):
+            values = values[(values >= options["lower_bound"]) & (values <= options["upper_bound"])]
+        if inner:
+            options["knots"] = learn(Quantiles(np.linspace(0, 1, inner + 2)[1:-1]), values)
+    return transforms.basis_spline(x, degree=degree, **options)
 
 
-@transforms.stateful_transform
-def _ns(x: Any, df: Any = None, knots: Any = None, _state: Any = None, **options: Any) -> Any:
+def _cubic_basis(
+    spline: Any, learn: Learner, x: Any, df: Any, knots: Any, options: dict[str, Any]
+) -> Any:
+    df = None if df is None else _check_basis(x, "df", df)
+    # df puts the knots at quantiles of the distinct values, and "center" takes the basis' mean.
+    learns = df is not None or isinstance(options.get("constraints"), str)
+    state = learn.state() if learns else {}
+    return spline(x, df=df, **_spline_options(learn, x, knots, options), _state=state)
+
+
+def _ns(learn: Learner, x: Any, df: Any = None, knots: Any = None, **options: Any) -> Any:
     """R's ns: the same span, with inner knots at the quantiles."""
     intercept = options.pop("intercept", False)
     if knots is None:
-        inner = np.linspace(0, 1, _check_basis(x, "df", df or 1 + intercept) + 1 - intercept)
-        knots = _state.setdefault("inner", np.unique(np.quantile(x, inner))[1:-1])
-    options = _spline_options(x, None, knots, options)
-    basis = transforms.natural_cubic_spline(x, **options, _state=_state.setdefault("spline", {}))
+        probs = np.linspace(0, 1, _check_basis(x, "df", df or 1 + intercept) + 1 - intercept)
+        knots = np.unique(learn(Quantiles(probs), _finite(x)))[1:-1]
+    if np.size(knots) or "constraints" in options:
+        basis = _cubic_basis(transforms.natural_cubic_spline, learn, x, None, knots, options)
+    else:
+        # Without an inner knot it is a line, on which formulaic's cubic spline fails.
+        basis = _bs(learn, x, degree=1, intercept=True, **options)
     return np.column_stack(list(basis.values())[1:])
 
 
-def _cubic(spline: Any) -> Any:
-    @transforms.stateful_transform
-    def centered(
-        x: Any, df: Any = None, knots: Any = None, _state: Any = None, **options: Any
-    ) -> Any:
-        basis = spline(x, **_spline_options(x, df, knots, options), _state=_state)
+def _cubic(spline: Any) -> Learning:
+    def centered(learn: Learner, x: Any, df: Any = None, knots: Any = None, **options: Any) -> Any:
+        basis = _cubic_basis(spline, learn, x, df, knots, options)
         # Unconstrained, the columns sum to one, and the first adds nothing.
         return basis if "constraints" in options else dict(list(basis.items())[1:])
 
-    return centered
+    return Learning(centered)
 
 
 def _labels(values: Any) -> Labels:
@@ -131,12 +158,11 @@ def _factor(values: Any, contrasts: Any = None, *, levels: Any = None) -> Labels
     return replace(labels, codes=labels.coded_as(levels, "it"), levels=levels)
 
 
-@transforms.stateful_transform
 def _r_factor(
-    values: Any, levels: Any = None, labels: Any = None, ordered: bool = False, _state: Any = None
+    learn: Learner, values: Any, levels: Any = None, labels: Any = None, ordered: bool = False
 ) -> Labels:
     if labels is not None and levels is None:
-        levels = _state.setdefault("levels", _labels(values).compact().levels)
+        levels = learn.state().setdefault("levels", _labels(values).compact().levels)
     factor = replace(_factor(values, levels=levels), ordered=ordered)
     if labels is None:
         return factor
@@ -204,16 +230,15 @@ def _refused(reason: str) -> Callable[..., None]:
 
 
 _NUMPY = "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor sign trunc"
+_INVERSES = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_FACTOR = ("factor", "as.factor", "ordered", "as.ordered", "as.character")
 _FORMULAIC = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in _NUMPY.split()},
     **{name: transforms.TRANSFORMS[name] for name in _FORMULAIC},
-    **{
-        "a" + name: getattr(np, "arc" + name)
-        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-    },
-    **dict.fromkeys(("factor", "as.factor", "ordered", "as.ordered", "as.character"), _r_factor),
+    **{"a" + name: getattr(np, "arc" + name) for name in _INVERSES},
+    **dict.fromkeys(_FACTOR, Learning(_r_factor)),
     **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
     **dict.fromkeys(("cr", "cs"), _cubic(transforms.natural_cubic_spline)),
     **dict.fromkeys(("s", "te", "lo"), _refused("for a smooth term, write bs(x, df=5)")),
@@ -235,24 +260,22 @@ FUNCTIONS: dict[str, Any] = {
     "ifelse": np.where,
     "relevel": _relevel,
     "interaction": _interaction,
-    "poly": _poly,
-    "bs": _bs,
-    "ns": _ns,
-    "median": lambda x, *, na_rm=True: np.median(x),
-    "quantile": lambda x, probs, *, na_rm=True: np.quantile(x, probs),
+    "poly": Learning(_poly),
+    "bs": Learning(_bs),
+    "ns": Learning(_ns),
+    "median": Learning(_median),
+    "quantile": Learning(_quantile),
     "rank": lambda x: pd.Series(x).rank(),
-    "cut": Summarized(_cut),
-    "scale": Summarized(_scale),
-    "standardize": Summarized(
-        lambda stats, x, center=True, rescale=True, ddof=0: _scale(stats, x, center, rescale, ddof)
-    ),
-    "center": Summarized(lambda stats, x: x - stats.mean),
-    "mean": Summarized(lambda stats, x, *, na_rm=True: stats.mean),
-    "sum": Summarized(lambda stats, x, *, na_rm=True: stats.mean * stats.count),
-    "sd": Summarized(lambda stats, x, *, na_rm=True: stats.sd()),
-    "var": Summarized(lambda stats, x, *, na_rm=True: stats.sd() ** 2),
-    "min": Summarized(lambda stats, x, *, na_rm=True: stats.low),
-    "max": Summarized(lambda stats, x, *, na_rm=True: stats.high),
+    "cut": with_stats(_cut),
+    "scale": with_stats(_scale),
+    "standardize": with_stats(_standardize),
+    "center": with_stats(lambda stats, x: x - stats.mean),
+    "mean": with_stats(lambda stats, x, *, na_rm=True: stats.mean),
+    "sum": with_stats(lambda stats, x, *, na_rm=True: stats.mean * stats.count),
+    "sd": with_stats(lambda stats, x, *, na_rm=True: stats.sd()),
+    "var": with_stats(lambda stats, x, *, na_rm=True: stats.sd() ** 2),
+    "min": with_stats(lambda stats, x, *, na_rm=True: stats.low),
+    "max": with_stats(lambda stats, x, *, na_rm=True: stats.high),
     "offset": _refused(
         "there is no linear predictor to offset; subtract it from the response, as in I(y - z)"
     ),

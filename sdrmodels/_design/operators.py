@@ -79,7 +79,7 @@ HELPERS: dict[str, Any] = {
 
 
 class _Vectorize(ast.NodeTransformer):
-    """Also routes each call through `_call`, with a number under which it can keep state."""
+    """Also routes each call through `_call`, with a number for its state and the names in it."""
 
     def __init__(self) -> None:
         self.sites = 0
@@ -88,9 +88,9 @@ class _Vectorize(ast.NodeTransformer):
         node = self.generic_visit(_tightened(node))
         if isinstance(node, ast.Call):
             self.sites += 1
-            return _helper(
-                "_call", ast.Constant(self.sites), node.func, *node.args, keywords=node.keywords
-            )
+            names = {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
+            head = ast.Constant(self.sites), ast.Constant(" ".join(names)), node.func
+            return _helper("_call", *head, *node.args, keywords=node.keywords)
         if isinstance(node, ast.BinOp):
             node.left, node.right = _helper("_number", node.left), _helper("_number", node.right)
             return _helper("_Pow", node.left, node.right) if isinstance(node.op, ast.Pow) else node

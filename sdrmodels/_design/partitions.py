@@ -5,23 +5,24 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
-import dask.dataframe
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 
 from .._core.distributed import DistributedSample
 from .._core.errors import SDRError
+from .._core.matrix import Array, Matrix
 from .._core.sample import Block, Layout, add
-from .columns import Labels
+from .columns import Column, Labels
 from .design import Design, response_array
 from .encoding import MAX_LEVELS, check_levels
-from .expressions import Expression, NeedsStats, Scope
-from .functions import Stats
+from .expressions import Expression, Scope, take
 from .plan import Plan
 from .rows import RowOptions
+from .summaries import Quantiles, Question, Stats
 from .syntax import Variable
 from .table import Table
 from .training import (
@@ -31,7 +32,7 @@ from .training import (
     check_rows,
     group_names,
     learn_design,
-)  # fmt: skip
+)
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,25 @@ class _Recipe:
         if not selection.n:
             return None
         block = selection.block(design, selection.reading.values(selection.columns, "replay"))
-        block.weights = (
-            None if block.weights is None or not weight_scale else block.weights * weight_scale
-        )
+        if block.weights is not None:
+            block.weights = block.weights * weight_scale if weight_scale else None
         return block
+
+    def asked_about(self, variable: Variable, frame: pd.DataFrame) -> Block:
+        """The values in the variable's next question, as a response."""
+        expression = copy.deepcopy(self.plan.expressions[variable])
+        question = expression.question(self.select(frame).columns)
+        assert question is not None
+        values = question.values.reshape(-1, 1)
+        return Block(Matrix([values]), values)
+
+
+class _Need(NamedTuple):
+    """A `Question` with its share in place of its values, which stay on the worker."""
+
+    key: tuple[int, int]
+    summarize: Callable[[Any], Any]
+    share: Any
 
 
 @dataclass
@@ -64,7 +80,7 @@ class _Survey:
     n: int
     dropped: int
     gaps: Counter[str]
-    needs: dict[tuple[Variable, int], Stats]
+    needs: dict[Variable, _Need]
     labelled: dict[Variable | None, tuple[Labels, Counter[Any]]]
     response: Stats | None = None
     weights: Stats | None = None
@@ -80,11 +96,12 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
         return survey
     plan = selection.reading.plan
     for variable in selection.reading.variables:
-        try:
-            if variable in plan.expressions:
-                plan.expressions[variable].evaluate(selection.columns, "share")
-        except NeedsStats as need:
-            survey.needs[variable, need.args[0]] = need.args[1]
+        expression = plan.expressions.get(variable)
+        if expression and (question := expression.question(selection.columns)):
+            if expression.opaque and not _splits(expression, question, selection.columns):
+                raise _depends_on_batch(variable)
+            with np.errstate(all="ignore"):
+                survey.needs[variable] = _Need(question.key, question.summarize, question.share())
     if survey.needs:
         return survey
     values = selection.reading.values(selection.columns, "replay")
@@ -93,9 +110,8 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
             check_levels(labels, labels.counts, name or "groups")
         # The levels before unused ones were removed carry the order that the user gave.
         whole = values[name][0] if name is not None else selection.groups
-        ordering = (
-            whole if isinstance(whole, Labels) and len(whole.levels) <= MAX_LEVELS else labels
-        )
+        ordered = isinstance(whole, Labels) and len(whole.levels) <= MAX_LEVELS
+        ordering: Any = whole if ordered else labels
         counts = Counter(dict(zip(labels.levels, labels.counts.tolist(), strict=True)))
         survey.labelled[name] = ordering[np.empty(0, int)], counts
     if plan.responses[0] not in survey.labelled:
@@ -104,6 +120,57 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
     survey.example = frame.iloc[[0 if selection.rows is None else selection.rows[0]]].copy()
     survey.batch_dependent = selection.batch_dependent(values)
     return survey
+
+
+def _splits(expression: Expression, question: Question, columns: dict[str, Column]) -> bool:
+    """Whether two halves of the rows give the values asked about, as rank(x) would not."""
+    n = len(next(iter(columns.values())))
+    if n < 2:
+        return True
+    halves = []
+    for rows in (slice(n // 2), slice(n // 2, None)):
+        half = expression.question({name: take(column, rows) for name, column in columns.items()})
+        if half is None:
+            return False
+        halves.append(half.values.ravel())
+    whole, joined = question.values.ravel(), np.concatenate(halves)
+    return len(joined) == len(whole) and np.allclose(joined, whole, 1e-9, 0, equal_nan=True)
+
+
+def _depends_on_batch(variable: Variable) -> SDRError:
+    return SDRError(
+        f"A row's value of {variable} depends on the other rows, so it cannot be computed "
+        "one partition at a time. Add it to the data as a column."
+    )
+
+
+def _answer(recipe: _Recipe, variable: Variable, needs: list[tuple[Any, _Need]]) -> Any:
+    """The summary over all the partitions, each of which comes with its need."""
+    needs = [(partition, need) for partition, need in needs if need.share is not None]
+    if not needs:
+        raise SDRError(f"Cannot evaluate {variable}: there are no values to summarize.")
+    summarize = needs[0][1].summarize
+    with np.errstate(all="ignore"):
+        total = reduce(add, (need.share for _, need in needs))
+    if not isinstance(summarize, Quantiles):
+        return total
+    if not np.isfinite([total.low, total.high]).all():
+        raise SDRError(f"Cannot evaluate {variable}: some values are infinite or undefined.")
+    partitions = [partition for partition, _ in needs]
+    decode = partial(recipe.asked_about, variable)
+    sample = DistributedSample(partitions, decode, Layout(total.count, 1))
+
+    def ranked(ranks: Array) -> Array:
+        def rule(cell: int, values: Array, counts: Array) -> Array:
+            return values[counts.cumsum().searchsorted(ranks, side="right")]
+
+        return sample.cut(_response, 1, rule)[0]
+
+    return summarize.from_ranks(total.count, ranked)
+
+
+def _response(block: Block) -> Array:
+    return block.y[:, 0]
 
 
 def _merge_levels(found: list[tuple[Labels, Counter[Any]]]) -> tuple[Labels, Any]:
@@ -137,34 +204,24 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         task = dask.delayed(partial(_survey, copy.deepcopy(recipe)))
         surveys = dask.compute(*map(task, partitions))
         filled = [survey for survey in surveys if survey.n]
-        n, dropped = sum(survey.n for survey in filled), sum(survey.dropped for survey in surveys)
+        occupied = [one for one, survey in zip(partitions, surveys, strict=True) if survey.n]
+        n = sum(survey.n for survey in filled)
+        dropped = sum(survey.dropped for survey in surveys)
         check_rows(n, dropped, sum((survey.gaps for survey in surveys), Counter[str]()))
         if not filled[0].needs:
             break
-        for variable, site in filled[0].needs:
-            recipe.plan.expressions[variable].state[site] = reduce(
-                add, (s.needs[variable, site] for s in filled)
-            )
+        for variable, need in filled[0].needs.items():
+            needs = zip(occupied, (survey.needs[variable] for survey in filled), strict=True)
+            answer = _answer(recipe, variable, list(needs))
+            recipe.plan.expressions[variable].state[need.key] = answer
     design = _merged_design(formula, recipe, filled)
     weights = reduce(add, (survey.weights for survey in filled))
     scale = 1 / weights.mean if weights is not None and weights.high > weights.low else 0
-    layout = Layout(
-        n,
-        len(design.columns),
-        len(design.responses),
-        len(design.classes or ()),
-        group_names(design),
-        bool(scale),
-    )
-    occupied = [
-        partition for partition, survey in zip(partitions, surveys, strict=True) if survey.n
-    ]
-    return Training(
-        design,
-        DistributedSample(occupied, partial(recipe.block, design, scale), layout),
-        dropped,
-        data.map_partitions(recipe.usable, meta=dask.dataframe.utils.make_meta(data)),
-    )
+    p, responses, classes = len(design.columns), len(design.responses), len(design.classes or ())
+    layout = Layout(n, p, responses, classes, group_names(design), bool(scale))
+    sample = DistributedSample(occupied, partial(recipe.block, design, scale), layout)
+    usable = data.map_partitions(recipe.usable, meta=make_meta(data))
+    return Training(design, sample, dropped, usable)
 
 
 def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Design:
@@ -172,22 +229,14 @@ def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Des
         for name in survey.labelled.keys() ^ surveys[0].labelled.keys():
             raise SDRError(f"{name} holds numbers in some partitions and text in others.")
         for variable in survey.batch_dependent:
-            raise SDRError(
-                f"A row's value of {variable} depends on the other rows, so it cannot be computed "
-                "one partition at a time. Add it to the data as a column."
-            )
+            raise _depends_on_batch(variable)
     labelled = {
         name: _merge_levels([survey.labelled[name] for survey in surveys])
         for name in surveys[0].labelled
     }
     example = recipe.select(surveys[0].example)
-    design = learn_design(
-        formula,
-        example,
-        example.reading.values(example.columns, "replay"),
-        labelled,
-        recipe.options,
-    )
+    values = example.reading.values(example.columns, "replay")
+    design = learn_design(formula, example, values, labelled, recipe.options)
     response = reduce(add, (survey.response for survey in surveys))
     if response is None:
         check_response(design, np.zeros(1), np.array([len(design.classes or ()) - 1.0]))
