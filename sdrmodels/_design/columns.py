@@ -102,16 +102,17 @@ def listed(names: Iterable[object], most: int = 6) -> str:
 def read_column(values: Any) -> Column:
     series = values if isinstance(values, pd.Series) else pd.Series(values)
     dtype = series.dtype
-    boxed = pd.api.types.is_object_dtype(dtype)
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return series.to_numpy()
-    if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
-        return read_column(series.astype(object).astype("category"))
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "fiubmM":
+        # pyarrow's conversion keeps a dictionary's order, and reads types that pandas cannot.
+        return read_column(series.array.__arrow_array__().to_pandas())
     if isinstance(dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy().astype(np.intp)
         return Labels(codes, dtype.categories.tolist(), True, bool(dtype.ordered))
     if dtype.kind in "mMc":
         return series.reset_index(drop=True)
+    boxed = pd.api.types.is_object_dtype(dtype)
     kind = pd.api.types.infer_dtype(series) if boxed else dtype.kind
     if kind in ("b", "boolean"):
         missing = series.isna().to_numpy()
@@ -119,7 +120,7 @@ def read_column(values: Any) -> Column:
         return Flags(flags, missing) if missing.any() else flags
     if kind in ("i", "u") and not isinstance(dtype, pd.SparseDtype) and not series.hasnans:
         return series.to_numpy(dtype=f"{kind}8")
-    if kind in ("f", "i", "u") or str(dtype).startswith("decimal"):
+    if kind in ("f", "i", "u"):
         return series.to_numpy(dtype=float, na_value=np.nan)
     present = series.dropna() if boxed and kind != "string" else series
     kind = pd.api.types.infer_dtype(present) if boxed else "string"
@@ -164,6 +165,9 @@ def as_labels(column: Column, name: object) -> Labels:
         return column
     if isinstance(column, Flags):
         return Labels(np.where(column.missing, -1, column.values), [False, True])
+    if isinstance(column, np.ndarray):
+        # pandas hashes only numbers in the machine's byte order; FITS files have the other.
+        column = column.astype(column.dtype.newbyteorder("="), copy=False)
     try:
         codes, levels = pd.factorize(column, sort=True)
     except (TypeError, NotImplementedError):

@@ -53,8 +53,18 @@ def check_levels(labels: Labels, counts: Array, name: object, advice: str = "") 
         )
 
 
+@dataclass(frozen=True)
+class Reference:
+    """Treatment contrasts against a level, which is looked up once all the levels are known."""
+
+    level: Any
+
+
 def _user_contrasts(labels: Labels, name: object) -> tuple[Array, list[str]]:
     given = labels.contrasts
+    if isinstance(given, Reference):
+        levels = {label_of(level): level for level in labels.levels}
+        given = ContrastsRegistry.treatment(base=levels.get(label_of(given.level), given.level))
     try:
         scheme = given() if isinstance(given, type) else given
         if not hasattr(scheme, "get_coding_matrix"):

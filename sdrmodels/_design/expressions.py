@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic import FactorValues
 
 from .._core.errors import SDRError, require_extra
 from .._core.matrix import Array
-from .columns import Column, Flags, Labels, check_text, not_usable, read_column
+from .columns import Column, Flags, Labels, as_labels, check_text, not_usable, read_column
 from .functions import CONSTANTS, FUNCTIONS
 from .operators import HELPERS, SPELLINGS, compiled, labels_as_series
 from .summaries import INEXACT, Learner, Learning, Question
@@ -302,23 +303,25 @@ def _series(column: Column, nullable: bool = False) -> pd.Series:
     if isinstance(column, pd.Series):
         return column.copy()
     # Small integers would overflow, but codes beyond 2^53 would merge as floats.
-    exact = column.dtype == bool or (
-        column.dtype.kind in "iu" and max(-int(column.min()), int(column.max())) > 2**53
-    )
-    return pd.Series(
-        column.astype(column.dtype if exact else float),
-        copy=False,
-        dtype="Float64" if nullable and not exact else None,
-    )
+    huge = column.dtype.kind in "iu" and max(-int(column.min()), int(column.max())) > 2**53
+    if huge or column.dtype == bool:
+        return pd.Series(column, copy=True)
+    values = column.astype(float)
+    if nullable:
+        return pd.Series(pd.arrays.FloatingArray(values, np.isnan(values)), copy=False)
+    return pd.Series(values, copy=False)
 
 
 def _as_column(value: Any, n: int) -> tuple[Column, list[str]]:
-    value, names = getattr(value, "__wrapped__", value), []
+    if isinstance(value, FactorValues):
+        categorical = value.__formulaic_metadata__.kind.value == "categorical"
+        value = value.__wrapped__
+        if categorical and np.ndim(value) == 1:
+            value = as_labels(read_column(value), "it")
+    names = []
     if isinstance(value, dict | pd.DataFrame):
-        names, value = (
-            [str(name) for name in value],
-            np.column_stack([value[name] for name in value]),
-        )
+        names = [str(name) for name in value]
+        value = np.column_stack([value[name] for name in value])
     if (not isinstance(value, Labels) and np.ndim(value) not in (1, 2)) or len(value) != n:
         raise SDRError("it does not give one value for each row")
     if isinstance(value, Labels):

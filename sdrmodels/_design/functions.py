@@ -13,6 +13,7 @@ from formulaic import transforms
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
 from .columns import Labels, as_labels, as_numbers, label_of, read_column
+from .encoding import Reference
 from .summaries import Learner, Learning, Quantiles, Stats, with_stats
 
 MAX_BASIS = 500
@@ -173,9 +174,7 @@ def _r_factor(
 
 
 def _relevel(values: Any, ref: Any) -> Labels:
-    factor = _factor(values)
-    base = next((level for level in factor.levels if label_of(level) == label_of(ref)), ref)
-    return replace(factor, contrasts=transforms.ContrastsRegistry.treatment(base=base))
+    return _factor(values, Reference(ref))
 
 
 def _interaction(*factors: Any, sep: str = ".", drop: bool = True) -> Labels:
@@ -199,7 +198,8 @@ def _cut(
     if np.ndim(breaks) == 0:
         breaks = np.linspace(stats.low, stats.high, _check_basis(x, "breaks", breaks) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (stats.high - stats.low) / 1000
-    cut = pd.cut(x, np.asarray(breaks, dtype=float), right, labels, include_lowest=include_lowest)
+    bins = np.asarray(breaks, dtype=float)
+    cut = pd.cut(x, bins, right=right, labels=labels, include_lowest=include_lowest)
     return cut if labels is not None else pd.Series(cut).cat.rename_categories(str)
 
 

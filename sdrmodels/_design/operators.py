@@ -25,7 +25,8 @@ SPELLINGS = {
 
 
 def labels_as_series(labels: Labels) -> pd.Series:
-    values = pd.Categorical.from_codes(labels.codes, pd.Index(labels.levels), labels.ordered)
+    levels = pd.Index(labels.levels, tupleize_cols=False)
+    values = pd.Categorical.from_codes(labels.codes, levels, ordered=labels.ordered)
     return pd.Series(values if labels.declared else np.asarray(values))
 
 
@@ -62,8 +63,9 @@ def _compare(name: str, left: Any, right: Any) -> Any:
         return found if name == "In" else ~found
     compare = getattr(operator, {"NotEq": "ne", "LtE": "le", "GtE": "ge"}.get(name, name.lower()))
     result = compare(_like(left, right), _like(right, left))
-    if isinstance(left, pd.Series) and left.hasnans:
-        return result.astype("boolean").mask(left.isna())
+    for side in (left, right):
+        if isinstance(side, pd.Series) and side.hasnans:
+            result = result.astype("boolean").mask(side.isna())
     return result
 
 

@@ -247,6 +247,6 @@ def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Des
 
 def map_partitions(data: Any, compute: Callable[[pd.DataFrame], Any]) -> Any:
     """`compute` on each partition, lazily. It must accept a frame without rows."""
-    return data.map_partitions(
-        compute, meta=compute(pd.DataFrame(columns=data.columns, dtype=float))
-    )
+    # Dask takes the result's index, with its name and dtype, from the example.
+    empty = pd.DataFrame(index=make_meta(data).index, columns=data.columns, dtype=float)
+    return data.map_partitions(compute, meta=compute(empty))

@@ -66,11 +66,18 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         if name not in self._columns:
-            self._columns[name] = read_column(self.frame[self._labels[self._locate(name)]])
+            self._columns[name] = read_column(self._series(name))
         return self._columns[name]
 
     def __setitem__(self, name: str, column: Column) -> None:
         self._columns[name] = column
+
+    def _series(self, name: str) -> pd.Series:
+        place = self._locate(name)
+        # By name is quicker, but to pandas the labels 1, 1.0 and True are one.
+        if type(self._labels[place]) is str:
+            return self.frame[name]
+        return self.frame.iloc[:, place]
 
     def _locate(self, name: str) -> int:
         if name in self._repeated:
@@ -128,7 +135,7 @@ class Table:
 
     def has_series(self, series: pd.Series) -> bool:
         name = str(series.name)
-        return name in self.position and series.equals(self.frame[self._labels[self._locate(name)]])
+        return name in self.position and series.equals(self._series(name))
 
     def read_run(self, names: Sequence[str]) -> list[tuple[Sequence[str], Column]]:
         """The columns in order; numbers that pandas holds side by side come as one 2-D view."""

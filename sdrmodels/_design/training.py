@@ -34,10 +34,10 @@ class Training:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out the columns that the fit does not use."""
-        frame = self.frame
-        return vars(self) | {
-            "frame": frame.iloc[:, :0].copy() if isinstance(frame, pd.DataFrame) else frame
-        }
+        if not isinstance(self.frame, pd.DataFrame):
+            return vars(self)
+        # A slice of the frame would bring its `attrs` along.
+        return vars(self) | {"frame": pd.DataFrame(index=self.frame.index)}
 
     @property
     def index(self) -> pd.Index:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._core.errors import require_extra
 from .._core.matrix import Array
+from .summary import latex_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,11 @@ _MOST_COLOURS = 10
 
 def plain(text: object) -> str:
     """Text that matplotlib will not typeset, nor leave out of a legend."""
-    escaped = str(text).replace("$", r"\$")
+    from matplotlib import rcParams
+
+    if rcParams["text.usetex"]:
+        return latex_text(str(text))
+    escaped = str(text).replace("$", r"\$") if rcParams["text.parse_math"] else str(text)
     return " " + escaped if escaped.startswith("_") else escaped
 
 
@@ -161,14 +166,15 @@ def coefficients(
         x = place.to_numpy()[order]
         ax.plot(x, values.to_numpy()[order], label="estimate")
         if interval is not None:
-            ax.fill_between(x, *interval.to_numpy()[order].T, alpha=0.25, linewidth=0, label=band)
+            low, high = interval.to_numpy()[order].T
+            ax.fill_between(x, low, high, alpha=0.25, linewidth=0, label=plain(band))
         ax.axhline(0, color="grey", linewidth=0.8)
         label(ax, "column (the number in its name)", unit, str(values.name))
         return
     shown = np.sort(np.argsort(-values.abs().to_numpy(), kind="stable")[:_MOST_LABELS])
     y = np.arange(len(shown))
     if interval is not None:
-        ax.hlines(y, *interval.to_numpy()[shown].T, label=band)
+        ax.hlines(y, *interval.to_numpy()[shown].T, label=plain(band))
     ax.plot(values.to_numpy()[shown], y, "o", markersize=5)
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.set_yticks(y, [plain(name) for name in names.iloc[shown]])

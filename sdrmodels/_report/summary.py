@@ -11,6 +11,22 @@ if TYPE_CHECKING:
 
 WIDTH = 80
 
+_LATEX_WORDS = {
+    "\\": "backslash",
+    "^": "asciicircum",
+    "~": "asciitilde",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+    "`": "asciigrave",
+}
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {character: f"\\text{word}{{}}" for character, word in _LATEX_WORDS.items()}
+    | {"\n": " "}
+)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -50,6 +66,10 @@ def width_of(text: str) -> int:
         + wide
         - sum(unicodedata.category(character) in ("Mn", "Me") for character in text)
     )
+
+
+def latex_text(text: str) -> str:
+    return text.translate(_LATEX).replace("--", "-{}-")
 
 
 def number(value: float, decimals: int = 3) -> str:
@@ -115,11 +135,8 @@ class Summary:
 
     def as_latex(self) -> str:
         """LaTeX tabulars, which need the booktabs package."""
-        from .tables import latex_text
-
-        return "\n\n".join(
-            [*(table.as_latex_tabular() for table in self.tables), *map(latex_text, self.notes)]
-        )
+        tables = [table.as_latex_tabular() for table in self.tables]
+        return "\n\n".join([*tables, *map(latex_text, self.notes)])
 
     def as_csv(self) -> str:
         """The tables one after another, without the notes."""

@@ -10,24 +10,7 @@ from typing import Any
 
 from statsmodels.iolib.table import SimpleTable
 
-from .summary import Grid, fact_lines
-
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "#$%&_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        character: f"\\text{name}{{}}"
-        for character, name in {
-            "\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater",
-            "|": "bar", "`": "asciigrave",
-        }.items()
-    }
-    | {"\n": " "}
-)  # fmt: skip
-
-
-def latex_text(text: str) -> str:
-    return text.translate(_LATEX).replace("--", "-{}-")
+from .summary import Grid, fact_lines, latex_text
 
 
 def _csv_text(text: str) -> str:
@@ -70,8 +53,10 @@ class SummaryTable(SimpleTable):
 
 def _plain(grid: Grid, escape: Callable[[str], str]) -> Any:
     table = SimpleTable(**_arguments(grid, escape))
-    if grid.header:
-        table[0][0].data = escape(grid.header[0])
+    if grid.header and grid.header[0]:
+        # The corner is a cell of the type "empty", whose data statsmodels does not print.
+        corner = table[0][0]
+        corner.data, corner.datatype = escape(grid.header[0]), "stub"
     return table
 
 
