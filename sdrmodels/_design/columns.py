@@ -57,11 +57,8 @@ class Labels:
         """Spelled and ordered as in training, so that an expression reads them the same way."""
         if not trained.declared:
             return Labels(self.codes, list(map(label_of, self.levels)))
-        unseen = [
-            level
-            for level, place in zip(self.levels, self._places(trained.levels), strict=True)
-            if place < 0
-        ]
+        places = self._places(trained.levels)
+        unseen = [level for level, place in zip(self.levels, places, strict=True) if place < 0]
         levels = trained.levels + ([] if trained.ordered else unseen)
         return Labels(self.coded_as(levels, name), levels, True, trained.ordered)
 
@@ -94,9 +91,8 @@ def _loosely(level: Any) -> Any:
 
 def listed(names: Iterable[object], most: int = 6) -> str:
     texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (
-        f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    )
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
 
 
 def read_column(values: Any) -> Column:
@@ -172,10 +168,10 @@ def as_labels(column: Column, name: object) -> Labels:
         codes, levels = pd.factorize(column, sort=True)
     except (TypeError, NotImplementedError):
         raise SDRError(f"{name} holds values that cannot be the levels of a factor.") from None
-    whole = levels.dtype.kind == "f" and all(level.is_integer() for level in levels.tolist())
-    return Labels(
-        codes, [int(level) for level in levels] if whole else levels.tolist(), declared=True
-    )
+    found = levels.tolist()
+    if levels.dtype.kind == "f" and all(level.is_integer() for level in found):
+        found = [int(level) for level in found]
+    return Labels(codes, found, declared=True)
 
 
 def as_numbers(column: Column, name: object) -> Array:

@@ -56,10 +56,9 @@ class Design:
         labels = {term.label: k for k, term in enumerate(self.terms)}
         keys = {key_of(term.product): k for k, term in enumerate(self.terms)}
         found: set[int] = set()
-        for text in map(
-            str,
-            wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted],
-        ):
+        if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+            wanted = [wanted]
+        for text in map(str, wanted):
             if text in labels or text in keys:
                 found.add(labels.get(text, keys.get(text, -1)))
                 continue
@@ -81,18 +80,13 @@ class Design:
 
     def only(self, kept: Sequence[int]) -> tuple["Design", Array]:
         """The design with only these terms, and the columns that it keeps."""
-        spans, terms = self.term_columns(), [self.terms[k] for k in kept]
+        spans = self.term_columns()
+        terms = [self.terms[k] for k in kept]
         columns = np.concatenate([spans[k] for k in kept])
-
-        def spelled(variables: Iterable[Variable], joint: str) -> str:
-            return joint.join(
-                quoted(one) if isinstance(one, str) else str(one) for one in variables
-            )
-
         # For display only: the sub-model is built from the terms themselves.
-        formula = f"{spelled(self.plan.responses, ' + ')} ~ " + " + ".join(
-            spelled(t.product, ":") for t in terms
-        )
+        left = " + ".join(map(_spelled, self.plan.responses))
+        right = " + ".join(":".join(map(_spelled, term.product)) for term in terms)
+        formula = f"{left} ~ {right}"
         plan = self.plan.only([term.product for term in terms])
         names = [self.columns[j] for j in columns]
         return replace(self, formula=formula, plan=plan, terms=terms, columns=names), columns
@@ -146,10 +140,8 @@ class Design:
                 raise SDRError(
                     "The fit's groups came as an array, so pass groups= for the new rows too."
                 )
-            labels = as_labels(
-                table.column_or_values(self.group_column if groups is None else groups, "groups"),
-                "groups",
-            )
+            given = self.group_column if groups is None else groups
+            labels = as_labels(table.column_or_values(given, "groups"), "groups")
             reading.note_gaps("groups", labels)
             codes = labels.coded_as(self.groups, self.group_column or "groups")
         rows, _ = reading.complete(None)
@@ -158,6 +150,10 @@ class Design:
             return None, None, positions
         matrix = self.matrix(reading, rows, reading.values(reading.columns(rows), "replay"))
         return matrix, None if codes is None else codes[positions], positions
+
+
+def _spelled(variable: Variable) -> str:
+    return quoted(variable) if isinstance(variable, str) else str(variable)
 
 
 def lay_out_terms(
@@ -180,14 +176,12 @@ def lay_out_terms(
             len(product) > 1 and key_of(tuple(v for v in product if v != one)) not in present
             for one in product
         )
-        parts = [
-            [
-                f"{one}{end}"
-                for end in (factors[one].coding(every)[1] if one in factors else suffixes(one))
-            ]
-            for one, every in zip(product, full, strict=True)
-        ]
-        label, width = ":".join(map(str, product)), math.prod(map(len, parts))
+        parts = []
+        for one, every in zip(product, full, strict=True):
+            ends = factors[one].coding(every)[1] if one in factors else suffixes(one)
+            parts.append([f"{one}{end}" for end in ends])
+        label = ":".join(map(str, product))
+        width = math.prod(map(len, parts))
         if len(columns) + width > MAX_COLUMNS:
             raise SDRError(
                 f"The term {label} has {width:,} columns, which takes the design past the limit "
@@ -196,10 +190,8 @@ def lay_out_terms(
         # A column for every cell of some factors would add up to the constant.
         skip = width > 1 and all(full) and all(one in factors for one in product)
         columns += [":".join(names[::-1]) for names in all_pairs(*parts[::-1])][skip:]
-        smallest = min(
-            (factors[one].smallest for one in product if one in factors), default=math.inf
-        )
-        terms.append(Term(label, product, width - skip, full, smallest))
+        sizes = [factors[one].smallest for one in product if one in factors]
+        terms.append(Term(label, product, width - skip, full, min(sizes, default=math.inf)))
     if len(set(columns)) < len(columns) or len({term.label for term in terms}) < len(terms):
         return _distinguished(terms, columns)
     return terms, columns

@@ -1,5 +1,6 @@
 """Columns for factors and interactions, made a block at a time so that they are never stored."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,9 +74,8 @@ def _user_contrasts(labels: Labels, name: object) -> tuple[Array, list[str]]:
         pattern = scheme.get_factor_format(labels.levels, reduced_rank=True)
     except (ValueError, TypeError, IndexError) as error:
         raise SDRError(f"Cannot apply the contrasts of {name}: {error}") from error
-    return matrix.to_numpy(float), [
-        pattern.format(name="", field=label_of(c)) for c in matrix.columns
-    ]
+    suffixes = [pattern.format(name="", field=label_of(column)) for column in matrix.columns]
+    return matrix.to_numpy(float), suffixes
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,8 @@ class Interaction:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.parts[0].shape[0], int(
-            np.prod([part.shape[1] for part in self.parts])
-        ) - self.skip
+        width = math.prod(part.shape[1] for part in self.parts)
+        return self.parts[0].shape[0], width - self.skip
 
     def __getitem__(self, rows: Rows) -> Array:
         product = np.asarray(self.parts[0][rows], dtype=float)

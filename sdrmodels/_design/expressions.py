@@ -43,9 +43,8 @@ class Scope:
         """Only a function that the caller wrote replaces a built-in, not one imported."""
         function = self.variables.get(name)
         home = getattr(function, "__module__", None)
-        return (
-            callable(function) and home == self.variables.get("__name__") and name not in ("C", "I")
-        )
+        own = callable(function) and home == self.variables.get("__name__")
+        return own and name not in ("C", "I")
 
     def vector(self, name: str, table: Table) -> bool:
         """Take a caller's variable with a value for each row as one more column."""
@@ -134,11 +133,8 @@ class Expression:
             return self._slot(self.columns, name)
         if keyword.iskeyword(name):
             return name
-        if (
-            name in FUNCTIONS
-            and (called or name not in scope.variables)
-            and not scope.overrides(name)
-        ):
+        builtin = name in FUNCTIONS and (called or name not in scope.variables)
+        if builtin and not scope.overrides(name):
             return self._slot(self.builtins, name)
         return self._dotted(name, called, table, scope)
 
@@ -183,20 +179,18 @@ class Expression:
         """
         inputs = {name: columns[name] for name in self.columns.values()}
         n = len(next(iter(inputs.values())))
-        names = {
-            slot: _series(inputs[name], mode == "condition") for slot, name in self.columns.items()
-        }
-        functions = FUNCTIONS | {"is.na": pd.isna} if mode == "condition" else FUNCTIONS
+        condition = mode == "condition"
+        names = {slot: _series(inputs[name], condition) for slot, name in self.columns.items()}
+        functions = FUNCTIONS | {"is.na": pd.isna} if condition else FUNCTIONS
         names |= {slot: functions[name] for slot, name in self.builtins.items()}
         for slot, value in self.captured.items():
-            names[slot] = (
-                importlib.import_module(value.name) if isinstance(value, _Module) else value
-            )
+            if isinstance(value, _Module):
+                value = importlib.import_module(value.name)
+            names[slot] = value
+        names |= {"_call": self._caller(mode, n), **HELPERS}
         try:
             with np.errstate(all="ignore"):
-                value = eval(
-                    compiled(self.source), {"_call": self._caller(mode, n), **HELPERS, **names}
-                )
+                value = eval(compiled(self.source), names)
             return _as_column(value, n)
         except Question:
             raise
@@ -206,11 +200,9 @@ class Expression:
                     check_text(column.compact(), name)
                 elif isinstance(column, pd.Series) and not self.opaque:
                     raise not_usable(column, name) from error
-            reason = (
-                "it is not a valid expression"
-                if isinstance(error, SyntaxError)
-                else str(error).rstrip(".")
-            )
+            reason = str(error).rstrip(".")
+            if isinstance(error, SyntaxError):
+                reason = "it is not a valid expression"
             raise SDRError(f"Cannot evaluate {self.text[:200]}: {reason}.") from error
 
     def _caller(self, mode: str, n: int) -> Callable[..., Any]:
@@ -250,23 +242,18 @@ class Expression:
     def treats_rows_alone(self, columns: Mapping[str, Column], trained: Column) -> bool:
         """Whether a few training rows, taken by themselves, get their training values."""
         inputs = [trained, *(columns[name] for name in self.columns.values())]
-        numbers = [
-            one.codes if isinstance(one, Labels) else one
-            for one in inputs
-            if not isinstance(one, pd.Series)
-        ]
         # A function of the batch, such as a cap at its mean, may touch only the extremes.
-        ends = {
-            int(end(one.reshape(len(one), -1)[:, 0]))
-            for one in numbers
-            for end in (np.argmin, np.argmax)
-        }
+        ends: set[int] = set()
+        for one in inputs:
+            if not isinstance(one, pd.Series):
+                numbers = one.codes if isinstance(one, Labels) else one
+                first = numbers.reshape(len(numbers), -1)[:, 0]
+                ends.update((int(first.argmin()), int(first.argmax())))
         spread = np.unique(np.linspace(0, len(trained) - 1, 7).astype(int))[::-1]
         for some in (spread, np.array(list(ends)), *(np.array([row]) for row in ends)):
+            few = {name: take(columns[name], some) for name in self.columns.values()}
             try:
-                alone, _ = self.evaluate(
-                    {name: take(columns[name], some) for name in self.columns.values()}
-                )
+                alone, _ = self.evaluate(few)
             except SDRError:
                 return False
             if isinstance(alone, Labels):
@@ -290,9 +277,9 @@ def _has_rows(value: Any, n: int) -> bool:
 
 
 def take(column: Column, rows: Array | slice) -> Column:
-    return (
-        column.iloc[rows].reset_index(drop=True) if isinstance(column, pd.Series) else column[rows]
-    )
+    if isinstance(column, pd.Series):
+        return column.iloc[rows].reset_index(drop=True)
+    return column[rows]
 
 
 def _series(column: Column, nullable: bool = False) -> pd.Series:

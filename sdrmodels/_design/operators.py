@@ -50,13 +50,17 @@ def _like(constant: Any, column: Any) -> Any:
     if not isinstance(column, pd.Series) or not isinstance(constant, str | int | float):
         return constant
     kind = getattr(column.dtype, "categories", column).dtype.kind
-    return float(constant) if kind in "fiu" else label_of(constant) if kind in "OU" else constant
+    if kind in "fiu":
+        return float(constant)
+    return label_of(constant) if kind in "OU" else constant
+
+
+def _operand(value: Any) -> Any:
+    return labels_as_series(value) if isinstance(value, Labels) else value
 
 
 def _compare(name: str, left: Any, right: Any) -> Any:
-    left, right = (
-        labels_as_series(one) if isinstance(one, Labels) else one for one in (left, right)
-    )
+    left, right = _operand(left), _operand(right)
     if name in ("In", "NotIn"):
         left = pd.Series(left)
         found = left.isin([_like(one, left) for one in np.ravel(np.array(right, dtype=object))])
@@ -104,10 +108,10 @@ class _Vectorize(ast.NodeTransformer):
             node.operand = _helper("_number", node.operand)
         if isinstance(node, ast.Compare):
             pairs = zip(node.ops, [node.left, *node.comparators], node.comparators, strict=False)
-            return _helper(
-                "_And",
-                *(_helper("_compare", ast.Constant(type(op).__name__), a, b) for op, a, b in pairs),
-            )
+            tests = []
+            for op, left, right in pairs:
+                tests.append(_helper("_compare", ast.Constant(type(op).__name__), left, right))
+            return _helper("_And", *tests)
         return node
 
 

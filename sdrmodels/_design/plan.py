@@ -11,7 +11,7 @@ from .._core.errors import SDRError
 from .._core.matrix import Array
 from .columns import Column, Labels, as_labels, as_numbers, listed, missing_rows, not_usable
 from .expressions import Expression, Scope, take
-from .syntax import Code, Product, Variable, expand, parse
+from .syntax import Code, Product, Terms, Variable, expand, parse
 from .table import Table
 
 
@@ -42,9 +42,11 @@ class Plan:
 
         outcomes = [set(bind(response)) for response in parsed.responses]
         taken = set(reserved).union(*outcomes)
-        terms = expand(
-            parsed.predictors, lambda: {n: (n,) for n in table.names if n not in taken}, bind
-        )
+
+        def dot() -> Terms:
+            return {name: (name,) for name in table.names if name not in taken}
+
+        terms = expand(parsed.predictors, dot, bind)
         if not terms:
             raise SDRError("The formula has no predictors.")
         for product in terms.values():
@@ -59,11 +61,9 @@ class Plan:
         return replace(self, products=products)
 
     def sources(self, variable: Variable) -> Iterable[str]:
-        return (
-            (variable,)
-            if isinstance(variable, str)
-            else self.expressions[variable].columns.values()
-        )
+        if isinstance(variable, str):
+            return (variable,)
+        return self.expressions[variable].columns.values()
 
 
 @dataclass
@@ -88,23 +88,16 @@ class Reading:
         self = cls(plan, table)
         if responses:
             self.variables = dict.fromkeys(plan.responses)
-        for plain, products in groupby(
-            plan.products, lambda one: len(one) == 1 and type(one[0]) is str
-        ):
+        for plain, products in groupby(plan.products, _is_column):
             if not plain:
                 self._add_terms(products)
                 continue
-            for text, names in groupby(
-                (str(one[0]) for one in products), (textual or ()).__contains__
-            ):
-                for run, column in (
-                    [([name], None) for name in names] if text else table.read_run(list(names))
-                ):
-                    if text or (textual is None and not isinstance(column, np.ndarray)):
-                        self._add_terms([(run[0],)])
-                    else:
-                        values = as_numbers(column, run[0])
-                        self._add_panel(run, values if values.ndim == 2 else values[:, None])
+            names = (str(product[0]) for product in products)
+            for text, run in groupby(names, (textual or ()).__contains__):
+                if text:
+                    self._add_terms((name,) for name in run)
+                else:
+                    self._add_columns(list(run), numeric=textual is not None)
         for name in {name: None for one in self.variables for name in plan.sources(one)}:
             if textual is not None:
                 table[name] = _like_training(table[name], name, textual.get(name))
@@ -115,6 +108,14 @@ class Reading:
         for product in products:
             self.pieces.append(product)
             self.variables.update(dict.fromkeys(product))
+
+    def _add_columns(self, names: Sequence[str], numeric: bool) -> None:
+        for run, column in self.table.read_run(names):
+            if numeric or isinstance(column, np.ndarray):
+                values = as_numbers(column, run[0])
+                self._add_panel(run, values if values.ndim == 2 else values[:, None])
+            else:
+                self._add_terms([(run[0],)])
 
     def _add_panel(self, names: Sequence[str], panel: Array) -> None:
         self.pieces.append((names, panel))
@@ -159,9 +160,8 @@ class Reading:
 
     def columns(self, rows: Array | None) -> dict[str, Column]:
         names = {name for one in self.variables for name in self.plan.sources(one)}
-        return {
-            name: take(self.table[name], slice(None) if rows is None else rows) for name in names
-        }
+        kept = slice(None) if rows is None else rows
+        return {name: take(self.table[name], kept) for name in names}
 
     def values(
         self, columns: dict[str, Column], mode: str
@@ -180,11 +180,14 @@ class Reading:
             else:
                 value = as_numbers(value, variable)
                 if not np.isfinite(value).all():
-                    check_finite(
-                        variable, (~np.isfinite(value)).reshape(len(value), -1).any(axis=1).sum()
-                    )
+                    bad = ~np.isfinite(value).reshape(len(value), -1)
+                    check_finite(variable, bad.any(axis=1).sum())
             found[variable] = value, names
         return found
+
+
+def _is_column(product: Product) -> bool:
+    return len(product) == 1 and type(product[0]) is str
 
 
 def _like_training(column: Column, name: str, trained: Labels | None) -> Column:

@@ -55,20 +55,14 @@ def wanted_rows(subset: Any, table: Table) -> Array | None:
         columns = {name: table[name] for name in subset.columns.values()}
         return _flags(subset.evaluate(columns, "condition")[0]) if n else np.empty(0, bool)
     values = np.asarray(subset)
-    if (
-        values.ndim == 1
-        and values.dtype.kind in "iu"
-        and not (len(values) == n and np.isin(values, (0, 1)).all())
-    ):
+    integers = values.ndim == 1 and values.dtype.kind in "iu"
+    if integers and not (len(values) == n and np.isin(values, (0, 1)).all()):
         positional = table.frame.index.equals(pd.RangeIndex(n))
-        if (
-            not positional
-            or len(np.unique(values)) < len(values)
-            or not np.isin(values, np.arange(n)).all()
-        ):
+        distinct = len(np.unique(values)) == len(values)
+        if not (positional and distinct and np.isin(values, np.arange(n)).all()):
             raise SDRError(
-                "subset can list row numbers (distinct, from 0) only if the data's index is 0, 1, "
-                "2, ... Pass True or False for each row, such as data.index.isin(labels)."
+                "subset can list row numbers (distinct, from 0) only if the data's index is "
+                "0, 1, 2, ... Pass True or False for each row, such as data.index.isin(labels)."
             )
         return np.isin(np.arange(n), values)
     return _flags(table.column_or_values(subset, "subset"))

@@ -50,11 +50,8 @@ def key_of(product: Product) -> Hashable:
 
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return (
-        name
-        if _BARE.fullmatch(name) and not _NUMBER.fullmatch(name) and name != "."
-        else f"`{name}`"
-    )
+    bare = _BARE.fullmatch(name) and not _NUMBER.fullmatch(name) and name != "."
+    return name if bare else f"`{name}`"
 
 
 @dataclass(frozen=True)
@@ -111,22 +108,19 @@ class _Parser:
             "": "A term or a closing bracket is missing.",
         }.get(token, "Put arithmetic inside I(), and a name with spaces or symbols in `backticks`.")
         found = f"unexpected {token!r}" if token else "unexpected end"
-        return SDRError(
-            f"Cannot read the formula: {found} in "
-            f"{self.text[max(0, start - 30) : start + 30]!r}. {advice}"
-        )
+        near = self.text[max(0, start - 30) : start + 30]
+        return SDRError(f"Cannot read the formula: {found} in {near!r}. {advice}")
 
     def responses(self) -> tuple[Variable, ...]:
         found: list[Variable] = []
         while not found or self.accept("+"):
             if self.peek() == "cbind" and self.tokens[self.at + 1] == "(":
                 self.at += 1
-                # In cbind(name = y), the response keeps its own name.
-                spans = (
-                    (a + 2 * (self.tokens[a + 1] == "=" != self.tokens[a + 2]), b)
-                    for a, b in self.brackets()
-                )
-                found += [self.variable(*span) for span in spans]
+                for start, stop in self.brackets():
+                    # In cbind(name = y), the response keeps its own name.
+                    if self.tokens[start + 1] == "=" != self.tokens[start + 2]:
+                        start += 2
+                    found.append(self.variable(start, stop))
             elif isinstance(node := self.primary(0), str | Code):
                 found.append(node)
             else:

@@ -38,8 +38,8 @@ def as_frame(data: Any) -> pd.DataFrame:
     if hasattr(data, "__arrow_c_stream__"):
         return pd.DataFrame.from_arrow(data).copy()
     raise SDRError(
-        f"data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, not "
-        f"{type(data).__name__}. For plain arrays, use sdrmodels.sklearn."
+        "data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, "
+        f"not {type(data).__name__}. For plain arrays, use sdrmodels.sklearn."
     )
 
 
@@ -88,9 +88,8 @@ class Table:
 
     def unknown(self, name: str) -> SDRError:
         if len(self.names) == 1 and re.search("[;\t|]", self.names[0]):
-            advice = (
-                f"Its only column is {self.names[0][:40]!r}: was the file read with the wrong sep=?"
-            )
+            only = self.names[0][:40]
+            advice = f"Its only column is {only!r}: was the file read with the wrong sep=?"
         elif "." in name and name.split(".")[0] in self.position:
             advice = f"For an attribute of a column, write I({name})."
         elif not self.names:
@@ -119,11 +118,9 @@ class Table:
         return read_column(pd.Series(values, copy=True))
 
     def column_or_values(self, given: Any, name: str) -> Column:
-        return (
-            self[self.checked_name(given, name)]
-            if np.ndim(given) == 0
-            else self.aligned(given, name)
-        )
+        if np.ndim(given) == 0:
+            return self[self.checked_name(given, name)]
+        return self.aligned(given, name)
 
     def checked_name(self, given: Any, option: str) -> str:
         if str(given) in self:

@@ -14,7 +14,7 @@ from .._core.sample import Block, MemorySample, Sample
 from .columns import Column, Labels, as_labels, as_numbers, label_of
 from .design import Design, Values, is_classes, lay_out_terms, response_array
 from .encoding import Factor, check_levels
-from .expressions import Scope, take
+from .expressions import Scope
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
 from .syntax import Variable
@@ -46,10 +46,10 @@ class Training:
 
     def labels(self, given: Any, name: str) -> Array:
         """Codes for the rows used, from a column's name or a value for each row."""
-        self.sample.in_memory(f"Giving {name} as labels")
+        sample = self.sample.in_memory(f"Giving {name} as labels")
         frame = self.frame
         if isinstance(given, str) and given == self.design.group_column:
-            return self.sample.in_memory("").rows.cells
+            return sample.rows.cells
         used = self.rows is not None and np.ndim(given) == 1 and len(given) == len(self.rows)
         table = Table(frame.iloc[self.rows, :0] if used else frame)
         labels = as_labels(table.column_or_values(given, name), name)
@@ -79,9 +79,8 @@ class Selection:
         weights: Any = None
         groups: Any = None
         if options.weights is not None:
-            weights = as_numbers(
-                table.column_or_values(options.weights, "weights"), "weights"
-            ).astype(float)
+            column = table.column_or_values(options.weights, "weights")
+            weights = as_numbers(column, "weights").astype(float)
             reading.note_gaps("weights", weights)
             wanted = with_positive(weights, wanted)
         if options.groups is not None:
@@ -91,9 +90,9 @@ class Selection:
         offered = len(table) if wanted is None else int(wanted.sum())
         n = offered if rows is None else len(rows)
         rows = None if n == len(table) else rows
-        weights, groups = (
-            one if one is None or rows is None else take(one, rows) for one in (weights, groups)
-        )
+        if rows is not None:
+            weights = None if weights is None else weights[rows]
+            groups = None if groups is None else groups[rows]
         return cls(reading, rows, n, offered - n, gaps, weights, groups, reading.columns(rows))
 
     def block(self, design: Design, values: Values) -> Block:
@@ -146,18 +145,14 @@ def learn_design(
     factors = {}
     for variable, (labels, counts) in labelled.items():
         if variable is None:
-            check_levels(
-                replace(labels, declared=True), counts, "groups", "Merge them into a few groups."
-            )
+            advice = "Merge them into a few groups."
+            check_levels(replace(labels, declared=True), counts, "groups", advice)
             groups = labels.levels
         elif variable in plan.responses:
             # A few codes such as "0" and "1" are classes however they are read.
-            check_levels(
-                replace(labels, declared=labels.declared or _few_codes(labels)),
-                counts,
-                variable,
-                "A response must be numeric, or have a few classes.",
-            )
+            declared = labels.declared or _few_codes(labels)
+            advice = "A response must be numeric, or have a few classes."
+            check_levels(replace(labels, declared=declared), counts, variable, advice)
             classes = labels.levels
         else:
             factors[variable] = Factor.of(labels, counts, variable)
@@ -185,10 +180,8 @@ def _few_codes(labels: Labels) -> bool:
 
 def check_response(design: Design, low: Array, high: Array) -> None:
     if is_constant(high, (high - low) / 2).all():
-        raise SDRError(
-            f"The response {', '.join(design.responses)} is constant, so there is nothing to "
-            "explain."
-        )
+        names = ", ".join(design.responses)
+        raise SDRError(f"The response {names} is constant, so there is nothing to explain.")
 
 
 def group_names(design: Design) -> tuple[str, ...]:
@@ -202,9 +195,7 @@ def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Trainin
     selection = Selection.of(plan, table, options)
     check_rows(selection.n, selection.dropped, selection.gaps)
     values = selection.reading.values(selection.columns, "train")
-    labelled = {
-        name: (labels, labels.counts) for name, labels in selection.labelled(values).items()
-    }
+    labelled = {name: (one, one.counts) for name, one in selection.labelled(values).items()}
     design = learn_design(formula, selection, values, labelled, options)
     block = selection.block(design, values)
     check_response(design, block.y.min(axis=0), block.y.max(axis=0))

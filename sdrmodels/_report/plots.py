@@ -38,9 +38,8 @@ def panels(ax: Any, count: int = 1, height: float = 3.8) -> tuple["Figure", list
         columns = min(count, 3) if count != 4 else 2
         rows = -(-count // columns)
         size = (5.6 if count == 1 else 4.3 * columns, height * rows)
-        ax = pyplot.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)[
-            1
-        ].ravel()
+        _, grid = pyplot.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
+        ax = grid.ravel()
         for spare in ax[count:]:
             spare.remove()
     axes = list(np.ravel(ax))[:count]
@@ -53,29 +52,19 @@ def label(ax: "Axes", x: object, y: object, title: str = "", legend: object = ""
         ax.legend(title=plain(legend), fontsize="small", title_fontsize="small", loc="best")
 
 
-def _thin(n: int) -> Array | slice:
-    return (
-        slice(None)
-        if n <= MOST_POINTS
-        else np.random.default_rng(0).choice(n, MOST_POINTS, replace=False)
-    )
-
-
 def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> None:
     """A scatter; for many rows their density, or if coloured a sample of them."""
     if colour is None and len(x) > MOST_POINTS:
         cells = ax.hexbin(x, y, gridsize=60, bins="log", mincnt=1, cmap="viridis", linewidths=0.1)
         ax.figure.colorbar(cells, ax=ax, label="rows")
         return
-    rows = _thin(len(x))
+    rows: Array | slice = slice(None)
     if len(x) > MOST_POINTS:
+        rows = np.random.default_rng(0).choice(len(x), MOST_POINTS, replace=False)
         ax.set_title(f"{MOST_POINTS:,} of {len(x):,} rows", loc="right", fontsize="small")
     x, y = x[rows], y[rows]
-    style: dict[str, Any] = {
-        "s": float(np.clip(6000 / len(x), 3, 20)),
-        "alpha": 0.7,
-        "linewidths": 0,
-    }
+    size = float(np.clip(6000 / len(x), 3, 20))
+    style: dict[str, Any] = {"s": size, "alpha": 0.7, "linewidths": 0}
     if colour is None:
         ax.scatter(x, y, **style)
     elif isinstance(colour.dtype, pd.CategoricalDtype):
@@ -83,14 +72,8 @@ def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> N
         for code, level in enumerate(colour.cat.categories):
             name = plain(level) if code < 2 * _MOST_COLOURS else None
             marker = "o^sD"[code // _MOST_COLOURS % 4]
-            ax.scatter(
-                x[codes == code],
-                y[codes == code],
-                label=name,
-                color=f"C{code}",
-                marker=marker,
-                **style,
-            )
+            own = codes == code
+            ax.scatter(x[own], y[own], label=name, color=f"C{code}", marker=marker, **style)
     else:
         dots = ax.scatter(x, y, c=colour.to_numpy()[rows], **style)
         ax.figure.colorbar(dots, ax=ax, label=plain(colour.name))
@@ -106,16 +89,15 @@ def response_by_index(
     if isinstance(response.dtype, pd.CategoricalDtype):
         jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(response))
         points(ax, index.to_numpy(), response.cat.codes.to_numpy() + jitter, groups)
-        ax.set_yticks(
-            range(len(response.cat.categories)), list(map(plain, response.cat.categories))
-        )
+        names = list(map(plain, response.cat.categories))
+        ax.set_yticks(range(len(names)), names)
     else:
         points(ax, index.to_numpy(), response.to_numpy(), groups)
     for k, curve in enumerate(smooths):
-        alone = groups is None
-        ax.plot(
-            *curve, color="C3" if alone else f"C{k}", linewidth=2, label="smooth" if alone else None
-        )
+        if groups is None:
+            ax.plot(*curve, color="C3", linewidth=2, label="smooth")
+        else:
+            ax.plot(*curve, color=f"C{k}", linewidth=2)
     label(ax, index.name, response.name, legend="" if groups is None else groups.name)
 
 
@@ -135,12 +117,8 @@ def curves(
     from matplotlib.ticker import MaxNLocator
 
     for k, name in enumerate(table):
-        style: dict[str, Any] = {
-            "marker": "o",
-            "markersize": 4,
-            "linestyle": "--" if k else "-",
-            "capsize": 3,
-        }
+        style: dict[str, Any] = {"marker": "o", "markersize": 4, "capsize": 3}
+        style["linestyle"] = "--" if k else "-"
         name_shown = plain(str(name).replace("_", " ")) if table.shape[1] > 1 else None
         ax.errorbar(table.index, table[name], None if k else errors, label=name_shown, **style)
     if chosen is not None:
@@ -155,12 +133,10 @@ def coefficients(
     """A curve where the names are numbers, as wavelengths are; else dots for the largest."""
     names = values.index.to_series().astype(str)
     place = pd.to_numeric(names, errors="coerce")
-    if (
-        place.isna().any()
-        and len(values) > _MOST_LABELS
-        and names.str.replace(r"\d+$", "", regex=True).nunique() == 1
-    ):
-        place = pd.to_numeric(names.str.extract(r"(\d+)$")[0])
+    if place.isna().any() and len(values) > _MOST_LABELS:
+        stems = names.str.replace(r"\d+$", "", regex=True)
+        if stems.nunique() == 1:
+            place = pd.to_numeric(names.str.extract(r"(\d+)$")[0])
     if place.notna().all() and len(values) > 5:
         order = np.argsort(place.to_numpy())
         x = place.to_numpy()[order]
@@ -197,9 +173,8 @@ def slice_means(
         for run in np.unique(runs):
             rows = runs == run
             style: dict[str, Any] = {"marker": "o", "markersize": 4, "capsize": 2, "color": f"C{k}"}
-            ax.errorbar(
-                at[rows], mean[rows], 2 * se[rows], label=name if run == runs[0] else None, **style
-            )
+            shown = name if run == runs[0] else None
+            ax.errorbar(at[rows], mean[rows], 2 * se[rows], label=shown, **style)
     if named:
         ax.set_xticks(at, list(map(plain, x)), rotation=90 if len(x) > 6 else 0)
     ax.axhline(0, color="grey", linewidth=0.8)

@@ -48,11 +48,10 @@ class Grid:
             if width_of(label) > room:
                 lines.append(" " + label)
                 label = ""
-            padded = (
-                " " * (width - width_of(cell)) + cell
-                for cell, width in zip(cells, widths, strict=True)
-            )
-            lines.append((" " + label + " " * (room - width_of(label)) + "".join(padded)).rstrip())
+            line = " " + label + " " * (room - width_of(label))
+            for cell, width in zip(cells, widths, strict=True):
+                line += " " * (width - width_of(cell)) + cell
+            lines.append(line.rstrip())
         return [line for line in lines if line]
 
 
@@ -61,11 +60,8 @@ def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return (
-        len(text)
-        + wide
-        - sum(unicodedata.category(character) in ("Mn", "Me") for character in text)
-    )
+    marks = sum(unicodedata.category(character) in ("Mn", "Me") for character in text)
+    return len(text) + wide - marks
 
 
 def latex_text(text: str) -> str:
@@ -81,7 +77,9 @@ def number(value: float, decimals: int = 3) -> str:
 
 
 def pvalue_text(value: float) -> str:
-    return "" if value != value else "<0.001" if value < 0.0005 else f"{value:.3f}"
+    if value != value:
+        return ""
+    return "<0.001" if value < 0.0005 else f"{value:.3f}"
 
 
 class Summary:
@@ -154,13 +152,12 @@ def fact_lines(facts: Sequence[Sequence[str]]) -> list[str]:
 
     lines = []
     for k in range(0, len(facts), 2):
-        left = cell(facts[k], 34)
-        cells = [
-            left,
-            *(cell(fact, max(WIDTH - 3 - width_of(left), 0)) for fact in facts[k + 1 : k + 2]),
-        ]
-        joined = "   ".join(cells)
-        lines += (
-            [joined] if width_of(joined) <= WIDTH else [cell(one, 34) for one in facts[k : k + 2]]
-        )
+        pair = facts[k : k + 2]
+        line = cell(pair[0], 34)
+        if len(pair) == 2:
+            line += "   " + cell(pair[1], WIDTH - 3 - width_of(line))
+        if width_of(line) <= WIDTH:
+            lines.append(line)
+        else:
+            lines += [cell(fact, 34) for fact in pair]
     return lines

@@ -16,9 +16,8 @@ from .summary import Grid, fact_lines, latex_text
 def _csv_text(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running a name as a formula."""
     text = text.strip()
-    return (
-        "'" + text if re.match(r"[=+@-]", text) and not re.fullmatch(r"-[\d.e+-]+", text) else text
-    )
+    runs = re.match(r"[=+@-]", text) and not re.fullmatch(r"-[\d.e+-]+", text)
+    return "'" + text if runs else text
 
 
 class SummaryTable(SimpleTable):
@@ -38,9 +37,8 @@ class SummaryTable(SimpleTable):
     def as_latex_tabular(self, center: bool = True, **options: Any) -> str:
         aligns = "r" * len(self._grid.rows[0][1:])
         table = _plain(replace(self._grid, title=""), latex_text)
-        body = table.as_latex_tabular(
-            False, **{"replacements": {}, "data_aligns": aligns, "header_align": "r"} | options
-        )
+        defaults = {"replacements": {}, "data_aligns": aligns, "header_align": "r"}
+        body = table.as_latex_tabular(center=False, **defaults | options)
         text = f"{latex_text(self._grid.title)}\n\n{body}"
         return f"\\begin{{center}}\n{text}\n\\end{{center}}" if center else text
 
