@@ -104,7 +104,7 @@ def test_small_data_get_the_same_jackknife():
         "cc(x1, knots=c(-1, 0, 1))",
         "poly(x1, 4)",
         "poly(k, 2)",
-        "poly(1000 + x1, 2)",
+        "poly(1e9 + x1, 3)",
         "I(x1 > median(x1))",
         "I(k >= median(k))",
         "I(x1 * (median(k > 0) + x3))",

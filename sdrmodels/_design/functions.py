@@ -62,8 +62,11 @@ def _poly(learn: Learner, x: Any, degree: Any = 1, raw: bool = False) -> Any:
     x = np.asarray(x, dtype=float)
     if raw:
         return transforms.poly(x, degree, raw=True)
-    if len(learn(partial(_least_distinct, degree + 1), x)) <= degree:
+    least = learn(partial(_least_distinct, degree + 1), x)
+    if len(least) <= degree:
         raise SDRError("the degree must be less than the number of distinct values")
+    # The polynomials ignore a shift, and a large offset would cost the sums their digits.
+    x = x - min(least)
     # Stieltjes' recurrence: each polynomial takes two sums over the one before it.
     columns, column = [np.zeros(len(x))], np.ones(len(x))
     for _ in range(degree + 1):
