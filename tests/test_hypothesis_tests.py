@@ -31,27 +31,27 @@ def test_robust_sir_tests_match_their_definition(n, p, count):
 
 
 @pytest.mark.parametrize("kind", ["residual", "response"])
-def test_iht_influence_is_the_derivative(kind):
+def test_iht_losses_are_those_of_refitting_without_the_row(kind):
     data = simulated(100, 3, model=lambda x, noise: x[:, 0] + 0.2 * x[:, 0] * x[:, 1] + noise)
-    (x, y), fit = arrays(data), sdr.iht("y ~ .", data, kind=kind)._fit
-    t = textbook.standardized(y)
+    weights = np.random.default_rng(0).gamma(3, size=100)
+    (x, y), fit = arrays(data), sdr.iht("y ~ .", data, kind=kind, weights=weights)._fit
+    t = y / np.sqrt(np.cov(y, aweights=weights, ddof=0))
 
-    def vectors(w):
+    def vectors(weights):
+        w = weights / weights.sum()
         centered, response = x - w @ x, t - w @ t
         inverse = np.linalg.inv((centered.T * w) @ centered)
         b = inverse @ (centered.T @ (w * response))
-        step = (
-            inverse @ (centered.T * w * (response - centered @ b * (kind == "residual"))) @ centered
-        )
+        errors = response - centered @ b * (kind == "residual")
+        step = inverse @ (centered.T * w * errors) @ centered
         return np.array([b, step @ b, step @ step @ b])
 
-    influence = fit.influence(fit.leading_vectors(3))(fit.local_rows.rows)
-    for row in range(5):
-        change = 1e-6 * (np.eye(100)[row] - 0.01)
-        derivative = (vectors(0.01 + change) - vectors(0.01 - change)) / 2e-6
-        assert_allclose(
-            influence[:, :, row] @ fit.whitened.whitening.matrix.T, derivative, atol=1e-6
-        )
+    losses = fit.whitened.whitening.matrix @ fit.sequences(3).losses(fit.local_rows.rows)
+    expected = [vectors(weights) - vectors(weights * (np.arange(100) != k)) for k in range(100)]
+    expected = np.stack(expected, axis=-1)
+    # The residual kind leaves out a term whose relative size is that of a row's leverage.
+    error = np.linalg.norm(losses - expected) / np.linalg.norm(expected)
+    assert error < (x.shape[1] / len(x) if kind == "residual" else 1e-9)
 
 
 def test_curved_coordinate_influence_is_the_derivative():
@@ -131,6 +131,40 @@ def test_level_in_one_cell(name):
         for fit in fits
     ]
     assert all(7 <= count <= 35 for count in (np.array(pvalues) < 0.05).sum(axis=0))
+
+
+def hard_draw(seed, predictors, model):
+    rng = np.random.default_rng(seed)
+    x, noise = rng.standard_normal((200, 10)), rng.standard_normal(200)
+    if predictors == "t5":
+        x *= np.sqrt(3 / rng.chisquare(5, (200, 1)))
+    elif predictors == "unequal":
+        x[:, 2:] *= np.sqrt(0.25 + x[:, :1] ** 2)
+    return frame(x, model(*x.T[:2], noise))
+
+
+@pytest.mark.parametrize(
+    ("method", "predictors", "model", "dimension"),
+    [
+        (sdr.covk, "normal", lambda a, b, e: np.exp(a) + e / 2, 1),
+        (sdr.iht, "unequal", lambda a, b, e: np.exp(a) + e / 2, 1),
+        (sdr.save, "t5", lambda a, b, e: a + b**2 + e / 5, 2),
+        (sdr.phdk, "t5", lambda a, b, e: a**2 + e / 2, 1),
+    ],
+)
+def test_a_few_far_rows_add_no_dimension(method, predictors, model, dimension):
+    fits = (method("y ~ .", hard_draw(seed, predictors, model)) for seed in range(400))
+    pvalues = np.array([fit.test_dimension(max_dimension=dimension)["pvalue"] for fit in fits])
+    assert (pvalues[:, -1] < 0.05).sum() <= 35
+    assert (pvalues[:, -2] < 0.05).mean() > 0.75
+
+
+def test_level_given_a_weak_direction():
+    def pvalue(seed):
+        data = hard_draw(seed, "normal", lambda a, b, e: a * b + 0.3 * e > 0.3)
+        return sdr.phd("y ~ .", data).test_coordinates(drop="x10", dimension=2)["pvalue"].item()
+
+    assert sum(pvalue(seed) < 0.05 for seed in range(1000)) <= 80
 
 
 @pytest.mark.parametrize("method", ["robust", "classical"])

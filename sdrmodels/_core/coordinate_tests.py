@@ -83,6 +83,10 @@ def given_dimension(
         return list(probes)
     # The mix is estimated from the same rows, so it leans toward the noise that it then tests.
     noise = max(variance.trace() - np.vdot(mix, variance @ mix), 0) / part.rows.n
+    if curved and not kept_only:
+        # So do the indices that multiply u, and they have all the inactive directions to lean in.
+        bent = mix[np.arange(len(mix)) % (d + 1) > 0]
+        noise += (len(active) - d) * squared_norms(bent.T) / part.rows.n
     inflation = 1 / (1 - np.minimum(noise / np.maximum(strength**2, 1e-300), 0.5))
 
     def narrowed(probe: Probe) -> Probe:

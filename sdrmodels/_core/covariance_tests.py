@@ -51,20 +51,10 @@ def rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
         return _grouped_rank_form(parts, rank)
     (part,) = parts
     left, _, right = np.linalg.svd(part.cross)
-    contrasts = right[rank:].T
-    influence = partial(
-        _rank_influence,
-        part.targets,
-        contrasts,
-        0 * part.cross @ contrasts,
-        left,
-        rank,
-        part.rows.n,
-    )
+    contrasts, n = right[rank:].T, part.rows.n
+    influence = partial(_rank_influence, part.targets, contrasts, None, left, rank, n)
     tested = left[:, rank:].T @ part.cross @ contrasts
-    return quadratic_form(
-        tested, part.rows.n, dense_cumulants([(part.rows, influence)], tested.size)
-    )
+    return quadratic_form(tested, n, dense_cumulants([(part.rows, influence)], tested.size))
 
 
 def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
@@ -75,26 +65,15 @@ def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
     check_width(inactive.shape[1] * sum(part.cross.shape[1] for part in parts), n)
     blocks, tangents, influences = [], [], []
     for part in parts:
-        (active, own), root, scale = (
-            part.split(inactive),
-            np.linalg.inv(part.turn),
-            np.sqrt(part.share),
-        )
+        active, own = part.split(inactive)
+        root, scale = np.linalg.inv(part.turn), np.sqrt(part.share)
         blocks.append(scale * (part.cross.T @ own).ravel())
-        tangents.append(
-            scale * np.kron(np.linalg.lstsq(root @ basis, part.cross)[0].T, own.T @ root @ inactive)
-        )
+        coordinates = np.linalg.lstsq(root @ basis, part.cross)[0]
+        tangents.append(scale * np.kron(coordinates.T, own.T @ root @ inactive))
         explained, every = active @ (active.T @ part.cross), np.eye(part.cross.shape[1])
+        both = np.hstack([active, own])
         influences.append(
-            partial(
-                _rank_influence,
-                part.targets,
-                every,
-                explained,
-                np.hstack([active, own]),
-                rank,
-                part.rows.n,
-            )
+            partial(_rank_influence, part.targets, every, explained, both, rank, part.rows.n)
         )
     free = complement(np.vstack(tangents))
     shares = np.split(free, np.cumsum([len(block) for block in blocks[:-1]]))
@@ -103,9 +82,8 @@ def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
         (part.rows, partial(_projected, influence, own * np.sqrt(part.share) * n / part.rows.n))
         for part, influence, own in zip(parts, influences, shares, strict=True)
     ]
-    return quadratic_form(
-        np.concatenate(blocks) @ free, n, dense_cumulants(projected, free.shape[1])
-    )
+    cumulants = dense_cumulants(projected, free.shape[1])
+    return quadratic_form(np.concatenate(blocks) @ free, n, cumulants)
 
 
 def _projected(influence: Callable[[Block], Array], onto: Array, block: Block) -> Array:
@@ -115,7 +93,7 @@ def _projected(influence: Callable[[Block], Array], onto: Array, block: Block) -
 def _rank_influence(
     targets: Callable[[Block], Array],
     contrasts: Array,
-    explained: Array,
+    explained: Array | None,
     basis: Array,
     rank: int,
     n: int,
@@ -124,7 +102,10 @@ def _rank_influence(
     z = block.x
     turned = project(z, basis)
     factor = unshrink(block, 1 + squared_norms(turned[:, :rank]), 1 + rank, n, 1.5)[:, None]
-    return row_products((targets(block) @ contrasts - z @ explained) * factor, turned[:, rank:])
+    errors = project(targets(block), contrasts)
+    if explained is not None:
+        errors -= project(z, explained)
+    return row_products(errors * factor, turned[:, rank:])
 
 
 def partial_form(
@@ -157,7 +138,11 @@ def partial_form(
         )
 
     block = mean_product(rows, lambda block: residuals(block)[:2], features + regressors)
-    return quadratic_form(block, n, dense_cumulants([(rows, influence)], block.size))
+    cumulants = dense_cumulants([(rows, influence)], block.size)
+    if cumulants[0] < 1e-14:
+        # Only rounding is left, as when the regressors span the squares of a factor's columns.
+        return QuadraticForm(0, block.size, 0, 0, 0)
+    return quadratic_form(block, n, cumulants)
 
 
 def unshrink(block: Block, squared: Array, fitted: int, n: int, power: float = 1) -> Array:

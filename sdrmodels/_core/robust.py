@@ -75,18 +75,22 @@ def check_width(width: int, n: int, copies: int = 1) -> None:
 
 
 def dense_cumulants(
-    influences: Sequence[tuple[Sample, Callable[[Block], Array]]], width: int
+    influences: Sequence[tuple[Sample, Callable[[Block], Array]]], width: int, work: int = 0
 ) -> Cumulants:
-    """Cumulants where each of some disjoint samples has a function that gives its rows' g."""
+    """Cumulants where each of some disjoint samples has a function that gives its rows' g.
+
+    `work` is how many numbers that makes for a row on the way, if more than g's `width`.
+    """
+    work = max(work, width)
     n = sum(sample.n for sample, _ in influences)
     local = [(s, g) for s, g in influences if isinstance(s, MemorySample)]
     check_width(width, n if local else MAX_WIDTH + 1)
     if local and (n < width or width > MAX_WIDTH):
-        rows = np.vstack([block.weigh(g(block)) for s, g in local for block in s.blocks(width)])
+        rows = np.vstack([block.weigh(g(block)) for s, g in local for block in s.blocks(work)])
         return _from_gram(rows @ rows.T)
 
     def total(sample: Sample, g: Callable[[Block], Array]) -> OuterSums:
-        return sample.reduce(lambda block: OuterSums.of(block.weigh(g(block))), width)
+        return sample.reduce(lambda block: OuterSums.of(block.weigh(g(block))), work)
 
     sums = [total(*pair) for pair in influences]
     return sum(sums[1:], sums[0]).cumulants(n)

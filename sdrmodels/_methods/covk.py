@@ -1,10 +1,17 @@
 """Covariances with powers of the response (Yin and Cook 2002)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from .._core.sample import Sample
+from .._core.chisq import QuadraticForm
+from .._core.covariance_tests import rank_form
+from .._core.jackknife_tests import LeftOut, jackknife_rank_form
+from .._core.matrix import Array
+from .._core.sample import Block, Sample
+from .._core.subspace import off
 from .base import LINEARITY, About, Method
-from .powers import PowerFit, PowerMoments, check_moments, moment_subspace
+from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
 from .sir import SYMMETRIC
 
 
@@ -20,6 +27,23 @@ class CovK(Method):
         subspace = f"at most one direction a moment in {moment_subspace(self.moments)}"
         return About("covk", "Covariance with k Moments", subspace, LINEARITY, SYMMETRIC)
 
-    def fit(self, sample: Sample) -> PowerFit:
+    def fit(self, sample: Sample) -> "CovKFit":
         moments = PowerMoments.of(sample, self.moments, "covk")
-        return PowerFit(self, sample, moments, moments.whitened.cross)
+        return CovKFit(self, sample, moments, moments.whitened.cross)
+
+
+class CovKFit(PowerFit):
+    def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        return [self._jackknife_form(m) if m else rank_form(self.parts, 0) for m in nulls]
+
+    def _jackknife_form(self, null: int) -> QuadraticForm:
+        # The fitted slopes' residuals understate a row's influence, and the null's overstate it.
+        between = self.kernel - off(self.vectors[:, :null], self.kernel) / 2
+        losses = partial(_losses, self.powers, self.kernel, between, self.rows.n)
+        return jackknife_rank_form(self.rows, self.kernel, losses, null, 0.5)
+
+
+def _losses(powers: Powers, slopes: Array, between: Array, n: int, block: Block) -> Array:
+    out = LeftOut.of(block, n)
+    errors = powers(block).T - between.T @ out.z
+    return (errors * out.boost)[:, None] * out.z - (slopes - between).T[:, :, None] * out.odds

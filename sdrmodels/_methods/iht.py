@@ -1,23 +1,21 @@
 """Iterative Hessian transformation (Cook and Li 2002), for k moments (Gan and You 2016)."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test
 from .._core.coordinate_tests import Probe
-from .._core.covariance_tests import Part, rank_form, unshrink
+from .._core.covariance_tests import Part, rank_form
 from .._core.errors import check_choice
+from .._core.jackknife_tests import LeftOut, jackknife_rank_form
 from .._core.matrix import Array
-from .._core.moments import mean_product, row_products, squared_norms
 from .._core.resampling import Resampling
-from .._core.robust import dense_cumulants, quadratic_form
 from .._core.sample import Block, MemorySample, Sample
 from .._core.subspace import off
 from .base import FEW_ROWS, LINEARITY, About, Method
-from .powers import PowerFit, PowerMoments, check_moments, moment_subspace
+from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
 
 _DEPENDENT = 1e-8
 
@@ -90,84 +88,80 @@ class IHTFit(PowerFit):
         if self._permutes_first:
             yield "The response varies in very few rows, so dimension 0 is tested by permutation."
 
-    def leading_vectors(self, depth: int) -> Array:
-        """By moment, the first `depth` vectors of its sequence, in rows."""
-        vectors = [self.whitened.cross.T]
+    def sequences(self, depth: int) -> "Sequences":
+        """By moment, the first `depth` vectors."""
+        steps = [self.whitened.cross.T]
         for _ in range(depth - 1):
-            vectors.append(np.einsum("kij,kj->ki", self.hessians, vectors[-1]))
-        return np.stack(vectors, axis=1)
+            steps.append(np.matvec(self.hessians, steps[-1]))
+        vectors, p, skewness = np.stack(steps, axis=1), self.rows.p, None
+        if self.method.kind == "residual":
+            inner = vectors[:, :-1].reshape(-1, p).T
+
+            def summarize(block: Block) -> Array:
+                z = block.x
+                return np.array([(z.T * index) @ z for index in block.weigh(z @ inner).T])
+
+            skewness = self.rows.reduce(summarize).reshape(-1, depth - 1, p, p) / self.rows.n
+        return Sequences(self.powers, self.rows.n, vectors, self.hessians, self.norms, skewness)
 
     def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         """If m + 1 vectors of each sequence span only m dimensions, so do all the later ones."""
-        forms = []
-        for null in nulls:
-            if null == 0:
-                forms.append(rank_form(self.parts, 0))
-                continue
-            vectors = self.leading_vectors(null + 1)
-            kernel = vectors.reshape(-1, self.rows.p).T
-            left, _, right = np.linalg.svd(kernel)
-            inactive, contrasts = left[:, null:], right[null:].T
-            tested = inactive.T @ kernel @ contrasts
-            # Later vectors and moments are of higher degree in a row, so leverage takes more.
-            power = 1 + min(null, 2) * (0.25 if len(vectors) == 1 else 0.4)
-            influence = partial(
-                _on_block, self.influence(vectors), inactive, contrasts, tested, self.rows.n, power
-            )
-            forms.append(
-                quadratic_form(
-                    tested, self.rows.n, dense_cumulants([(self.rows, influence)], tested.size)
-                )
-            )
-        return forms
+        return [self._jackknife_form(m) if m else rank_form(self.parts, 0) for m in nulls]
 
-    def influence(self, vectors: Array) -> Callable[[Block], Array]:
-        """Each row's influence on the vectors, as coefficients of z: (vector, p, row)."""
-        powers, cross, hessians, norms = self.powers, self.whitened.cross, self.hessians, self.norms
-        residual, (k, depth, p) = self.method.kind == "residual", vectors.shape
-        inner = vectors[:, :-1].reshape(-1, p).T
-        if residual and depth > 1:
-            skewness = mean_product(
-                self.rows,
-                lambda block: (row_products(block.x @ inner, block.x), block.x),
-                inner.size,
-            ).reshape(k, depth - 1, p, p)
-
-        def compute(block: Block) -> Array:
-            z, t = np.ascontiguousarray(block.x.T), powers(block).T
-            out = np.empty((k, depth, p, len(block)))
-            for j, own in enumerate(vectors):
-                along = own @ z
-                out[j, 0] = z * (t[j] - along[0])
-                for step in range(1, depth):
-                    previous = own[step - 1][:, None]
-                    product = z * along[step - 1] - previous
-                    if residual:
-                        change = (t[j] - along[0]) * (product - skewness[j, step - 1] @ z)
-                    else:
-                        b = cross[:, j : j + 1]
-                        change = t[j] * product - z * (b.T @ previous) - b * along[step - 1]
-                    out[j, step] = (
-                        change / norms[j] - z * along[step] + hessians[j] @ out[j, step - 1]
-                    )
-            return out.reshape(k * depth, p, -1)
-
-        return compute
+    def _jackknife_form(self, null: int) -> QuadraticForm:
+        sequences = self.sequences(null + 1)
+        # Measured, at up to 30 predictors for 200 rows; each step fits the slopes again.
+        rate = 1.7 if self.method.kind == "residual" and len(self.hessians) == 1 else 0.9
+        return jackknife_rank_form(self.rows, sequences.kernel, sequences.losses, null, rate * null)
 
     def probe(self, part: Part, tested: Array) -> Probe:
         leading = (self.vectors * np.sqrt(self.spectrum[: self.vectors.shape[1]]))[:, :3]
         return Probe(tested, off(tested, leading) / max(np.linalg.norm(leading), 1))
 
 
-def _on_block(
-    influence: Callable[[Block], Array],
-    inactive: Array,
-    contrasts: Array,
-    tested: Array,
-    n: int,
-    power: float,
-    block: Block,
-) -> Array:
-    mixed = np.tensordot(contrasts.T, inactive.T @ influence(block), 1).reshape(tested.size, -1)
-    g = mixed.T * unshrink(block, 1 + squared_norms(block.x), len(inactive) + 1, n, power)[:, None]
-    return np.asarray(g + tested.T.ravel())
+@dataclass(frozen=True)
+class Sequences:
+    """The leading vectors by moment and step, and what leaving out a row does to them.
+
+    `skewness` is E(z z' z'v) for each vector v but the last, and None for the response kind.
+    """
+
+    powers: Powers
+    n: int
+    vectors: Array
+    hessians: Array
+    norms: Array
+    skewness: Array | None
+
+    @property
+    def kernel(self) -> Array:
+        return self.vectors.reshape(-1, self.vectors.shape[2]).T
+
+    def losses(self, block: Block) -> Array:
+        """What each vector loses without each row, as coefficients of z: (vector, p, row).
+
+        Exact, but for the other rows' third moments times the square of the loss.
+        """
+        out = LeftOut.of(block, self.n)
+        z, odds = out.z, out.odds
+        lost = np.empty((*self.vectors.shape, len(block)))
+        for j, (t, vectors) in enumerate(zip(self.powers(block).T, self.vectors, strict=True)):
+            index = vectors @ z
+            error = t - index[0]
+            shift = out.boost * error
+            np.multiply(z, shift, out=lost[j, 0])
+            for step, previous in enumerate(vectors[:-1]):
+                without = previous[:, None] - lost[j, step]
+                along = out.along(without)
+                if self.skewness is None:
+                    cross = vectors[0][:, None] - z * (odds * t)
+                    own = np.einsum("ij,ij->j", cross, without) - t * along
+                    added = odds * (t * without + z * own + cross * along)
+                else:
+                    own = (error + shift) * along + shift * out.radius * index[step]
+                    added = shift * (without + self.skewness[j, step] @ z) - z * (out.share * own)
+                product = self.hessians[j] @ without + added / self.norms[j]
+                # Whiten again without the row, by Sherman and Morrison's formula.
+                product += z * (out.boost * out.along(product))
+                np.subtract(vectors[step + 1][:, None], product, out=lost[j, step + 1])
+        return lost.reshape(-1, *z.shape)

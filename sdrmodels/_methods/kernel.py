@@ -10,6 +10,7 @@ import numpy as np
 from .._core.chisq import QuadraticForm, Test
 from .._core.coordinate_tests import Probe, coordinate_forms, given_dimension
 from .._core.covariance_tests import Part, rank_form
+from .._core.far_rows import steadied
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.permutation import permuted_coordinate_tests
@@ -87,6 +88,19 @@ class KernelFit(WhitenedFit):
         """A full basis of z; the test of dimension m takes the first m vectors as active."""
         return self.own_vectors
 
+    @cached_property
+    def steady_rows(self) -> Sample:
+        return steadied(self.rows)
+
+    @cached_property
+    def steady_vectors(self) -> Array:
+        """`tested_vectors` that a few far rows have not captured."""
+        if not self.needs_constant_variance or self.steady_rows is self.rows:
+            return self.tested_vectors
+        group = self.whitened.group
+        refit = self.refit(self.steady_rows.map(lambda block: block.with_cell(group[block.cells])))
+        return np.linalg.qr(refit.whitened.whitening.matrix @ refit.tested_vectors, "complete")[0]
+
     @property
     @abstractmethod
     def parts(self) -> list[Part]: ...
@@ -161,7 +175,7 @@ class KernelFit(WhitenedFit):
         probes = [self.probe(part, part.own(self.constraints(one.columns))) for one in hypotheses]
         if dimension is None:
             return probes
-        active = part.split(self.tested_vectors[:, dimension:])[0]
+        active = part.split(self.steady_vectors[:, dimension:])[0]
         return given_dimension(part, probes, active, self.curved, not self.needs_constant_variance)
 
     def coordinate_forms(

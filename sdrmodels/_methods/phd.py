@@ -11,7 +11,15 @@ from .._core.coordinate_tests import Probe
 from .._core.covariance_tests import Part, partial_form
 from .._core.errors import SDRError, check_choice
 from .._core.matrix import Array
-from .._core.moments import mean_product, project, regress, row_products, row_squares, with_constant
+from .._core.moments import (
+    mean_product,
+    project,
+    regress,
+    row_products,
+    row_squares,
+    squared_norms,
+    with_constant,
+)
 from .._core.sample import Block, Sample
 from .._core.subspace import complement
 from .base import CONSTANT_VARIANCE, About, Method
@@ -107,11 +115,9 @@ class HessianFit(PowerFit):
         forms = []
         for null in nulls:
             crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
-            basis = (
-                _refined(self.rows, self.powers, self.tested_vectors, null)
-                if crossed
-                else self.tested_vectors
-            )
+            basis = self.steady_vectors if null else self.tested_vectors
+            if crossed:
+                basis = _refined(self.steady_rows, self.powers, basis, null)
             variables = partial(_curvature_variables, self.powers, basis, null, crossed)
             forms.append(partial_form(self.rows, variables, power=0.5) * 0.5)
         return forms
@@ -127,29 +133,40 @@ def _curvature_variables(
     powers: Powers, basis: Array, null: int, crossed: int, block: Block
 ) -> tuple[Array, Array, Array]:
     z = project(block.x, basis)
-    return powers(block), row_squares(z[:, null:]), _quadratic_terms(z, null, crossed)
+    damping = _damping(z[:, :null])
+    squares = row_squares(z[:, null:] * np.sqrt(damping))
+    return powers(block) * damping, squares, _quadratic_terms(z, null, crossed) * damping
+
+
+def _damping(active: Array) -> Array:
+    """Roots of row weights. A quadratic misfits most far out, where heavy tails then mislead.
+
+    A function of the active directions leaves the null as it is.
+    """
+    return 1 / np.sqrt(1 + squared_norms(active) / max(active.shape[1], 1))[:, None]
+
+
+def _quadratic_terms(z: Array, null: int, crossed: int) -> Array:
+    return with_constant(z, row_squares(z[:, :null]), row_products(z[:, :crossed], z[:, null:]))
 
 
 def _refined(rows: Sample, powers: Powers, basis: Array, null: int) -> Array:
     """Gauss-Newton steps toward the best quadratic in `null` directions."""
-    p = len(basis)
+
+    def variables(basis: Array, block: Block) -> tuple[Array, Array]:
+        z = project(block.x, basis)
+        damping = _damping(z[:, :null])
+        return _quadratic_terms(z, null, null) * damping, powers(block) * damping
+
+    p, own = len(basis), null * (null + 1) // 2
     for _ in range(_STEPS):
-
-        def variables(block: Block, basis: Array = basis) -> tuple[Array, Array]:
-            return _quadratic_terms(project(block.x, basis), null, null), powers(block)
-
-        coefficients = regress(rows, variables)[0][1 + p :]
-        own = null * (null + 1) // 2
+        coefficients = regress(rows, partial(variables, basis), (null + 1) * p)[0][1 + p :]
         columns = [
             np.vstack([_hessian(one[:own], null), one[own:].reshape(null, -1).T])
             for one in coefficients.T
         ]
         basis = basis @ np.linalg.svd(np.hstack(columns))[0]
     return basis
-
-
-def _quadratic_terms(z: Array, null: int, crossed: int) -> Array:
-    return with_constant(z, row_squares(z[:, :null]), row_products(z[:, :crossed], z[:, null:]))
 
 
 def _hessian(coefficients: Array, p: int) -> Array:

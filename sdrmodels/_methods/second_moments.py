@@ -58,7 +58,7 @@ class SecondMomentFit(SlicedFit):
         return [self._dimension_form(m) for m in nulls]
 
     def _dimension_form(self, null: int) -> QuadraticForm:
-        inactive = self.tested_vectors[:, null:]
+        inactive = (self.steady_vectors if null else self.tested_vectors)[:, null:]
         left, pairs = inactive.shape[1], list(zip(self.groups, self.group_parts, strict=True))
         check_width(left * (left + 1) // 2, self.sample.n)
         for _ in range(2 if null else 1):

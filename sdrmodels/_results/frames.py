@@ -21,9 +21,8 @@ def direction_names(dimension: int) -> list[str]:
 
 def test_frame(tests: Sequence[Test], index: pd.Index) -> pd.DataFrame:
     statistic, df, pvalue = np.array(tests, dtype=float).reshape(-1, 3).T
-    return pd.DataFrame(
-        {"statistic": statistic, "df": df.astype(int), "pvalue": pvalue}, index=index
-    )
+    columns = {"statistic": statistic, "df": df.astype(int), "pvalue": pvalue}
+    return pd.DataFrame(columns, index=index)
 
 
 def by_dimension(count: int) -> pd.Index:

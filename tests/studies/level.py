@@ -13,6 +13,10 @@ import pandas as pd
 from common import arguments, frame, generator, in_parallel, li, markdown
 
 import sdrmodels as sdr
+from sdrmodels._core.matrix import Matrix
+from sdrmodels._core.resampling import Resampling
+from sdrmodels._core.sample import Block, MemorySample
+from sdrmodels._inference import hypotheses
 
 TREND = [None, lambda x, e: x[:, 0] + 0.5 * e, lambda x, e: li(x, 0.2 * e)]
 BOTH = [None, lambda x, e: x[:, 0] + 0.5 * e, lambda x, e: x[:, 0] + x[:, 1] ** 2 + 0.2 * e]
@@ -39,7 +43,8 @@ LEVELS = ["dimension", "coordinate", "given d"]
 
 
 def draw(rng, design, model, n, p):
-    x, options, more = rng.standard_normal((n, p)), {}, {}
+    """The predictors, the response, and the options that vary by row."""
+    x, rows = rng.standard_normal((n, p)), {}
     if design == "skewed":
         x[:, 2:] = (rng.chisquare(3, (n, p - 2)) - 3) / np.sqrt(6)
     elif design == "t5":
@@ -49,13 +54,11 @@ def draw(rng, design, model, n, p):
         variance = [0.25 + first**2, np.exp(first), np.exp(-(first**2))][UNEQUAL.index(design) - 1]
         x[:, 2:] *= np.sqrt(variance)
     elif design == "groups":
-        more["g"], options["groups"] = rng.random(n) < 0.4, "g"
+        second = rows["groups"] = rng.random(n) < 0.4
         # The second group has another mean, scale and correlation.
-        x[more["g"], 2:] = 1 + 1.5 * x[more["g"], 2:] + 0.7 * x[more["g"], :1]
+        x[second, 2:] = 1 + 1.5 * x[second, 2:] + 0.7 * x[second, :1]
     elif design == "weights":
-        options["weights"] = rng.gamma(3, size=n)
-    elif design.endswith("slices"):
-        options["slices"] = int(design.split()[0])
+        rows["weights"] = rng.gamma(3, size=n)
     noise = rng.standard_normal(n)
     y = noise if model is None else model(x, noise)
     if design == "tied":
@@ -63,53 +66,69 @@ def draw(rng, design, model, n, p):
     elif design == "binary":
         y = (y > 0.3).astype(float)
     elif design == "count":
-        y = rng.poisson(np.exp(1 + np.tanh(y)))
-    data = frame(x, y, **more)
+        y = rng.poisson(np.exp(1 + np.tanh(y))).astype(float)
     if design == "factor":
-        data[f"x{p}"] = pd.Categorical.from_codes(rng.integers(3, size=n), ["a", "b", "c"])
-    return data, options
+        x = np.column_stack([x[:, :-1], np.eye(3)[rng.integers(3, size=n), 1:]])
+    return x, y, rows
+
+
+def sample_of(x, y, weights=None, groups=None):
+    if groups is None:
+        return MemorySample.of(Block(Matrix([x]), y[:, None], weights))
+    return MemorySample.of(Block(Matrix([x]), y[:, None], weights, 1 * groups), groups=("a", "b"))
+
+
+def dimension_pvalue(fit, null, kind=None):
+    if not 0 <= null < fit.testable:
+        return None
+    kind = kind or hypotheses.dimension_kind(fit)
+    return fit.dimension_tests([null], kind, Resampling())[0].pvalue
+
+
+def coordinate_pvalue(fit, columns, dimension=None, kind=None):
+    tested = hypotheses.hypothesis_on(fit, np.array(columns), np.inf)
+    return hypotheses.coordinate_tests(fit, [tested], dimension, kind)[0][0].pvalue
 
 
 def run_cell(method, design, n, p, d, runs, classical):
+    """pandas would take half the time, so only the first run also goes through the formula."""
     warnings.simplefilter("error")
-    function, own, models, _ = METHODS[method]
+    function, options, models, _ = METHODS[method]
+    if design.endswith("slices"):
+        options = options | {"slices": int(design.split()[0])}
     rng, records = generator(method, design, n, p, d), []
     for run in range(runs):
-        data, options = draw(rng, design, models[d], n, p)
-        fit = function("y ~ .", data, **own | options)
-        tests = fit.test_dimension(max_dimension=d)["pvalue"].tolist()
-        record = {"coordinate": fit.test_coordinates(drop=f"x{p}")["pvalue"].item()}
-        if len(tests) > d:
-            record["dimension"] = tests[d]
-        if 0 < d <= len(tests):
-            record["given d"] = fit.test_coordinates(drop=f"x{p}", dimension=d)["pvalue"].item()
-            record["dimension power"] = tests[d - 1]
+        x, y, rows = draw(rng, design, models[d], n, p)
+        last = range(p - 1, x.shape[1])
+        if run == 0:
+            public = function("y ~ .", frame(x, y), **options, **rows)
+        fit = public._fit.method.fit(sample_of(x, y, **rows))
+        record = {"dimension": dimension_pvalue(fit, d), "coordinate": coordinate_pvalue(fit, last)}
+        if run == 0:
+            shown = public.test_coordinates(drop=public.terms[p - 1 :])["pvalue"].item()
+            assert np.isclose(shown, record["coordinate"])
+        if 0 < d <= fit.testable:
+            record["given d"] = coordinate_pvalue(fit, last, d)
         if d and run < runs // 10:
-            record["coordinate power"] = fit.test_coordinates(drop="x1")["pvalue"].item()
-        if classical and method in ("sir", "save", "phd") and run < runs // 4:
-            found = fit.test_dimension("classical", max_dimension=d)["pvalue"].tolist()
-            if len(found) > d:
-                record["classical dimension"] = found[d]
-            if method != "phd":
-                record["classical coordinate"] = fit.test_coordinates(
-                    drop=f"x{p}", method="classical"
-                )["pvalue"].item()
-        assert not np.isnan(list(record.values())).any()
-        records.append(record)
+            record["dimension power"] = dimension_pvalue(fit, d - 1)
+            record["coordinate power"] = coordinate_pvalue(fit, [0])
+        if classical and run < runs // 4:
+            if "classical" in fit.dimension_kinds:
+                record["classical dimension"] = dimension_pvalue(fit, d, "classical")
+            if "classical" in fit.coordinate_kinds:
+                record["classical coordinate"] = coordinate_pvalue(fit, last, kind="classical")
+        records.append({name: value for name, value in record.items() if value is not None})
+        assert not np.isnan(list(records[-1].values())).any()
     pvalues = pd.DataFrame(records)
     rates = 100 * (pvalues <= 0.05).sum() / pvalues.count()
     return {"method": method, "design": design, "n": n, "p": p, "d": d, **rates}
 
 
-def cells(methods, designs, fraction):
-    """All 27 cells of a design, or a ninth or a third that is balanced over n, p and d."""
+def cells(methods, designs):
     for method in methods:
-        for k, design in enumerate(METHODS[method][3]):
-            for i, j, d in itertools.product(range(3), repeat=3):
-                third = (i + j + d + k // 3) % 3 == 0
-                chosen = {1: True, 3: third, 9: third and (i - d - k) % 3 == 0}[fraction]
-                if chosen and (not designs or design in designs):
-                    yield method, design, SIZES[i], WIDTHS[j], d
+        for design in METHODS[method][3]:
+            if not designs or design in designs:
+                yield from itertools.product([method], [design], SIZES, WIDTHS, range(3))
 
 
 def span(values):
@@ -136,15 +155,12 @@ if __name__ == "__main__":
     parser = arguments(__doc__, 2000)
     parser.add_argument("--methods", nargs="*", default=list(METHODS))
     parser.add_argument("--designs", nargs="*")
-    parser.add_argument(
-        "--fraction", type=int, choices=(1, 3, 9), default=1, help="run 1/k of the cells"
-    )
     parser.add_argument("--no-classical", action="store_true")
     parser.add_argument("--save", type=Path, help="a CSV file of the cells' rates, to resume")
     args = parser.parse_args()
     found = pd.read_csv(args.save).to_dict("records") if args.save and args.save.exists() else []
     done = {tuple(row.values())[:5] for row in found}
-    wanted = cells(args.methods, args.designs, args.fraction)
+    wanted = cells(args.methods, args.designs)
     work = [(*cell, args.runs, not args.no_classical) for cell in wanted if cell not in done]
     for row in in_parallel(run_cell, work, args.jobs) if work else ():
         found.append(row)

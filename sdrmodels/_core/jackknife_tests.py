@@ -1,0 +1,71 @@
+"""A test of a kernel's rank from what leaving out each row does to it.
+
+Moments of the response can rest on a few rows. Derivatives then understate those rows' influence,
+and a test built on them rejects far too often.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .chisq import QuadraticForm
+from .matrix import Array
+from .moments import squared_norms
+from .robust import dense_cumulants, quadratic_form
+from .sample import Block, Sample
+
+_LEAST_ROOM = 0.1  # one less a leverage: a row can be alone in a column
+_NEARLY_LINEAR = 0.02  # a change of a matrix, over the gap in its singular values
+
+
+class LeftOut(NamedTuple):
+    """Whitened rows, as columns, and what is needed to take each out of a regression."""
+
+    z: Array
+    share: Array  # of the total weight
+    odds: Array
+    radius: Array  # squared
+    boost: Array  # without a row, the slopes lose its z times its residual times this
+
+    @classmethod
+    def of(cls, block: Block, n: int) -> "LeftOut":
+        z, share = block.x, block.w / n
+        odds, radius = share / np.maximum(1 - share, 1e-12), squared_norms(z)
+        boost = odds / np.maximum(1 - odds * radius, _LEAST_ROOM)
+        return cls(np.ascontiguousarray(z.T), share, odds, radius, boost)
+
+    def along(self, vectors: Array) -> Array:
+        """Each row's z times its own vector."""
+        return np.einsum("ij,ij->j", self.z, vectors)
+
+
+def jackknife_rank_form(
+    rows: Sample, kernel: Array, losses: Callable[[Block], Array], rank: int, fits: float
+) -> QuadraticForm:
+    """`losses` are what the kernel loses without each row, by (its column, its row, data row).
+
+    The jackknife overstates the error that comes of fitting p slopes. That is taken back as if
+    they were fitted `fits` times.
+    """
+    left, values, right = np.linalg.svd(kernel)
+    inactive, contrasts, n = left[:, rank:], right[rank:], rows.n
+    tested = contrasts @ kernel.T @ inactive
+    gaps = values[np.minimum(np.arange(len(right)), rank - 1)] - values[rank]
+    deflation = (1 - rows.p / n) ** (fits / 2)
+
+    def influence(block: Block) -> Array:
+        lost = np.tensordot(right, losses(block), 1)
+        g = inactive.T @ lost[rank:]
+        # A row of great influence also moves the best approximation of that rank: find it again.
+        sizes = np.einsum("cpi,cpi->ci", lost, lost)
+        great = (sizes > (_NEARLY_LINEAR * gaps[:, None]) ** 2).any(axis=0)
+        without = right @ kernel.T - lost[:, :, great].transpose(2, 0, 1)
+        spare = np.linalg.eigh(without @ without.mT)[1][:, :, :-rank]
+        rest = spare[:, rank:] @ (spare.mT @ without @ inactive)
+        g[:, :, great] = (tested - rest).transpose(1, 2, 0)
+        g *= deflation * (n / block.w - 1)
+        return (g + tested[:, :, None]).reshape(tested.size, -1).T
+
+    cumulants = dense_cumulants([(rows, influence)], tested.size, kernel.size)
+    return quadratic_form(tested, n, cumulants)
