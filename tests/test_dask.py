@@ -128,7 +128,7 @@ def test_transforms_learn_from_all_partitions(term):
     ("term", "message"),
     [
         ("poly(k, 3)", "distinct values"),
-        ("bs(log(k), df=4)", r"infinite or undefined in \d+ rows"),
+        ("bs(log(k), df=4)", r"infinite or undefined in \d+ rows?"),
         ("poly(sqrt(x1), 2)", r"infinite or undefined in \d+ row"),
         ("bs(x1, df=2)", "at least 3"),
         ("I(x1 > quantile(x1, 2))", "from 0 to 1"),
@@ -175,6 +175,32 @@ def test_fitted_values_are_of_the_rows_used_as_they_were():
     pd.testing.assert_series_equal(
         fit.fittedvalues.compute(), sdr.sir("y ~ x1 + x2 + f", DATA, **options).fittedvalues
     )
+
+
+@pytest.mark.parametrize("method", [sdr.sir, sdr.save, sdr.iht])
+def test_a_rare_class_or_level_is_tested_as_in_memory(method):
+    data = simulated(300, 3).assign(rare=np.arange(300) < 3)
+    data.loc[data["rare"], ["x1", "y"]] += 6
+    for formula in ("rare ~ x1 + x2 + x3", "y ~ x2 + x3 + rare"):
+        lazy = method(formula, partitioned(data, "x2"))
+        assert_same_fit(lazy, method(formula, data), 1e-8)
+        assert "permutation" in str(lazy.summary())
+
+
+def test_too_many_rows_are_not_gathered(monkeypatch):
+    monkeypatch.setattr("sdrmodels._methods.base.MOST_GATHERED", 100)
+    data = simulated(300, 3).assign(rare=np.arange(300) < 3)
+    fit = sdr.sir("rare ~ x1 + x2", dd.from_pandas(data, 2))
+    assert "in memory, permutation" in " ".join(fit.summary().notes)
+    with pytest.raises(sdr.SDRError, match="in memory"):
+        fit.test_dimension("permutation")
+
+
+def test_lazy_classes_have_one_dtype():
+    fit = sdr.sir("I(y > 0) ~ x1 + x2", DATA)
+    predicted = fit.predict(dd.from_pandas(DATA, 30))
+    assert predicted.compute().dtype == predicted.dtype == "boolean"
+    assert predicted.compute().isna().equals(DATA["x2"].isna().rename(predicted.name))
 
 
 def test_what_needs_memory_says_so():

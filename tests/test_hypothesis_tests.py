@@ -107,6 +107,12 @@ def test_weighted_chi_square_tail():
     assert weighted_chi2_test(5, np.array([1, 0.01]), 2).pvalue == pytest.approx(expected, rel=1e-8)
 
 
+def test_cume_sums_by_slice_equal_the_general_test():
+    fit = sdr.cume("y ~ .", simulated(500, 5), weights=1 + np.arange(500) % 3)._fit
+    fast, general = (kind.dimension_forms(fit, range(4)) for kind in (type(fit), KernelFit))
+    assert_allclose([form.test() for form in fast], [form.test() for form in general], rtol=1e-7)
+
+
 def test_fast_permutations_equal_refitting():
     fit = sdr.sir("y ~ .", simulated(200, 5))._fit
     draws = list(Resampling(5).draws(fit.strata, 5, replace=False))

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -61,6 +63,31 @@ def test_responses_are_read_as_the_formula_reads_them():
             adapters.SIR().fit(x, bad)
     linear = adapters.PLS(2, scale=True).fit(x, y)
     assert_allclose(x @ linear.coef_ + linear.intercept_, linear.predict(x))
+
+
+def test_classes_in_any_container():
+    x, y = arrays(simulated())
+    labels = pd.Categorical(np.where(y > 0, 1.5, 0.5))
+    for given in (labels, pd.CategoricalIndex(labels), pd.Series(labels)):
+        estimator = adapters.SIR(1).fit(x, given)
+        assert estimator.classes_.tolist() == [0.5, 1.5]
+        assert estimator.score(x, given) == np.mean(estimator.predict(x) == labels)
+    assert not hasattr(adapters.SIR(1).fit(x, y), "predict_proba")
+
+
+def test_a_failed_fit_leaves_it_unfitted():
+    x, y = arrays(simulated())
+    estimator = adapters.SIR(9)
+    with pytest.raises(sdr.SDRError, match="too large"):
+        estimator.fit(x, y)
+    with pytest.raises(NotFittedError):
+        estimator.transform(x)
+
+
+def test_one_weight_for_all_rows():
+    x, y = arrays(simulated())
+    weighted, plain = (adapters.SIR(1).fit(x, y, weight) for weight in (2.0, None))
+    assert_allclose(weighted.components_, plain.components_)
 
 
 def test_noise_keeps_one_column_for_the_pipeline():

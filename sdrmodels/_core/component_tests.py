@@ -8,8 +8,8 @@ import numpy as np
 from .chisq import Test
 from .errors import SDRError
 from .matrix import Array
-from .ordering import RowKey, occurrences
-from .resampling import Resampling, permutation_pvalue, usual_count
+from .ordering import RowKey, occurrences, with_size
+from .resampling import Resampling, coin_flips, permutation_pvalue, usual_count
 from .sample import Block, Sample
 
 
@@ -22,9 +22,8 @@ class Jackknife:
 
     @classmethod
     def of(cls, estimate: Array, replicates: Array) -> "Jackknife":
-        return cls(
-            estimate, (replicates - replicates.mean(axis=0)) * np.sqrt(1 - 1 / len(replicates))
-        )
+        deviations = replicates - replicates.mean(axis=0)
+        return cls(estimate, deviations * np.sqrt(1 - 1 / len(replicates)))
 
     @property
     def df(self) -> int:
@@ -38,10 +37,8 @@ class Jackknife:
         """Hotelling's test that these coefficients are 0 for every response."""
         from scipy.special import fdtrc
 
-        estimate, deviations = (
-            self.estimate[rows].ravel(),
-            self.deviations[:, rows].reshape(self.df + 1, -1),
-        )
+        estimate = self.estimate[rows].ravel()
+        deviations = self.deviations[:, rows].reshape(self.df + 1, -1)
         if len(estimate) > self.df:
             raise SDRError(
                 f"The jackknife's {self.df + 1} refits cannot test {len(estimate)} coefficients "
@@ -53,9 +50,8 @@ class Jackknife:
             return Test(0.0, 0, 1.0)
         along, values = estimate[varying] / se[varying], np.ones(1)
         if len(along) > 1:
-            _, values, axes = np.linalg.svd(
-                deviations[:, varying] / se[varying], full_matrices=False
-            )
+            standardized = deviations[:, varying] / se[varying]
+            _, values, axes = np.linalg.svd(standardized, full_matrices=False)
             along, values = (axes @ along)[values > 1e-7], values[values > 1e-7]
         statistic, k = float(np.square(along / values).sum()), len(values)
         room = self.df - k + 1
@@ -75,29 +71,23 @@ def randomization_tests(
     """
     count = resampling.size(usual_count(sample.n))
     seeds = resampling.generator().integers(2**64, size=-(-count // 64), dtype=np.uint64)
-    key = RowKey.of(sample, lambda block: np.column_stack([block.y, size(block)]))
+    key = RowKey.of(sample, with_size(size))
 
     def summarize(block: Block) -> tuple[Array, Array]:
         weighted = block.weigh(losses(block))
         identity = (key(block) * 2**20).astype(np.int64) + (block.cells.astype(np.int64) << 20)
         # Equal rows are separate observations. The loss tells them from rows that collide.
-        identity += (
-            occurrences(identity + np.round(np.frexp(weighted[:, 0])[0], 4), weighted[:, -1]) << 40
-        )
-        bits = _mixed(identity.astype(np.uint64)[:, None] + seeds)
-        return weighted.sum(axis=0), np.unpackbits(
-            bits.view(np.uint8), axis=1, count=count
-        ).T.astype(float) @ weighted
+        loss_digits = np.round(np.frexp(weighted[:, 0])[0], 4)
+        identity += occurrences(identity + loss_digits, weighted[:, -1]) << 40
+        flips = coin_flips(_mixed(identity.astype(np.uint64)[:, None] + seeds), count)
+        return weighted.sum(axis=0), flips.T.astype(float) @ weighted
 
     total, flipped = sample.reduce(summarize, count, long=True)
     tests = []
     for null in nulls:
         # Near-ties go to the smaller model, so that rounding does not decide.
-        best = (
-            null
-            + 1
-            + int(np.argmax(total[null + 1 :] <= total[null + 1 :].min() + 1e-9 * total[0]))
-        )
+        larger = total[null + 1 :]
+        best = null + 1 + int(np.argmax(larger <= larger.min() + 1e-9 * total[0]))
         gain = total[null] - total[best]
         resampled = gain - 2 * (flipped[:, null] - flipped[:, best])
         pvalue = float(permutation_pvalue(gain / total[0], resampled / total[0]))

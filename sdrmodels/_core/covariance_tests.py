@@ -1,6 +1,6 @@
 """Robust tests on a covariance matrix between whitened predictors and functions of the response."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,15 @@ from .chisq import QuadraticForm
 from .groups import OwnKernel, common_basis
 from .matrix import Array
 from .moments import mean_product, project, regress, row_products, squared_norms
-from .robust import check_width, dense_cumulants, quadratic_form
+from .robust import (
+    Cumulants,
+    Indicators,
+    SliceScores,
+    check_width,
+    dense_cumulants,
+    quadratic_form,
+    sliced_cumulants,
+)
 from .sample import Block, Sample
 from .subspace import complement
 
@@ -100,12 +108,25 @@ def _rank_influence(
     block: Block,
 ) -> Array:
     z = block.x
-    turned = project(z, basis)
-    factor = unshrink(block, 1 + squared_norms(turned[:, :rank]), 1 + rank, n, 1.5)[:, None]
+    (inactive,) = _inactive_rows([rank], n, 1.5, block.with_x(project(z, basis)))
     errors = project(targets(block), contrasts)
     if explained is not None:
         errors -= project(z, explained)
-    return row_products(errors * factor, turned[:, rank:])
+    return row_products(errors, inactive)
+
+
+def sliced_rank_cumulants(
+    rows: Sample, nulls: Sequence[int], scores: Sequence[SliceScores | Indicators], power: float
+) -> list[Cumulants]:
+    """For several ranks in one pass. The columns of `rows` are the singular vectors' indices."""
+    inactive = partial(_inactive_rows, list(nulls), rows.n, power)
+    return sliced_cumulants(rows, inactive, [rows.p - m for m in nulls], scores)
+
+
+def _inactive_rows(nulls: list[int], n: int, power: float, block: Block) -> Iterator[Array]:
+    z = block.x
+    for m in nulls:
+        yield z[:, m:] * unshrink(block, 1 + squared_norms(z[:, :m]), m + 1, n, power)[:, None]
 
 
 def partial_form(
@@ -129,13 +150,8 @@ def partial_form(
 
     def influence(block: Block) -> Array:
         targets, tested, given = residuals(block)
-        return row_products(
-            targets
-            * unshrink(block, squared_norms(given @ whitener), whitener.shape[1], n, power)[
-                :, None
-            ],
-            tested,
-        )
+        factor = unshrink(block, squared_norms(given @ whitener), whitener.shape[1], n, power)
+        return row_products(targets * factor[:, None], tested)
 
     block = mean_product(rows, lambda block: residuals(block)[:2], features + regressors)
     cumulants = dense_cumulants([(rows, influence)], block.size)

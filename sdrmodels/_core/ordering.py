@@ -38,7 +38,7 @@ class RowKey:
         return scramble((self.read(block) - self.center) / self.spread, self.salt)
 
 
-def _with_size(size: Callable[[Block], Array]) -> Callable[[Block], Array]:
+def with_size(size: Callable[[Block], Array]) -> Callable[[Block], Array]:
     return lambda block: np.column_stack([block.y, size(block)])
 
 
@@ -47,11 +47,10 @@ def canonical_order(sample: MemorySample, size: Callable[[Block], Array], salt: 
 
     `size` tells apart rows with the same response, free of the predictors' units.
     """
-    key = np.round(sample.collect(RowKey.of(sample, _with_size(size), salt)), 7)
+    key = np.round(sample.collect(RowKey.of(sample, with_size(size), salt)), 7)
     order = np.argsort(key)
-    tied = np.flatnonzero(
-        np.bincount(ids := np.unique(key, return_inverse=True)[1])[ids[order]] > 1
-    )
+    repeats = np.diff(key[order]) == 0
+    tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
     if len(tied):
         rows = sample.rows.take(order[tied])
         columns = (*rows.x.T, *rows.y.T, rows.w, rows.cells, key[order[tied]])
@@ -68,7 +67,7 @@ def make_folds(
     is then None if it has many ties.
     """
     plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
-    exact = RowKey.of(plain, _with_size(size) if size else lambda block: block.y, salt)
+    exact = RowKey.of(plain, with_size(size) if size else lambda block: block.y, salt)
 
     def key(block: Block) -> Array:
         # Copies of a row can differ in the last digit, by where they fall in a product.

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .matrix import Array
-from .moments import EPS, with_constant
+from .moments import EPS, squared_norms, with_constant
 from .ordering import Folds
 from .sample import Block, MemorySample, Sample, sorted_by_cell, split_by
 
@@ -28,12 +29,13 @@ class Frame:
     y_center: Array
     rows: int
     rotation: Array | None = None
+    # What a method works out once from the whole Gram matrix, for all the batches of folds.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 
     def read(self, block: Block) -> tuple[Array, Array]:
         x = block.matrix.read(self.center)
-        t = x / self.scale if self.rotation is None else x @ (self.rotation / self.scale[:, None])
-        return t, block.y - self.y_center
+        x /= self.scale
+        return self.rotate(x), block.y - self.y_center
 
     def rotate(self, vectors: Array) -> Array:
         """Row vectors, from the scaled predictors' space to t's."""
@@ -68,9 +70,8 @@ class Sums(NamedTuple):
 
         with np.errstate(over="ignore", invalid="ignore"):
             xx, yx, yy = map(np.array, zip(*sample.reduce(summarize, long=folds > 1), strict=True))
-        sums = cls(
-            yy[:, 0, 0], yx[:, 0], yy[:, 0, 1:], xx, yx[:, 1:].mT, yy.diagonal(0, 1, 2)[:, 1:]
-        )
+        squares = yy.diagonal(0, 1, 2)[:, 1:]
+        sums = cls(yy[:, 0, 0], yx[:, 0], yy[:, 0, 1:], xx, yx[:, 1:].mT, squares)
         return sums.scaled(frame.scale) if plain else sums
 
     def scaled(self, scale: Array) -> "Sums":
@@ -81,9 +82,9 @@ class Sums(NamedTuple):
         )
 
     def total(self) -> "Sums":
-        return (
-            self if len(self.x) == 1 else Sums(*(part.sum(axis=0, keepdims=True) for part in self))
-        )
+        if len(self.x) == 1:
+            return self
+        return Sums(*(part.sum(axis=0, keepdims=True) for part in self))
 
     def others(self) -> "Sums":
         """For each fold, the sums over the rest: added up, since subtracting could cancel."""
@@ -124,9 +125,13 @@ class System:
     def of(cls, frame: Frame, sums: Sums, whole: Array | None = None) -> "System":
         means = sums.means()
         centered = sums.about(*means)
-        return cls(
-            frame, centered.xx[0] if whole is None else whole, centered.xx, centered.xy, *means
-        )
+        whole = centered.xx[0] if whole is None else whole
+        return cls(frame, whole, centered.xx, centered.xy, *means)
+
+    @property
+    def diagonal(self) -> Array:
+        """Of the Gram matrix of all the rows."""
+        return self.whole.diagonal()
 
     def inward(self, vectors: Array) -> Array:
         """To t's space, for vectors of shape (set, ..., coordinate)."""
@@ -146,35 +151,52 @@ class System:
         return vectors @ self.whole - np.vecmat(np.matvec(self.removed, vectors), self.removed)
 
     def matrix(self, k: int) -> Array:
-        return (
-            self.gram[k]
-            if self.removed is None
-            else self.whole - self.removed[k].T @ self.removed[k]
-        )
+        if self.removed is None:
+            return self.gram[k]
+        return self.whole - self.removed[k].T @ self.removed[k]
 
     def noise(self, vectors: Array) -> Array:
         """The sum of squares below which a score in t's space is only rounding."""
-        diagonal, frame = self.whole.diagonal(), self.frame
+        diagonal, frame = self.diagonal, self.frame
         offset = np.square(frame.center / frame.scale).max() * frame.rows
         return np.square(vectors) @ (1e-13 * diagonal + (30 * EPS) ** 2 * (diagonal.sum() + offset))
 
     def rescaled(self) -> "System":
-        frame = self.frame
-        if frame.rotation is None:
-            full, own = self.whole.diagonal(), self.gram.diagonal(0, -2, -1)
+        rotation = self.frame.rotation
+
+        def variances(gram: Array) -> Array:
+            if rotation is None:
+                return gram.diagonal(0, -2, -1)
+            return np.vecdot(rotation @ gram, rotation)
+
+        full = variances(self.whole)
+        if self.removed is None:
+            own = variances(self.gram)
         else:
-            full = np.vecdot(frame.rotation @ self.whole, frame.rotation)
-            own = (
-                full
-                if self.removed is not None
-                else np.vecdot(frame.rotation @ self.gram, frame.rotation)
-            )
-        if self.removed is not None:
-            own = own - np.square(frame.unrotate(self.removed)).sum(axis=1)
+            own = full - np.square(self.frame.unrotate(self.removed)).sum(axis=1)
         # A column can be constant in one training set.
-        return replace(
-            self, stretch=np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf) ** -0.5
-        )
+        own = np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf)
+        return replace(self, stretch=own**-0.5)
+
+
+@dataclass(frozen=True)
+class WideSystem(System):
+    """One set with more columns than rows. For its Gram matrix R'R, `whole` holds just R."""
+
+    @classmethod
+    def of_rows(cls, frame: Frame, rows: Block) -> "WideSystem":
+        t, y = frame.read(rows)
+        x_mean, y_mean = (rows.w @ values / len(rows) for values in (t, y))
+        t -= x_mean
+        t, y = rows.weigh(t, 0.5), rows.weigh(y - y_mean, 0.5)
+        return cls(frame, t, t, (t.T @ y)[None], x_mean[None], y_mean[None])
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return squared_norms(self.whole.T)
+
+    def times(self, vectors: Array) -> Array:
+        return vectors @ self.whole.T @ self.whole
 
 
 def by_gram(folds: Folds, width: int) -> bool:
@@ -202,24 +224,10 @@ def systems_by_rows(
         t[filled], y[filled] = whole.frame.read(sample.rows.take(rows))
         w[filled] = weights[rows]
         rest = sample.n - w.sum(axis=1, keepdims=True)
-        (hx, x_mean), (hy, y_mean) = (
-            _downdate(v - mean, w, rest) for v, mean in ((t, whole.x_mean), (y, whole.y_mean))
-        )
-        xy = whole.xy - hx.mT @ hy
-        yield (
-            System(
-                whole.frame,
-                whole.whole,
-                whole.whole,
-                xy,
-                x_mean + whole.x_mean,
-                y_mean + whole.y_mean,
-                hx,
-            ),
-            t,
-            y,
-            w,
-        )
+        hx, x_mean = _downdate(t - whole.x_mean, w, rest)
+        hy, y_mean = _downdate(y - whole.y_mean, w, rest)
+        x_mean, y_mean, xy = x_mean + whole.x_mean, y_mean + whole.y_mean, whole.xy - hx.mT @ hy
+        yield replace(whole, xy=xy, x_mean=x_mean, y_mean=y_mean, removed=hx), t, y, w
 
 
 def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]:
@@ -227,6 +235,5 @@ def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]
     total = np.vecmat(weights, values)
     if weights.shape[1] == 1:
         return values * np.sqrt(weights + weights**2 / rest)[:, :, None], -total / rest
-    return np.concatenate(
-        [values * np.sqrt(weights)[:, :, None], (total / np.sqrt(rest))[:, None]], axis=1
-    ), -total / rest
+    rows = [values * np.sqrt(weights)[:, :, None], (total / np.sqrt(rest))[:, None]]
+    return np.concatenate(rows, axis=1), -total / rest

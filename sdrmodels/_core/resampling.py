@@ -19,7 +19,7 @@ MAX_RESAMPLES = 10**6
 
 def progress(steps: Iterable[T], total: int, label: str) -> Iterable[T]:
     """Show a bar once a loop has run for two seconds, in a terminal or a notebook."""
-    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    if not ((sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules):
         return steps
     if importlib.util.find_spec("tqdm") is None:
         return steps
@@ -58,15 +58,21 @@ class Resampling:
         for generator in self.repeat(default, "bootstrap" if replace else "permutations"):
             drawn = np.empty(n, np.intp)
             for rows in strata:
-                drawn[rows] = (
-                    generator.choice(rows, len(rows)) if replace else generator.permutation(rows)
-                )
+                if replace:
+                    drawn[rows] = generator.choice(rows, len(rows))
+                else:
+                    drawn[rows] = generator.permutation(rows)
             yield drawn
 
 
 def usual_count(rows: int) -> int:
     """How many resamples a test takes by default."""
     return 999 if rows <= 10**4 else 199
+
+
+def coin_flips(words: Array, count: int) -> Array:
+    """`count` zeros and ones for each row of random 64-bit words."""
+    return np.unpackbits(words.view(np.uint8), axis=1, count=count)
 
 
 def permutation_pvalue(observed: Array | float, resampled: Array) -> Array:

@@ -14,11 +14,11 @@ import numpy as np
 from .chisq import Test
 from .matrix import Array, Matrix
 from .moments import row_products, row_squares, squared_norms, with_constant
-from .resampling import Resampling, permutation_pvalue, usual_count
+from .resampling import Resampling, coin_flips, permutation_pvalue, usual_count
 from .robust import dense_cumulants, quadratic_form
 from .sample import Block, MemorySample
 from .spline import radial_basis, spread_out
-from .subspace import complement, off, orthonormal
+from .subspace import complement, off, thin_svd
 
 _MOST_CROSSED = 12
 
@@ -44,26 +44,23 @@ class IndexModel:
             return with_constant(points, radial_basis(points, knots))
 
         flexible, root = smooth(indices), np.sqrt(self.weights)[:, None]
-        coefficients = np.linalg.lstsq(flexible * root, self.targets * root, rcond=1e-7)[0]
+        left, values, right = thin_svd(flexible * root, 1e-7)
+        coefficients = right.T / values @ (left.T @ (self.targets * root))
         # By index, the gradient of the mix of targets that changes most along it.
         slopes = [
             (smooth(indices + step) - smooth(indices - step)) @ coefficients
             for step in 0.25 * np.eye(d)
         ]
-        gradients = np.column_stack(
-            [np.linalg.svd(slope, full_matrices=False)[0][:, 0] for slope in slopes]
-        ) * np.sqrt(n)
+        leading = [np.linalg.svd(slope, full_matrices=False)[0][:, 0] for slope in slopes]
+        gradients = np.column_stack(leading) * np.sqrt(n)
         turning = row_products(gradients, inactive) if d * (p - d) < n / 4 else inactive
         return np.hstack([flexible, turning])
 
     def test_inactive(self, bootstrap: bool, resampling: Resampling) -> Test:
         """Do the other directions matter: alone, in pairs, or together with an index?"""
         inactive, indices = _bounded(self.z @ complement(self.basis)), _bounded(self.z @ self.basis)
-        return self._test(
-            [inactive, row_squares(inactive), row_products(indices, inactive)],
-            bootstrap,
-            resampling,
-        )
+        features = [inactive, row_squares(inactive), row_products(indices, inactive)]
+        return self._test(features, bootstrap, resampling)
 
     def test_added(self, added: Array, bootstrap: bool, resampling: Resampling) -> Test:
         """Do these further predictors matter: alone, squared, or together with another?"""
@@ -79,31 +76,29 @@ class IndexModel:
         n, root = len(self.z), np.sqrt(self.weights)[:, None]
         regressors = np.hstack([self._regressors, *given]) * root
         regressors /= np.sqrt(squared_norms(regressors.T) + 1e-300)
-        space = orthonormal(regressors, 1e-7)
+        space = thin_svd(regressors, 1e-7)[0]
         # Each kind of feature gets an equal say, however many it has.
         tested = np.hstack([kind / kind.shape[1] ** 0.25 for kind in features if kind.size])
         residuals, tested = (off(space, v * root) for v in (self.targets, tested))
         block = residuals.T @ tested / n
         residuals /= np.sqrt(1 - np.minimum(squared_norms(space), 0.95))[:, None]
         rows = MemorySample.of(Block(Matrix([tested]), residuals))
-        cumulants = dense_cumulants(
-            [(rows, lambda block: row_products(block.y, block.x))], block.size
-        )
-        form = quadratic_form(block, n, cumulants)
+
+        def influence(part: Block) -> Array:
+            return row_products(part.y, part.x)
+
+        form = quadratic_form(block, n, dense_cumulants([(rows, influence)], block.size))
         scaled = form.on_chi2_scale().test()
         if not bootstrap:
             return scaled
         generator, count = resampling.generator(), resampling.size(usual_count(n))
-        sums = rows.reduce(
-            lambda part: (
-                np.where(generator.random((len(part), count)) < 0.5, 1.0, -1.0).T
-                @ row_products(part.y, part.x)
-            ),
-            max(count, block.size),
-        )
-        return scaled._replace(
-            pvalue=float(permutation_pvalue(form.statistic, squared_norms(sums) / n))
-        )
+
+        def flipped(part: Block) -> Array:
+            words = generator.integers(2**64, size=(len(part), -(-count // 64)), dtype=np.uint64)
+            return (1.0 - 2 * coin_flips(words, count).view(np.int8)).T @ influence(part)
+
+        resampled = squared_norms(rows.reduce(flipped, max(count, block.size))) / n
+        return scaled._replace(pvalue=float(permutation_pvalue(form.statistic, resampled)))
 
 
 def _bounded(values: Array) -> Array:

@@ -46,9 +46,8 @@ class OuterSums:
     def cumulants(self, n: int) -> Cumulants:
         o = self.outer
         traces = o.trace(), np.vdot(o, o), np.vdot(o @ o.T, o)
-        return _off_diagonal(
-            n, traces, self.weighted.trace(), np.vdot(o, self.weighted), self.sixth
-        )
+        mixed = np.vdot(o, self.weighted)
+        return _off_diagonal(n, traces, self.weighted.trace(), mixed, self.sixth)
 
 
 def _off_diagonal(
@@ -102,9 +101,10 @@ def batched_cumulants(
     """Cumulants for many cases, the narrow ones in one pass. `influences` yields their g."""
 
     def alone(case: int) -> Cumulants:
-        return dense_cumulants(
-            [(sample, lambda b: next(iter(influences(b, [case]))))], widths[case]
-        )
+        def g(block: Block) -> Array:
+            return next(iter(influences(block, [case])))
+
+        return dense_cumulants([(sample, g)], widths[case])
 
     narrow = [k for k, width in enumerate(widths) if width**2 * len(widths) <= 10**7]
     found = {}
@@ -117,26 +117,70 @@ def batched_cumulants(
     return [found.get(case) or alone(case) for case in range(len(widths))]
 
 
+@dataclass(frozen=True)
+class SliceScores:
+    """A vector of scores for each slice, as the rows of `table`."""
+
+    table: Array
+
+    @property
+    def gram(self) -> Array:
+        return self.table @ self.table.T
+
+    def third_trace(self, sums: Array) -> float:
+        """The trace of the cube of the sum, over slices, of (a a') kron sums."""
+        o = _kronecker_sum(self.table, sums)
+        return float(np.vdot(o @ o.T, o))
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """Scores that are each slice's indicator over the root of its share, off `removed`.
+
+    With many slices these are far quicker to handle by way of the few orthonormal columns removed.
+    """
+
+    shares: Array
+    removed: Array
+
+    @property
+    def gram(self) -> Array:
+        root = np.sqrt(self.shares)
+        return (np.eye(len(root)) - self.removed @ self.removed.T) / root / root[:, None]
+
+    def third_trace(self, sums: Array) -> float:
+        (cells, k), c = self.removed.shape, sums / self.shares[:, None, None]
+        if cells - k <= k:
+            return SliceScores(np.linalg.svd(self.removed)[0][:, k:]).third_trace(c)
+        squares = c @ c
+        cubes = np.einsum("sij,sij->s", squares, c)
+        o = _kronecker_sum(self.removed, c)
+        inner = 3 * np.vdot(_kronecker_sum(self.removed, squares), o) - np.vdot(o @ o.T, o)
+        return float(cubes @ (1 - 3 * squared_norms(self.removed)) + inner)
+
+
+def _kronecker_sum(table: Array, blocks: Array) -> Array:
+    size = table.shape[1] * blocks.shape[1]
+    pairs = np.tensordot(table[:, :, None] * table[:, None], blocks, (0, 0))
+    return pairs.transpose(0, 2, 1, 3).reshape(size, size)
+
+
 def sliced_cumulants(
     sample: Sample,
     features: Callable[[Block], Iterable[Array]],
     widths: Sequence[int],
-    shares: Array,
-    removed: Sequence[Array],
+    scores: Sequence[SliceScores | Indicators],
 ) -> list[Cumulants]:
-    """Cumulants for cases of g = a kron v, where a depends on the row's slice alone.
+    """Cumulants for cases of g = a kron v, where the `scores` a depend on the row's slice alone.
 
-    `features` yields each case's v as a new array. Its a is the slice's indicator over the root
-    of its share, projected off the case's `removed` orthonormal columns. O is then a sum of
-    Kronecker products, whose traces follow from the slices' moments of v.
+    `features` yields each case's v as a new array. O is then a sum of Kronecker products, whose
+    traces follow from the slices' moments of v.
     """
-    n, cells, root, width = sample.n, len(shares), np.sqrt(shares), max(widths)
-    grams = [(np.eye(cells) - u @ u.T) / root / root[:, None] for u in removed]
-    check_width(
-        width, n if isinstance(sample, MemorySample) else MAX_WIDTH + 1, 2 * cells * len(widths)
-    )
-    if isinstance(sample, MemorySample) and n <= MAX_WIDTH and n**3 < 8 * cells * width**3:
-        rows = sample.in_memory("").rows
+    grams = [one.gram for one in scores]
+    n, cells, width, local = sample.n, len(grams[0]), max(widths), isinstance(sample, MemorySample)
+    check_width(width, n if local else MAX_WIDTH + 1, 2 * cells * len(widths))
+    if local and n <= MAX_WIDTH and n**3 < 8 * cells * width**3:
+        rows = sample.gathered().rows
         pairs = zip(map(rows.weigh, features(rows)), grams, strict=True)
         return [_from_gram(v @ v.T * gram[rows.cells][:, rows.cells]) for v, gram in pairs]
 
@@ -156,46 +200,19 @@ def sliced_cumulants(
             sums.append((*products, np.bincount(block.cells, norms * norms * norms, cells)))
         return sums
 
-    results = []
-    for u, gram, (c, heavy, sixths) in zip(
-        removed, grams, sample.reduce(summarize, 3 * width // 2), strict=True
-    ):
+    results, totals = [], sample.reduce(summarize, 3 * width // 2)
+    for one, gram, (c, heavy, sixths) in zip(scores, grams, totals, strict=True):
         own, flat = gram.diagonal(), c.reshape(cells, -1)
-        traces = (
-            own @ c.trace(0, 1, 2),
-            np.vdot(gram**2, flat @ flat.T),
-            _third_trace(c / shares[:, None, None], u),
-        )
+        traces = own @ c.trace(0, 1, 2), np.vdot(gram**2, flat @ flat.T), one.third_trace(c)
         mixed = np.vdot(gram**2 * own, flat @ heavy.reshape(cells, -1).T)
-        results.append(
-            _off_diagonal(n, traces, own**2 @ heavy.trace(0, 1, 2), mixed, own**3 @ sixths)
-        )
+        fourth = own**2 @ heavy.trace(0, 1, 2)
+        results.append(_off_diagonal(n, traces, fourth, mixed, own**3 @ sixths))
     return results
-
-
-def _third_trace(c: Array, removed: Array) -> float:
-    """tr[((I - UU') kron I) diag(c)]^3, by way of U or its complement, whichever is smaller."""
-
-    def mix(u: Array, blocks: Array) -> Array:
-        size = u.shape[1] * blocks.shape[1]
-        pairs = np.tensordot(u[:, :, None] * u[:, None], blocks, (0, 0))
-        return pairs.transpose(0, 2, 1, 3).reshape(size, size)
-
-    cells, k = removed.shape
-    if cells - k <= k:
-        o = mix(np.linalg.svd(removed)[0][:, k:], c)
-        return float(np.vdot(o @ o.T, o))
-    squares = c @ c
-    cubes = np.einsum("sij,sij->s", squares, c)
-    o = mix(removed, c)
-    inner = 3 * np.vdot(mix(removed, squares), o) - np.vdot(o @ o.T, o)
-    return float(cubes @ (1 - 3 * squared_norms(removed)) + inner)
 
 
 def quadratic_form(
     block: Array, n: int, cumulants: Cumulants, df: float | None = None
 ) -> QuadraticForm:
     """n times the squared size of a tested block, with its null law."""
-    return QuadraticForm(
-        n * float(np.vdot(block, block)), block.size if df is None else df, *cumulants
-    )
+    statistic = n * float(np.vdot(block, block))
+    return QuadraticForm(statistic, block.size if df is None else df, *cumulants)

@@ -79,6 +79,16 @@ def add(left: Any, right: Any) -> Any:
     return None if left is None else operator.add(left, right)
 
 
+@dataclass(frozen=True)
+class _Listed:
+    """Partial results that merge by standing side by side."""
+
+    items: list[Any]
+
+    def __add__(self, other: "_Listed") -> "_Listed":
+        return _Listed(self.items + other.items)
+
+
 class Sample(ABC):
     """Rows in memory or on a cluster. Methods see them only through these calls."""
 
@@ -111,7 +121,15 @@ class Sample(ABC):
     def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
         """For each cell, what `rule` gives on the exact distribution of `key`."""
 
+    def gathered(self) -> "MemorySample":
+        """All the rows, brought into memory from wherever they are."""
+        blocks = self.reduce(lambda block: _Listed([(block.x, block.y, block.w, block.cells)]))
+        x, y, weights, cells = map(np.concatenate, zip(*blocks.items, strict=True))
+        rows = Block(Matrix([x]), y, weights if self.layout.weighted else None, cells)
+        return MemorySample(rows, self.layout)
+
     def in_memory(self, purpose: str) -> "MemorySample":
+        """The same where they are in memory already, and else a refusal."""
         raise SDRError(
             f"{purpose} needs the rows in memory. Fit to a pandas DataFrame, "
             "such as data.sample(frac=0.1).compute()."
@@ -174,16 +192,11 @@ class MemorySample(Sample):
             for cell, rows in enumerate(members)
         ]
 
+    def gathered(self) -> "MemorySample":
+        return super().gathered() if self._changes else self
+
     def in_memory(self, purpose: str) -> "MemorySample":
-        if not self._changes:
-            return self
-        rows = Block(
-            Matrix([self.collect(lambda block: block.x)]),
-            self.collect(lambda block: block.y),
-            self.collect(lambda block: block.w) if self.layout.weighted else None,
-            self.collect(lambda block: block.cells),
-        )
-        return MemorySample(rows, self.layout)
+        return self.gathered()
 
     def take(self, rows: Array) -> "MemorySample":
         """Some rows, perhaps repeated, as a sample of their own."""

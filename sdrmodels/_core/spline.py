@@ -58,17 +58,21 @@ class _Lowest:
         return cls(keys[:_CANDIDATES], points[first[:_CANDIDATES]])
 
     def __add__(self, other: "_Lowest") -> "_Lowest":
-        return self.of(
-            np.concatenate([self.keys, other.keys]), np.vstack([self.points, other.points])
-        )
+        keys = np.concatenate([self.keys, other.keys])
+        return self.of(keys, np.vstack([self.points, other.points]))
 
 
 def spread_out(points: Array, count: int) -> Array:
     """Up to `count` of the points, each the farthest from those before it."""
-    chosen, distance = [0], squared_norms(points - points[0])
-    while len(chosen) < count and distance.max() > 1e-4:
-        chosen.append(int(np.argmax(distance >= distance.max() * (1 - 1e-6))))
-        np.minimum(distance, squared_norms(points - points[chosen[-1]]), out=distance)
+    columns, chosen = np.ascontiguousarray(points.T), [0]
+
+    def distance_to(row: int) -> Array:
+        return squared_norms((columns - columns[:, row, None]).T)
+
+    distance = distance_to(0)
+    while len(chosen) < count and (farthest := distance.max()) > 1e-4:
+        chosen.append(int((distance >= farthest * (1 - 1e-6)).argmax()))
+        np.minimum(distance, distance_to(chosen[-1]), out=distance)
     return points[chosen]
 
 
@@ -90,19 +94,19 @@ def fit_spline(sample: Sample, df_cost: float | None = None, most_knots: int = 5
         points = (block.x - center) @ whitener
         return _Lowest.of(np.round(scramble(np.abs(points) + points / np.pi), 7), points)
 
-    knots = spread_out(
-        sample.reduce(candidates).points, min(most_knots, {1: 50, 2: 250}.get(d, most_knots))
-    )
+    count = min(most_knots, {1: 50, 2: 250}.get(d, most_knots))
+    knots = spread_out(sample.reduce(candidates).points, count)
     to_radial = _penalty_basis(knots)
     knots = knots if to_radial.size else knots[:0]
 
     def summarize(block: Block) -> Array:
         points = (block.x - center) @ whitener
-        bends = radial_basis(points, knots) @ to_radial if len(knots) else points[:, :0]
-        design = block.weigh(
-            np.column_stack([np.ones(len(block)), points, bends, block.y - origin]), 0.5
-        )
-        return np.asarray(design.T @ design)
+        design = np.empty((1 + d + to_radial.shape[1] + len(origin), len(block)))
+        design[0], design[1 : d + 1], design[-len(origin) :] = 1, points.T, (block.y - origin).T
+        if len(knots):
+            np.matmul(to_radial.T, radial_basis(points, knots).T, out=design[d + 1 : -len(origin)])
+        rooted = block.weigh(design.T, 0.5)
+        return rooted.T @ rooted
 
     products = sample.reduce(summarize, len(knots)) / weight
     free, k = d + 1, to_radial.shape[1]

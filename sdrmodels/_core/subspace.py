@@ -3,6 +3,9 @@
 import numpy as np
 
 from .matrix import Array
+from .moments import squared_norms
+
+_ACCURATE = 1e-5  # an eigenvalue of a Gram matrix, over the largest
 
 
 def orthonormal(vectors: Array, tolerance: float = 1e-12) -> Array:
@@ -11,6 +14,29 @@ def orthonormal(vectors: Array, tolerance: float = 1e-12) -> Array:
         return vectors[:, :0]
     left, values, _ = np.linalg.svd(vectors, full_matrices=False)
     return left[:, values > tolerance * values[0]]
+
+
+def thin_svd(x: Array, tolerance: float) -> tuple[Array, Array, Array]:
+    """The singular triples above `tolerance` times the largest, for a long or a wide matrix.
+
+    Several times as fast as LAPACK's. The smaller Gram matrix is accurate for the large values
+    only, so what those leave of x is decomposed in the same way.
+    """
+    if len(x) > x.shape[1]:
+        right, values, left = thin_svd(x.T, tolerance)
+        return left.T, values, right.T
+    squares, left = np.linalg.eigh(x @ x.T)
+    squares, left = squares[::-1], left[:, ::-1].copy()
+    count = int((squares > max(_ACCURATE, tolerance**2) * squares.max(initial=0)).sum())
+    values, (right, rest) = np.sqrt(squares[:count]), np.split(left.T @ x, [count])
+    right /= values[:, None]
+    rest -= rest @ right.T @ right
+    size = np.sqrt(squared_norms(rest).max(initial=0))
+    if not count or size <= tolerance * values[0]:
+        return left[:, :count], values, right
+    turn, small, more = thin_svd(rest, tolerance * values[0] / size)
+    left = np.hstack([left[:, :count], left[:, count:] @ turn])
+    return left, np.concatenate([values, small]), np.vstack([right, more])
 
 
 def complement(basis: Array) -> Array:

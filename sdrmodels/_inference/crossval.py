@@ -52,13 +52,16 @@ class Validation:
     deciding: Errors
     error_rate: Errors | None
     by_response: Array
+    # Of scores that stand in for the response. They are mostly noise, so that a gap must be
+    # judged by its own standard error.
+    of_scores: bool
 
-    def choose(self, rule: str, paired: bool = False) -> int:
-        """`paired` takes each gap's own standard error, for scores that are mostly noise."""
+    def choose(self, rule: str = "one_se") -> int:
         error, se, gap_se = self.deciding.error, self.deciding.se, self.deciding.gap_se
         # Differences at the level of rounding, as after an exact fit, are ties.
         gap = error - error.min() - 1e-7 * error[0]
-        close = gap <= (0 if rule == "min" else 1.5 * gap_se if paired else se[np.argmin(error)])
+        allowed = 1.5 * gap_se if self.of_scores else se[np.argmin(error)]
+        close = gap <= (0 if rule == "min" else allowed)
         # An outlier widens the standard error at every dimension alike, and must not hide a signal.
         close[0] &= gap[0] <= _CLEAR * gap_se[0]
         return int(np.argmax(close))
@@ -72,9 +75,8 @@ def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int
         return Folds.labelled(fit.sample, folds)
     count = fit.sample.n if isinstance(folds, str) else check_count("folds", folds, 2)
     if clusters is not None:
-        return Folds.labelled(
-            fit.sample, folds_of_clusters(clusters, count, np.concatenate(fit.strata), salt)
-        )
+        order = np.concatenate(fit.strata)
+        return Folds.labelled(fit.sample, folds_of_clusters(clusters, count, order, salt))
     return fit.folds(count, salt)
 
 
@@ -86,20 +88,22 @@ def cross_validate(
     repeats: int = 1,
     rng: Seed = None,
     smoother: Any = None,
-    paired: bool = False,
+    to_choose: bool = False,
 ) -> Validation:
-    """By default over the method's usual range, extended while the best is at its end."""
+    """By default over the method's usual range, extended while the best is at its end.
+
+    If it is `to_choose` the dimension, the fit's `stand_in` is validated.
+    """
+    of_scores = to_choose and fit.stand_in is not None
+    fit = (to_choose and fit.stand_in) or fit
     check_count("repeats", repeats, 1, 1000)
     if repeats > 1 and isinstance(folds, str | np.ndarray):
         raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
     first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
     splits = [resolve_folds(fit, folds, clusters, first + k) for k in range(repeats)]
-    limit = (
-        fit.max_dimension
-        if most is None
-        else min(check_count("max_dimension", most, 0), fit.max_dimension)
-    )
-    top = min(fit.usual_dimensions, limit) if most is None else limit
+    top, limit = min(fit.usual_dimensions, fit.max_dimension), fit.max_dimension
+    if most is not None:
+        top = limit = min(check_count("max_dimension", most, 0), limit)
     refits: list[dict[int, Fit]] = [{} for _ in splits]
     known: list[tuple[Array, Array] | None] = [None] * repeats
     while True:
@@ -107,13 +111,11 @@ def cross_validate(
         for k, split in enumerate(splits):
             fast = fit.fold_losses(split, top) if smoother is None else None
             known[k] = fast or _refitted_losses(fit, split, top, smoother, refits[k], known[k])
-        found = _summarize([one for one in known if one], bool(fit.sample.layout.classes))
+        classes = bool(fit.sample.layout.classes)
+        found = _summarize([one for one in known if one], classes, of_scores)
         wider = min(top + fit.usual_dimensions // 2, limit)
-        if (
-            wider <= top
-            or found.choose("one_se", paired) < top - fit.usual_dimensions // 5
-            or fit.attainable(wider) == top
-        ):
+        inside = found.choose() < top - fit.usual_dimensions // 5
+        if wider <= top or inside or fit.attainable(wider) == top:
             return found
         top = wider
 
@@ -141,19 +143,19 @@ def _refitted_losses(
             predicted = held_out.collect(Model.of(refit, refit.attainable(dimension), smoother))
             loss = (outcomes(classes, held_out.rows) - predicted) ** 2
             if classes:
-                loss = np.column_stack(
-                    [loss.sum(axis=1), predicted.argmax(axis=1) != held_out.rows.y[:, 0]]
-                )
+                wrong = predicted.argmax(axis=1) != held_out.rows.y[:, 0]
+                loss = np.column_stack([loss.sum(axis=1), wrong])
             losses[k, dimension - start] = sample.rows.w[rows] @ loss
-    return losses if known is None else np.hstack([known[0], losses]), np.bincount(
-        fold, sample.rows.w
-    )
+    if known is not None:
+        losses = np.hstack([known[0], losses])
+    return losses, np.bincount(fold, sample.rows.w)
 
 
-def _summarize(repeats: list[tuple[Array, Array]], classes: bool) -> Validation:
+def _summarize(repeats: list[tuple[Array, Array]], classes: bool, of_scores: bool) -> Validation:
     losses, weights = map(np.array, zip(*repeats, strict=True))
     if classes:
         brier, wrong = (Errors.of(losses[..., k], weights, root=False) for k in range(2))
-        return Validation(brier, wrong, np.empty((losses.shape[2], 0)))
+        return Validation(brier, wrong, np.empty((losses.shape[2], 0)), of_scores)
     by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum())
-    return Validation(Errors.of(losses.mean(axis=3), weights, root=True), None, by_response)
+    rmse = Errors.of(losses.mean(axis=3), weights, root=True)
+    return Validation(rmse, None, by_response, of_scores)

@@ -1,16 +1,25 @@
 """The dimension of a fit: the default choice, and the check of a given one."""
 
+from typing import Any, NamedTuple
+
 from .._core.errors import SDRError, check_count, warn
 from .._methods.base import Fit
-from .crossval import cross_validate
+from .crossval import Validation, cross_validate
 from .hypotheses import dimension_tests, first_accepted
 
 
-def default_dimension(fit: Fit) -> int:
+class Choice(NamedTuple):
+    """A dimension, and the errors behind it unless tests chose it."""
+
+    dimension: int
+    validation: Validation | None
+
+
+def default_choice(fit: Fit, smoother: Any = None) -> Choice:
     if fit.selection == "cv":
-        paired = fit.stand_in is not fit
-        return cross_validate(fit.stand_in, paired=paired).choose("one_se", paired)
-    return first_accepted(dimension_tests(fit), 0.05)
+        validation = cross_validate(fit, smoother=smoother, to_choose=True)
+        return Choice(validation.choose(), validation)
+    return Choice(first_accepted(dimension_tests(fit, least=fit.nulls_at_once), 0.05), None)
 
 
 def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:
@@ -19,14 +28,14 @@ def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:
         slices = "" if fit.slice_sizes is None else f" and {len(fit.slice_sizes)} slices"
         raise SDRError(
             f"{name}={dimension} is too large: with {fit.sample.n:,} rows, "
-            f"{(~fit.aliased).sum():,} "
-            f"predictors{slices}, {fit.method.about.name} finds at most {fit.max_dimension} here."
+            f"{(~fit.aliased).sum():,} predictors{slices}, {fit.method.about.name} finds at most "
+            f"{fit.max_dimension} here."
         )
     attained = fit.attainable(int(dimension))
     if attained < dimension:
         warn(
-            f"The data support only {attained} of the {dimension} dimensions asked for; using "
-            f"{attained}."
+            f"The data support only {attained} of the {dimension} dimensions asked for; "
+            f"using {attained}."
         )
     fit.report(attained)
     return attained

@@ -8,7 +8,6 @@ from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
 from .._core.resampling import Resampling
-from .._core.sample import MemorySample
 from .._methods.base import FEW_ROWS, Fit, Hypothesis
 
 _UNTESTED = Test(0.0, 0, 1.0)
@@ -16,9 +15,8 @@ _UNTESTED = Test(0.0, 0, 1.0)
 
 def check_kind(fit: Fit, kind: str | None, offered: tuple[str, ...], what: str) -> None:
     if not offered:
-        raise SDRError(
-            f"There is no test of {what} for {fit.method.about.name}: {fit.instead_of_tests}"
-        )
+        name = fit.method.about.name
+        raise SDRError(f"There is no test of {what} for {name}: {fit.instead_of_tests}")
     if kind is not None and kind not in offered:
         listed = " or ".join(map(repr, offered))
         raise SDRError(f"{fit.method.about.name} tests {what} with method={listed}, not {kind!r}.")
@@ -26,8 +24,12 @@ def check_kind(fit: Fit, kind: str | None, offered: tuple[str, ...], what: str) 
 
 def _default_kind(fit: Fit, offered: tuple[str, ...], rare: bool) -> str:
     """The robust tests cannot see a signal in a few rows; permuting can."""
-    can_permute = "permutation" in offered and isinstance(fit.sample, MemorySample)
-    return "permutation" if can_permute and (rare or fit.smallest_slice < FEW_ROWS) else offered[0]
+    few = "permutation" in offered and (rare or fit.smallest_slice < FEW_ROWS)
+    return "permutation" if few and fit.permutable else offered[0]
+
+
+def _tester(fit: Fit, kind: str) -> Fit:
+    return (fit.permutable or fit) if kind == "permutation" else fit
 
 
 def dimension_kind(fit: Fit) -> str:
@@ -40,27 +42,26 @@ def dimension_tests(
     most: int | None = None,
     resampling: Resampling = Resampling(),
     alpha: float = 0.05,
+    least: int = 4,
 ) -> list[Test]:
-    """For null dimensions 0 to `most`; by default to 3, and on until one is not rejected."""
+    """For null dimensions 0 to `most`; by default the `least`, and on until one is not rejected."""
     check_kind(fit, kind, fit.dimension_kinds, "the dimension")
     kind = kind or dimension_kind(fit)
-    known: list[Test] = (
-        fit.memo.setdefault(("dimension", kind), []) if resampling == Resampling() else []
-    )
+    known: list[Test] = []
+    if resampling == Resampling():
+        known = fit.memo.setdefault(("dimension", kind), known)
 
-    def extend(count: int) -> None:
-        if len(known) < count:
-            known.extend(fit.dimension_tests(range(len(known), count), kind, resampling))
+    def first(count: int) -> list[Test]:
+        if nulls := range(len(known), min(count, fit.testable)):
+            known.extend(_tester(fit, kind).dimension_tests(nulls, kind, resampling))
+        return known[:count]
 
-    count = min(fit.testable, 4 if most is None else check_count("max_dimension", most, 0) + 1)
-    extend(count)
-    while (
-        most is None
-        and count < fit.testable
-        and all(test.pvalue <= alpha for test in known[:count])
-    ):
-        extend(count := count + 1)
-    return known[:count]
+    if most is not None:
+        return first(check_count("max_dimension", most, 0) + 1)
+    tests = first(least)
+    while first_accepted(tests, alpha) == len(tests) < fit.testable:
+        tests = first(len(tests) + 1)
+    return tests
 
 
 def first_accepted(tests: Sequence[Test], alpha: float) -> int:
@@ -98,9 +99,8 @@ def coordinate_tests(
     for each in dict.fromkeys(kinds):
         chosen = [k for k, one in enumerate(hypotheses) if kinds[k] == each and len(one.columns)]
         if chosen:
-            found = fit.coordinate_tests(
-                [hypotheses[k] for k in chosen], dimension, each, resampling
-            )
+            some = [hypotheses[k] for k in chosen]
+            found = _tester(fit, each).coordinate_tests(some, dimension, each, resampling)
             for k, test in zip(chosen, found, strict=True):
                 tests[k] = test
     return tests, kinds

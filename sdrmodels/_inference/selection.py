@@ -20,7 +20,7 @@ PENALTIES = {
     "0.5n^(1/4)": lambda n: 0.5 * n**0.25,
 }
 
-Choice = tuple[int, dict[str, Array]]
+Curve = tuple[int, dict[str, Array]]
 
 
 def kernel_of(fit: Fit, selector: str) -> KernelFit:
@@ -36,7 +36,7 @@ def _log_likelihood(eigenvalues: Any) -> Any:
     return eigenvalues - np.log1p(eigenvalues)
 
 
-def bic(fit: KernelFit, penalty: str | float | None, resampling: Resampling) -> Choice:
+def bic(fit: KernelFit, resampling: Resampling, penalty: str | float | None) -> Curve:
     """Zhu, Wang, Zhu and Ferre (2010). By default each eigenvalue is charged its noise level."""
     n, p, top = fit.sample.n, fit.whitened.rank, fit.max_dimension
     unit = n / 2 / max(_log_likelihood(fit.spectrum).sum(), 1e-300)
@@ -51,11 +51,9 @@ def bic(fit: KernelFit, penalty: str | float | None, resampling: Resampling) -> 
     else:
         if isinstance(penalty, str):
             check_choice("penalty", penalty := penalty.replace(" ", "").replace("*", ""), PENALTIES)
-        weight = (
-            PENALTIES[penalty](n)
-            if isinstance(penalty, str)
-            else check_positive("penalty", penalty)
-        )
+            weight = PENALTIES[penalty](n)
+        else:
+            weight = check_positive("penalty", penalty)
         charged = weight * np.arange(top + 1) * np.arange(1, top + 2) / p
     criterion = np.cumsum([0, *gains])[: len(charged)] - charged
     dimension = int(np.argmax(criterion))
@@ -71,9 +69,8 @@ def _noise_ceilings(fit: KernelFit, resampling: Resampling) -> Iterator[float]:
     # The margin grows with n, as BIC's penalty does, so that the choice is consistent.
     margin = math.sqrt(2 * math.log(fit.sample.n))
     for null in range(fit.max_dimension):
-        roots = np.sqrt(
-            [fit.permuted(null, order, fit.own_vectors).spectrum[null] for order in orders]
-        )
+        refits = (fit.permuted(null, order, fit.own_vectors) for order in orders)
+        roots = np.sqrt([refit.spectrum[null] for refit in refits])
         yield (roots.mean() + margin * roots.std(ddof=1)) ** 2
 
 
@@ -85,26 +82,23 @@ def _candidates(fit: KernelFit) -> tuple[int, Array]:
     return top, fit.spectrum[: top + 1] * fit.spectrum_unit
 
 
-def ladle(fit: KernelFit, resampling: Resampling) -> Choice:
+def ladle(fit: KernelFit, resampling: Resampling) -> Curve:
     """Luo and Li (2016): past the true dimension, eigenvalues are small and eigenvectors wander."""
     top, eigenvalues = _candidates(fit)
     _check_room(top, "ladle")
     instability = []
     for refit in replicates(fit, resampling, 200):
         available = min(top, refit.max_dimension)
-        basis = np.linalg.qr(
-            fit.whitened.loadings.T @ refit.whitened.whitening.matrix @ refit.vectors[:, :available]
-        )[0]
+        directions = refit.whitened.whitening.matrix @ refit.vectors[:, :available]
+        basis = np.linalg.qr(fit.whitened.loadings.T @ directions)[0]
         overlap = np.zeros((top, top))
         overlap[:, :available] = fit.vectors[:, :top].T @ basis
-        instability.append(
-            [0, *(1 - abs(np.linalg.det(overlap[:k, :k])) for k in range(1, top + 1))]
-        )
+        instability.append([1 - abs(np.linalg.det(overlap[:k, :k])) for k in range(top + 1)])
     wander = np.mean(instability, axis=0)
     return _minimum(fit, wander / (1 + wander.sum()), eigenvalues / (1 + eigenvalues.sum()))
 
 
-def augment(fit: KernelFit, resampling: Resampling) -> Choice:
+def augment(fit: KernelFit, resampling: Resampling) -> Curve:
     """Luo and Li (2021): past the true dimension, eigenvectors load on added noise."""
     sample, p = fit.sample.in_memory("Augmentation"), fit.whitened.rank
     top, added = min(p, fit.max_dimension, max(10, p // 3)), p // 5 + 1
@@ -118,9 +112,8 @@ def augment(fit: KernelFit, resampling: Resampling) -> Choice:
         lengths.append(np.square(refit.own_vectors[p:, :top]).sum(axis=0))
         spectra.append(refit.spectrum[: top + 1] * fit.spectrum_unit)
     eigenvalues = np.mean(spectra, axis=0)
-    return _minimum(
-        fit, np.cumsum([0, *np.mean(lengths, axis=0)]), eigenvalues / (1 + eigenvalues.cumsum())
-    )
+    on_noise = np.cumsum([0, *np.mean(lengths, axis=0)])
+    return _minimum(fit, on_noise, eigenvalues / (1 + eigenvalues.cumsum()))
 
 
 def _has_signal(fit: KernelFit) -> bool:
@@ -132,10 +125,7 @@ def _check_room(top: int, selector: str) -> None:
         raise SDRError(f"{selector!r} needs at least two predictors. Use select_dimension('test').")
 
 
-def _minimum(fit: KernelFit, vectors: Array, values: Array) -> Choice:
+def _minimum(fit: KernelFit, vectors: Array, values: Array) -> Curve:
     criterion = vectors + values
-    return int(np.argmin(criterion)) * _has_signal(fit), {
-        "criterion": criterion,
-        "eigenvector_part": vectors,
-        "eigenvalue_part": values,
-    }
+    columns = {"criterion": criterion, "eigenvector_part": vectors, "eigenvalue_part": values}
+    return int(np.argmin(criterion)) * _has_signal(fit), columns

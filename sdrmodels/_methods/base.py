@@ -14,10 +14,11 @@ from .._core.matrix import Array
 from .._core.ordering import Folds, canonical_order, make_folds
 from .._core.predictors import Predictor
 from .._core.resampling import Resampling
-from .._core.sample import Block, Sample
+from .._core.sample import Block, MemorySample, Sample
 from .._core.subspace import unit_columns
 
 FEW_ROWS = 5
+MOST_GATHERED = 3 * 10**7  # cells
 
 LINEARITY = "the predictors are linearly related to the indices"
 CONSTANT_VARIANCE = LINEARITY + " and have constant variance given them"
@@ -68,6 +69,8 @@ class Fit(ABC):
     tests_need_dimension: ClassVar[bool] = False
     needs_linearity: ClassVar[bool] = False
     needs_constant_variance: ClassVar[bool] = False
+    # How many null dimensions it tests for about the price of one.
+    nulls_at_once: ClassVar[int] = 1
     # How many dimensions cross-validation tries at first.
     usual_dimensions: ClassVar[int] = 4
 
@@ -90,6 +93,9 @@ class Fit(ABC):
 
     def directions(self, dimension: int) -> Array:
         return unit_columns(self.basis(dimension))
+
+    def standardized_directions(self, dimension: int) -> Array:
+        return unit_columns(self.basis(dimension) * self.spread[:, None])
 
     def projection(self, dimension: int) -> Array:
         """What turns centred predictors into indices."""
@@ -127,9 +133,9 @@ class Fit(ABC):
         raise SDRError("joint=True, which tests the dimension too, is offered by sir and ire.")
 
     @property
-    def stand_in(self) -> "Fit":
-        """The fit whose cross-validated error chooses the dimension: perhaps to scores of y."""
-        return self
+    def stand_in(self) -> "Fit | None":
+        """A fit to scores of y, if its cross-validated error is to choose the dimension."""
+        return None
 
     def fold_losses(self, folds: Folds, top: int) -> tuple[Array, Array] | None:
         """Cross-validation without refitting, if the method has a way; see `crossval`."""
@@ -151,6 +157,15 @@ class Fit(ABC):
         fit: Self = self.method.fit(sample)
         return fit
 
+    @property
+    def permutable(self) -> Self | None:
+        """This fit with its rows in memory; from Dask, only if they fit there with ease."""
+        if isinstance(self.sample, MemorySample):
+            return self
+        if self.sample.n * self.sample.p <= MOST_GATHERED and "gathered" not in self.memo:
+            self.memo["gathered"] = self.refit(self.sample.gathered())
+        return self.memo.get("gathered")
+
     def row_size(self) -> Callable[[Block], Array]:
         """A number for each row that the predictors' units and order do not change."""
         center = self.center
@@ -163,9 +178,8 @@ class Fit(ABC):
         if count >= sample.n:
             return Folds.labelled(sample, np.arange(sample.n))
         if not self.memo.get(key):
-            self.memo[key] = make_folds(sample, count, None, salt) or make_folds(
-                sample, count, self.row_size(), salt
-            )
+            by_response = make_folds(sample, count, None, salt)
+            self.memo[key] = by_response or make_folds(sample, count, self.row_size(), salt)
         return self.memo[key]
 
     def index_space(self) -> Array:

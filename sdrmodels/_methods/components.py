@@ -4,26 +4,28 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from .._core.chisq import Test
 from .._core.component_tests import Jackknife, randomization_tests
 from .._core.errors import SDRError, check_flag
-from .._core.matrix import Array, Matrix
+from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread
 from .._core.ordering import Folds, make_folds
 from .._core.predictors import Linear, Predictor
-from .._core.products import Frame, Sums, System, by_gram, systems_by_rows
+from .._core.products import Frame, Sums, System, WideSystem, by_gram, systems_by_rows
 from .._core.resampling import Resampling
-from .._core.sample import Block, MemorySample, Sample
+from .._core.sample import Block, Sample
+from .._core.subspace import thin_svd
 from .._core.whitening import MAX_PREDICTORS, check_dense, check_finite
 from .base import Fit, Hypothesis, Method, oriented
 
 # A score this small beside its terms has lost too many digits in x'x.
 _ACCURATE = 1e-6
 _LEAVE_ONE_OUT = 1000
+_WIDE = "A fit with more columns than rows"
 
 
 class Components(NamedTuple):
@@ -42,6 +44,8 @@ class ComponentMethod(Method):
     by_fold: bool = False
 
     takes_wide = True
+    # Whether it only ever multiplies the Gram matrix by vectors, so that wide data need none.
+    by_products: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_flag("scale", self.scale)
@@ -80,7 +84,7 @@ class ComponentFit(Fit):
         if p < min(n, MAX_PREDICTORS + 1):
             self._sum_products()
         else:
-            check_dense(sample.in_memory("A fit with more columns than rows"))
+            check_dense(sample.in_memory(_WIDE))
             with np.errstate(over="ignore", invalid="ignore"):
                 self._set_frame(*mean_and_spread(sample, lambda block: block.x))
         self.max_dimension = min(n - 1, int((~self.aliased).sum()))
@@ -101,11 +105,10 @@ class ComponentFit(Fit):
         if self.method.by_fold and sample.n > 40:
             folds = self.memo["folds", 10, 0] = make_folds(sample, 10)
         first = Frame(head.x.mean(axis=0), np.ones(sample.p), head.y.mean(axis=0), sample.n)
-        sums = (
-            Sums.of(folds.sample, first, folds.count)
-            if folds and by_gram(folds, sample.p)
-            else Sums.of(sample, first)
-        )
+        if folds and by_gram(folds, sample.p):
+            sums = Sums.of(folds.sample, first, folds.count)
+        else:
+            sums = Sums.of(sample, first)
         check_finite(sums.xx.diagonal(0, 1, 2))
         offset = sums.x.sum(axis=0) / sample.n
         variance = sums.xx.diagonal(0, 1, 2).sum(axis=0) / sample.n - offset**2
@@ -116,13 +119,13 @@ class ComponentFit(Fit):
             self.memo["sums", folds, True] = sums
 
     @cached_property
+    def _wide(self) -> WideSystem:
+        return WideSystem.of_rows(self.frame, self.sample.in_memory(_WIDE).rows)
+
+    @cached_property
     def _rotated(self) -> System:
         if self._plain is None:
-            rows = self.sample.in_memory("").rows
-            _, values, axes = np.linalg.svd(
-                rows.weigh(self.frame.read(rows)[0], 0.5), full_matrices=False
-            )
-            rotation = axes[values > 1e-15 * values[0]].T
+            rotation = thin_svd(self._wide.whole, 1e-15)[2].T
         else:
             rotation = np.linalg.eigh(self._plain.whole)[1][:, ::-1]
         frame = replace(self.frame, rotation=rotation * ~self.aliased[:, None])
@@ -132,10 +135,10 @@ class ComponentFit(Fit):
         """From x'x if that is accurate enough for so many; else on the principal axes."""
         count = max(count, 1)
         if ("solved", count) not in self.memo:
-            system = self._plain
+            system = self._plain or (self._wide if self.method.by_products else None)
             if system is not None:
                 found = self.method.components(system, count)
-                terms = np.square(found.vectors) @ system.whole.diagonal()
+                terms = np.square(found.vectors) @ system.diagonal
                 size = np.maximum(terms, self.method.least_size(system))
             if system is None or not (found.squares > _ACCURATE * size).all():
                 system = self._rotated
@@ -146,15 +149,14 @@ class ComponentFit(Fit):
 
     def attainable(self, dimension: int) -> int:
         dimension = min(dimension, self.max_dimension)
-        return int(
-            np.logical_and.accumulate(self._solve(dimension)[1].squares[:dimension] > 0).sum()
-        )
+        alive = self._solve(dimension)[1].squares[:dimension] > 0
+        return int(np.logical_and.accumulate(alive).sum())
 
     def parts(self, dimension: int) -> tuple[Components, Array]:
         """The components and their loadings, as rows in the scaled predictors' space."""
         system, found = self._solve(dimension)
         vectors, slopes, squares, weights = (part[:dimension] for part in found)
-        loadings = vectors @ system.whole / squares[:, None]
+        loadings = system.times(vectors) / squares[:, None]
         vectors, weights, loadings = map(system.frame.unrotate, (vectors, weights, loadings))
         first = np.argmax(self.y_spread > 0)
         correlation = slopes[:, first] * np.sqrt(squares / self.sample.n) / self.y_spread[first]
@@ -194,28 +196,24 @@ class ComponentFit(Fit):
         return type(self)(replace(self.method, by_fold=False), sample)
 
     def details(self) -> list[tuple[str, str]]:
-        return [
-            ("Predictors:", f"{self.sample.p} ({'scaled' if self.method.scale else 'not scaled'})")
-        ]
+        scaled = "scaled" if self.method.scale else "not scaled"
+        return [("Predictors:", f"{self.sample.p} ({scaled})")]
 
     def _fold_models(self, folds: Folds, count: int) -> Iterator[tuple[System, Components, Any]]:
         """Fits without each fold, a few folds at a time, with those folds' sums or rows."""
-        whole = self._solve(count)[0]
-        if folds.count == self.sample.n and self.method.downdates:
-            whole = self._rotated
+        on_axes = self._plain is None or (folds.count == self.sample.n and self.method.downdates)
+        whole = self._rotated if on_axes else self._solve(count)[0]
         width = len(whole.whole)
         batches: Iterator[tuple[Any, ...]]
         if by_gram(folds, width):
             key = ("sums", folds, whole is self._plain)
             if key not in self.memo:
                 self.memo[key] = Sums.of(folds.sample, whole.frame, folds.count)
-            batches = iter(
-                [(System.of(whole.frame, self.memo[key].others(), whole.whole), self.memo[key])]
-            )
+            sums = self.memo[key]
+            batches = iter([(System.of(whole.frame, sums.others(), whole.whole), sums)])
         else:
-            batches = systems_by_rows(
-                whole, folds, max(count, 1) * (self.sample.p if self.method.scale else width)
-            )
+            length = self.sample.p if self.method.scale else width
+            batches = systems_by_rows(whole, folds, max(count, 1) * length)
         for system, *held_out in batches:
             system = system.rescaled() if self.method.scale else system
             yield system, self.method.components(system, count), held_out
@@ -228,16 +226,14 @@ class ComponentFit(Fit):
                 sums = held_out[0].about(system.x_mean, system.y_mean)
                 # What each component takes off the sum of squares, given the earlier ones.
                 overlap = vectors @ sums.xx @ vectors.mT
-                gains = slopes * (
-                    2 * vectors @ sums.xy - (np.tril(overlap) + np.tril(overlap, -1)) @ slopes
-                )
+                overlap = np.tril(overlap) + np.tril(overlap, -1)
+                gains = slopes * (2 * vectors @ sums.xy - overlap @ slopes)
                 losses.append(np.maximum(sums.yy[:, None] - _accumulated(gains, 1), 0))
                 weights.append(sums.weight)
             else:
                 t, y, w = held_out
-                errors = _errors(
-                    t - system.x_mean[:, None], y - system.y_mean[:, None], vectors, slopes
-                )
+                t, y = t - system.x_mean[:, None], y - system.y_mean[:, None]
+                errors = _errors(t, y, vectors, slopes)
                 losses.append(np.einsum("fm,fmdq->fdq", w, errors**2))
                 weights.append(w.sum(axis=1))
         return np.concatenate(losses), np.concatenate(weights)
@@ -250,18 +246,15 @@ class ComponentFit(Fit):
             (system.frame, system.x_mean, system.y_mean, system.inward(found.vectors), found.slopes)
             for system, found, _ in self._fold_models(folds, top)
         ]
-        frame = batches[0][0]
-        x_mean, y_mean, vectors, slopes = (
-            np.concatenate(part) for part in list(zip(*batches, strict=True))[1:]
-        )
+        (frame, *_), *parts = zip(*batches, strict=True)
+        x_mean, y_mean, vectors, slopes = map(np.concatenate, parts)
 
         def losses(block: Block) -> Array:
             (t, y), out = frame.read(block), np.empty((len(block), top + 1))
             for k in np.unique(block.cells):
                 rows = block.cells == k
-                out[rows] = np.square(
-                    _errors(t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k])
-                ).mean(axis=2)
+                errors = _errors(t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k])
+                out[rows] = np.square(errors).mean(axis=2)
             return out
 
         return randomization_tests(folds.sample, losses, self.row_size(), nulls, resampling)
@@ -270,23 +263,17 @@ class ComponentFit(Fit):
         """By default each row is left out, or above 1,000 rows each of up to 100 folds."""
         if folds is None:
             if ("jackknife", dimension) not in self.memo:
-                self.memo["jackknife", dimension] = self.jackknife(
-                    dimension, self._jackknife_folds()
-                )
+                usual = self._jackknife_folds()
+                self.memo["jackknife", dimension] = self.jackknife(dimension, usual)
             known: Jackknife = self.memo["jackknife", dimension]
             return known
         replicates = []
         for system, found, _ in self._fold_models(folds, dimension):
             frame, raw = system.frame, found.slopes.mT @ found.vectors
-            slopes = (
-                frame.unrotate(raw) if system.stretch is None else system.stretched(raw)
-            ) / frame.scale
-            intercepts = (
-                frame.y_center
-                + system.y_mean
-                - np.matvec(system.inward(raw), system.x_mean)
-                - slopes @ frame.center
-            )
+            scaled = frame.unrotate(raw) if system.stretch is None else system.stretched(raw)
+            slopes = scaled / frame.scale
+            at_center = system.y_mean - np.matvec(system.inward(raw), system.x_mean)
+            intercepts = frame.y_center + at_center - slopes @ frame.center
             replicates.append(np.concatenate([intercepts[:, None], slopes.mT], axis=1))
         return Jackknife.of(self.coefficients(dimension), np.concatenate(replicates))
 
@@ -294,13 +281,7 @@ class ComponentFit(Fit):
         sample = self.sample
         if sample.n > _LEAVE_ONE_OUT:
             return self.folds(int(np.clip(10**7 // sample.p**2, 20, 100)))
-        if not isinstance(sample, MemorySample):
-            parts = sample.reduce(
-                lambda block: _Stacked(np.column_stack([block.w, block.y, block.x]))
-            )
-            w, y, x = np.split(parts.rows, [1, 1 + sample.layout.responses], axis=1)
-            sample = MemorySample(Block(Matrix([x]), y, w[:, 0]), sample.layout)
-        return Folds.labelled(sample, np.arange(sample.n))
+        return Folds.labelled(sample.gathered(), np.arange(sample.n))
 
     def coordinate_tests(
         self,
@@ -314,14 +295,6 @@ class ComponentFit(Fit):
         return [jackknife.wald_test(one.columns + 1) for one in hypotheses]
 
 
-@dataclass(frozen=True)
-class _Stacked:
-    rows: Array
-
-    def __add__(self, other: "_Stacked") -> "_Stacked":
-        return _Stacked(np.vstack([self.rows, other.rows]))
-
-
 def _check(name: str, sample: Sample) -> None:
     if sample.layout.classes:
         raise SDRError(
@@ -330,8 +303,7 @@ def _check(name: str, sample: Sample) -> None:
     if min(sample.n, sample.p) > MAX_PREDICTORS:
         raise SDRError(
             f"The design has {sample.n:,} rows and {sample.p:,} columns; {name} needs one of "
-            "the two "
-            f"to be at most {MAX_PREDICTORS:,}."
+            f"the two to be at most {MAX_PREDICTORS:,}."
         )
 
 

@@ -1,18 +1,21 @@
 """Cumulative mean estimation (Zhu, Zhu and Feng 2010)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from .._core.covariance_tests import Part
+from .._core.chisq import QuadraticForm
+from .._core.covariance_tests import Part, sliced_rank_cumulants
 from .._core.matrix import Array
+from .._core.robust import SliceScores, quadratic_form
 from .._core.sample import MemorySample, Sample
 from .._core.slicing import default_count
 from .._core.whitening import Whitening, whiten
 from .base import LINEARITY, About, Method, check_one_response
 from .kernel import KernelFit
-from .sir import SIR, SYMMETRIC
+from .sir import SIR, SYMMETRIC, SIRFit
 from .sliced import cumulative_mix, first_response, look_up
 
 
@@ -29,9 +32,8 @@ class CUME(Method):
     def fit(self, sample: Sample) -> "CUMEFit":
         check_one_response(sample, "cume")
         whitened = whiten(sample, first_response)
-        return CUMEFit(
-            self, sample, whitened, _kernel(sample.in_memory("cume"), whitened.whitening)
-        )
+        kernel = _kernel(sample.in_memory("cume"), whitened.whitening)
+        return CUMEFit(self, sample, whitened, kernel)
 
 
 def _kernel(sample: MemorySample, whitening: Whitening) -> Array:
@@ -54,24 +56,38 @@ def _kernel(sample: MemorySample, whitening: Whitening) -> Array:
 
 
 class CUMEFit(KernelFit):
+    """The tests take the cumulative means at up to 20 quantiles, which hold nearly all."""
+
     spectrum_unit = 10.0
+    nulls_at_once = 4
 
     @cached_property
-    def _grid(self) -> tuple[Part, Array]:
-        """The tests take the cumulative means at up to 20 quantiles, which hold nearly all."""
-        fit = SIR(default_count(self.sample.n, 20)).fit(self.sample)
-        (slices,), (part,) = fit.groups, fit.parts
-        mix = cumulative_mix(slices.shares, 10)
-        targets = partial(look_up, slices.table @ mix)
-        return Part(part.rows, targets, part.cross @ mix, part.turn), fit.slice_sizes
+    def _grid(self) -> SIRFit:
+        return SIR(default_count(self.sample.n, 20)).fit(self.sample)
 
-    @property
+    @cached_property
+    def _table(self) -> Array:
+        (slices,) = self._grid.groups
+        return slices.table @ cumulative_mix(slices.shares, 10)
+
+    @cached_property
     def parts(self) -> list[Part]:
-        return [self._grid[0]]
+        (slices,) = self._grid.groups
+        cross = (slices.means.T * slices.shares) @ self._table
+        return [Part(self._grid.rows, partial(look_up, self._table), cross, slices.turn)]
+
+    def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        left, values, right = np.linalg.svd(self.parts[0].cross)
+        scores = [SliceScores(self._table @ right[m:].T) for m in nulls]
+        cumulants = sliced_rank_cumulants(self._grid.whitened.rows(left), nulls, scores, 1.5)
+        return [
+            quadratic_form(values[m:], self.sample.n, found, self.dimension_df(m))
+            for m, found in zip(nulls, cumulants, strict=True)
+        ]
 
     @property
     def smallest_slice(self) -> int:
-        below = self._grid[1].cumsum()
+        below = self._grid.slice_sizes.cumsum()
         return int(np.minimum(below, self.sample.n - below).max())
 
     @property

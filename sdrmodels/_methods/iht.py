@@ -12,7 +12,7 @@ from .._core.errors import check_choice
 from .._core.jackknife_tests import LeftOut, jackknife_rank_form
 from .._core.matrix import Array
 from .._core.resampling import Resampling
-from .._core.sample import Block, MemorySample, Sample
+from .._core.sample import Block, Sample
 from .._core.subspace import off
 from .base import FEW_ROWS, LINEARITY, About, Method
 from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
@@ -75,17 +75,17 @@ class IHTFit(PowerFit):
         self, nulls: Sequence[int], kind: str, resampling: Resampling
     ) -> list[Test]:
         tests = super().dimension_tests(nulls, kind, resampling)
-        if self._permutes_first and nulls[0] == 0:
-            tests[:1] = super().dimension_tests([0], "permutation", resampling)
+        if nulls[0] == 0 and (local := self._to_permute):
+            tests[:1] = PowerFit.dimension_tests(local, [0], "permutation", resampling)
         return tests
 
     @property
-    def _permutes_first(self) -> bool:
+    def _to_permute(self) -> "IHTFit | None":
         # At dimension 0 permuting is valid for any predictors.
-        return self.smallest_slice < FEW_ROWS and isinstance(self.sample, MemorySample)
+        return self.permutable if self.smallest_slice < FEW_ROWS else None
 
     def notes(self, dimension: int) -> Iterable[str]:
-        if self._permutes_first:
+        if self._to_permute:
             yield "The response varies in very few rows, so dimension 0 is tested by permutation."
 
     def sequences(self, depth: int) -> "Sequences":

@@ -9,9 +9,10 @@ import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.moments import is_constant, mean_and_spread
-from .._core.sample import MemorySample, Sample
+from .._core.moments import is_constant, mean_and_spread, with_constant
+from .._core.sample import MemorySample, Sample, split_by
 from .._core.slicing import slice_response
+from .._core.subspace import thin_svd, unit_columns
 from .._core.whitening import check_dense, check_finite
 from .base import Fit, oriented
 from .sliced import SlicedMethod, indicator_table, slices_detail
@@ -19,10 +20,22 @@ from .sliced import SlicedMethod, indicator_table, slices_detail
 
 @dataclass(frozen=True)
 class Rows:
-    """Standardized predictors and slice scores, centred, times the roots of the rows' shares."""
+    """Standardized predictors and slice scores, centred, times the roots of the rows' shares.
+
+    Only their inner products are used, so fewer rows with the same ones can stand for the `n`.
+    """
 
     x: Array
     scores: Array
+    n: int
+
+
+def _compact(rows: Array) -> Array:
+    """No more rows than columns, with the same inner products."""
+    if len(rows) <= 2 * rows.shape[1]:
+        return rows
+    _, values, axes = thin_svd(rows, 1e-13)
+    return values[:, None] * axes
 
 
 class PenalizedFit(Fit):
@@ -33,6 +46,7 @@ class PenalizedFit(Fit):
         "bootstrap()."
     )
 
+    sample: MemorySample
     slice_sizes: Array
     _basis: Array
 
@@ -51,44 +65,49 @@ class PenalizedFit(Fit):
         self._cell = slice_response(sample, method.slices)(self.sample.rows).cells
         self.slice_sizes = np.bincount(self._cell)
 
+    def _weighted(self, rows: Array | slice) -> Array:
+        """Side by side: a constant, the predictors and the scores, as in `Rows`."""
+        n, block = self.sample.n, self.sample.rows.take(rows)
+        table = indicator_table(np.bincount(self._cell, self.sample.rows.w) / n)
+        x = block.matrix.read(self.center) / self._scale
+        return _compact(block.weigh(with_constant(x, table[self._cell[rows]]), 0.5) / np.sqrt(n))
+
+    def _as_rows(self, values: Array, n: int) -> Rows:
+        x, scores = np.split(values[:, 1:], [self.sample.p], axis=1)
+        return Rows(np.asfortranarray(x), scores, n)
+
     def rows(self) -> Rows:
-        block = self.sample.in_memory("").rows
-        table = indicator_table(np.bincount(self._cell, block.w) / len(block))
-        root = np.sqrt(block.w / len(block))[:, None]
-        return Rows(block.matrix.read(self.center) / self._scale * root, table[self._cell] * root)
+        return self._as_rows(self._weighted(slice(None)), self.sample.n)
 
-    def splits(self, rows: Rows, count: int) -> Iterator[tuple[Rows, Rows]]:
+    def splits(self, count: int) -> Iterator[tuple[Rows, Rows]]:
         """Training and held-out rows, both about the training means and on the same scale."""
-        sample = self.sample.in_memory("")
-        fold, root = self.folds(count, salt=1).codes(), np.sqrt(sample.rows.w / sample.n)
-        for k in range(fold.max() + 1):
-            train = fold != k
-            share = root[train] @ root[train]
-            x, scores = (
-                (v - np.outer(root, root[train] @ v[train] / share)) / np.sqrt(share)
-                for v in (rows.x, rows.scores)
-            )
-            yield Rows(x[train], scores[train]), Rows(x[~train], scores[~train])
+        folds = self.folds(count, salt=1)
+        members = split_by(folds.codes(), folds.count)
+        parts = list(map(self._weighted, members))
+        for k, rows in enumerate(members):
+            train = _compact(np.vstack(parts[:k] + parts[k + 1 :]))
+            share = train[:, 0] @ train[:, 0]
+            means = train[:, 0] @ train / share
+            train, test = ((one - one[:, :1] * means) / np.sqrt(share) for one in (train, parts[k]))
+            yield self._as_rows(train, self.sample.n - len(rows)), self._as_rows(test, len(rows))
 
-    def finish(self, rows: Rows, coefficients: Array, eigenvalues: Array) -> None:
-        block = self.sample.in_memory("").rows
-        y = block.y[:, 0] - block.w @ block.y[:, 0] / len(block)
-        indices, y = rows.x @ coefficients, y * np.sqrt(block.w)
-        correlation = (
-            y @ indices / np.maximum(np.linalg.norm(y) * np.linalg.norm(indices, axis=0), 1e-300)
-        )
-        self._basis = oriented(coefficients / self._scale[:, None], correlation, self.spread)
+    def finish(self, coefficients: Array, eigenvalues: Array) -> None:
+        block, basis = self.sample.rows, coefficients / self._scale[:, None]
+        y = block.y[:, :1] - block.w @ block.y[:, :1] / len(block)
+        indices = self.sample.collect(lambda part: part.matrix.read(self.center) @ basis)
+        y, indices = (unit_columns(block.weigh(one, 0.5)) for one in (y, indices))
+        self._basis = oriented(basis, y[:, 0] @ indices, self.spread)
         self.eigenvalues, self.max_dimension = eigenvalues, coefficients.shape[1]
 
     @cached_property
-    def stand_in(self) -> Fit:
+    def stand_in(self) -> Fit | None:
         """On the slices' ranks and their squares.
 
         The response's own squared error is decided by its extremes, and blind to its variance.
         """
-        sample, count = self.sample.in_memory(""), len(self.slice_sizes)
+        sample, count = self.sample, len(self.slice_sizes)
         if sample.layout.classes or sample.layout.responses > 1:
-            return self
+            return None
         rank = (self._cell - (count - 1) / 2) / self._cell.std()
         scores = np.column_stack([rank, rank**2])
         ranked = copy(self)

@@ -13,7 +13,6 @@ from .._core.errors import SDRError, check_choice, warn
 from .._core.local import LocalMoments, Windows
 from .._core.matrix import Array
 from .._core.moments import squared_norms
-from .._core.ordering import canonical_order
 from .._core.predictors import outcomes
 from .._core.resampling import Resampling
 from .._core.residual_tests import IndexModel
@@ -54,15 +53,11 @@ class LocalMethod(Method):
 
     def _about(self, name: str, title: str) -> About:
         if self.target == "mean":
-            estimates, blind_to = (
-                "the central mean subspace",
-                "effects on the variance alone: try target='central'",
-            )
+            estimates = "the central mean subspace"
+            blind_to = "effects on the variance alone: try target='central'"
         else:
-            estimates, blind_to = (
-                "the central subspace",
-                "effects too weak or too rough for local linear fits",
-            )
+            estimates = "the central subspace"
+            blind_to = "effects too weak or too rough for local linear fits"
         return About(name, title, estimates, "the dependence on the indices is smooth", blind_to)
 
     @abstractmethod
@@ -139,9 +134,8 @@ def _search(windows: Windows) -> tuple[Array, Array]:
     # With many predictors round windows are nearly flat, so lean on the global trend and curvature.
     z, t = windows.z, windows.t * windows.weights[:, None] / n
     trend = z.T @ t
-    curvature = np.hstack(
-        [(z.T * rest) @ z for rest in (t - z @ trend * windows.weights[:, None] / n).T]
-    )
+    rests = t - z @ trend * windows.weights[:, None] / n
+    curvature = np.hstack([(z.T * rest) @ z for rest in rests.T])
     values, vectors = _principal(trend @ trend.T + curvature @ curvature.T / 2)
     widths = np.geomspace(0.02, 20, 400)[:, None]
     for _ in range(_SEARCH_STEPS):
@@ -160,9 +154,8 @@ def refine(method: LocalMethod, windows: Windows, basis: Array) -> Solution:
     width, root = _WIDTH * n ** (-1 / (d + 4)), np.zeros((p, p))
     for step in range(_ROUGH_STEPS if method.rough else _MAX_STEPS):
         local = windows.moments(basis / width)
-        values, vectors = _principal(
-            method.update(local, windows.weights[: windows.anchors], basis)
-        )
+        products = method.update(local, windows.weights[: windows.anchors], basis)
+        values, vectors = _principal(products)
         new = vectors[:, :d] * np.sqrt(values[:d]) @ vectors[:, :d].T
         change = np.linalg.norm(new - root) / (np.linalg.norm(new) + 1e-300)
         # Ever shorter steps damp a direction that only follows noise, and so would never settle.
@@ -180,16 +173,17 @@ class LocalFit(WhitenedFit):
     tests_need_dimension = True
     usual_dimensions = 3
 
+    sample: MemorySample
+
     def __init__(self, method: LocalMethod, sample: Sample) -> None:
-        local = sample.in_memory(method.about.name)
+        local = sample = sample.in_memory(method.about.name)
         check_dense(local)
         targets = _targets(local, method.target)
         self.screened = np.arange(local.p)
         most = min(MAX_PREDICTORS, max(2, int(local.n / np.log(local.n))))
         if local.p > most:
-            self.screened, constant = screen(
-                local.rows.x, targets, local.rows.w, min(most, max(2, int(np.sqrt(local.n))))
-            )
+            count = min(most, max(2, int(np.sqrt(local.n))))
+            self.screened, constant = screen(local.rows.x, targets, local.rows.w, count)
             local = local.columns(self.screened)
         whitened = whiten(local, first_response)
         super().__init__(method, sample, whitened.widened(sample, self.screened))
@@ -201,9 +195,8 @@ class LocalFit(WhitenedFit):
     @cached_property
     def windows(self) -> Windows:
         """Copies of a row become one row with their weight; the order makes the anchors random."""
-        sample = self.sample.in_memory("")
-        z, rows = sample.collect(self.whitened.whitening.z), sample.rows
-        order = canonical_order(sample, self.row_size())
+        z, rows = self.sample.collect(self.whitened.whitening.z), self.sample.rows
+        (order,) = self.strata
         values = np.hstack([rows.y, rows.x[:, self.screened]])[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
@@ -222,11 +215,11 @@ class LocalFit(WhitenedFit):
         return self._start[0]
 
     @cached_property
-    def stand_in(self) -> Fit:
+    def stand_in(self) -> Fit | None:
         """The response's own squared error cannot show a direction of its variance."""
-        sample = self.sample.in_memory("")
+        sample = self.sample
         if self.method.target == "mean" or sample.layout.classes:
-            return self
+            return None
         scores = self._targets[:, : 2 * sample.layout.responses]
         rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
         return LocalFit(replace(self.method, target="mean"), MemorySample.of(rows))
@@ -252,8 +245,7 @@ class LocalFit(WhitenedFit):
     def _not_converged(self, dimension: int) -> str:
         return (
             f"{self.method.about.name} did not converge in {_MAX_STEPS} steps at dimension "
-            f"{dimension}. "
-            "The last direction is poorly determined: try a smaller dimension."
+            f"{dimension}. The last direction is poorly determined: try a smaller dimension."
         )
 
     def details(self) -> list[tuple[str, str]]:
@@ -278,14 +270,14 @@ class LocalFit(WhitenedFit):
                 "Tests are not valid after screening. Choose the dimension by "
                 "cross-validation, or fit fewer terms."
             )
-        sample, order = self.sample.in_memory(""), self.strata[0]
+        sample, order = self.sample, self.strata[0]
         scored = self.method.target == "central" and not sample.layout.classes
         targets = self._targets[order, : 3 * sample.layout.responses if scored else None]
         return IndexModel(z, targets, sample.rows.w[order], basis)
 
     @cached_property
     def _z(self) -> Array:
-        return self.sample.in_memory("").collect(self.whitened.whitening.z)[self.strata[0]]
+        return self.sample.collect(self.whitened.whitening.z)[self.strata[0]]
 
     def dimension_tests(
         self, nulls: Sequence[int], kind: str, resampling: Resampling
@@ -301,17 +293,14 @@ class LocalFit(WhitenedFit):
         resampling: Resampling,
     ) -> list[Test]:
         assert dimension is not None
-        tests, windows = [], self.windows
+        # Under the null the start is already close; else there is nothing for it to settle on.
+        tests, windows, method = [], self.windows, replace(self.method, rough=True)
         for one in hypotheses:
             tested = np.linalg.qr(self.constraints(one.columns))[0]
             kept = complement(tested)
             basis = np.linalg.svd(kept.T @ self.white_basis(dimension), full_matrices=False)[0]
             if basis.size:
-                basis = refine(
-                    self.method,
-                    Windows(windows.z @ kept, windows.t, windows.weights, windows.anchors),
-                    basis,
-                ).basis
+                basis = refine(method, replace(windows, z=windows.z @ kept), basis).basis
             model = self._index_model(self._z @ kept, basis)
             tests.append(model.test_added(self._z @ tested, kind == "bootstrap", resampling))
         return tests
@@ -333,9 +322,8 @@ def _targets(sample: MemorySample, target: str) -> Array:
                 cell = slice_response(single, 40)(single.rows).cells
                 shares = np.bincount(cell, rows.w) / sample.n
                 parts.append((indicator_table(shares) @ cumulative_mix(shares, 6))[cell])
-        values = np.stack(
-            [part[:, k] for k in range(6) for part in parts if k < part.shape[1]], axis=1
-        )
+        interleaved = [part[:, k] for k in range(6) for part in parts if k < part.shape[1]]
+        values = np.column_stack(interleaved)
     values = values - rows.w @ values / sample.n
     variances = rows.w @ values**2
     if target == "mean" and not layout.classes:

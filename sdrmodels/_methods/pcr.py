@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.matrix import Array
 from .._core.products import System
+from .._core.subspace import thin_svd
 from .base import About
 from .components import ComponentMethod, Components
 
@@ -37,15 +38,8 @@ class PCR(ComponentMethod):
         cross = system.outward(system.xy.mT)
         sets, _, p = cross.shape
         vectors, squares = np.zeros((sets, count, p)), np.zeros((sets, count))
-        by_row = (
-            system.removed is not None and system.removed.shape[1] == 1 and system.stretch is None
-        )
-        whole = _whole_axes(system) if by_row and system.frame.rotation is not None else None
         for k in range(sets):
-            found = None
-            if whole is not None and system.removed is not None:
-                found = _without_row(*whole, system.removed[k, 0], count)
-            values, axes = found or _axes(system, k)
+            values, axes = _downdated_axes(system, k, count) or _axes(system, k)
             kept = min(count, len(values))
             squares[k, :kept], vectors[k, :kept] = values[:kept], axes[:kept]
         alive = squares > system.noise(system.inward(vectors))
@@ -61,11 +55,21 @@ def _axes(system: System, k: int) -> tuple[Array, Array]:
         values, vectors = np.linalg.eigh(gram * np.outer(stretch, stretch))
         return values[::-1], vectors.T[::-1]
     root = _root(gram, system.whole)
-    _, values, axes = np.linalg.svd(
-        root if system.stretch is None else system.frame.unrotate(root) * stretch,
-        full_matrices=False,
-    )
+    if system.stretch is None:
+        _, values, axes = np.linalg.svd(root)
+    else:
+        _, values, axes = thin_svd(system.frame.unrotate(root) * stretch, 1e-15)
     return values**2, axes
+
+
+def _downdated_axes(system: System, k: int, count: int) -> tuple[Array, Array] | None:
+    """The same from the axes of all the rows, where the set lacks only one row."""
+    if system.removed is None or system.removed.shape[1] > 1:
+        return None
+    if system.stretch is not None or system.frame.rotation is None:
+        return None
+    whole = _whole_axes(system)
+    return whole and _without_row(*whole, system.removed[k, 0], count)
 
 
 def _root(gram: Array, whole: Array) -> Array:

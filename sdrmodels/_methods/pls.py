@@ -12,6 +12,8 @@ from .components import ComponentMethod, Components
 
 @dataclass(frozen=True)
 class PLS(ComponentMethod):
+    by_products = True
+
     @property
     def about(self) -> About:
         return About(
@@ -28,11 +30,8 @@ class PLS(ComponentMethod):
         # The fit itself is worth a second orthogonalization, which keeps late scores uncorrelated.
         careful = sets == 1 and system.removed is None
         vectors, loadings = np.zeros((2, sets, count, p))
-        weights, slopes, squares = (
-            np.zeros((sets, count * careful, p)),
-            np.zeros((sets, count, responses)),
-            np.zeros((sets, count)),
-        )
+        weights = np.zeros((sets, count * careful, p))
+        slopes, squares = np.zeros((sets, count, responses)), np.zeros((sets, count))
         for a in range(count):
             done, known = vectors[:, :a], loadings[:, :a]
             if careful:

@@ -8,8 +8,9 @@ import numpy as np
 from .._core.errors import check_positive
 from .._core.matrix import Array
 from .._core.sample import Sample
+from .._core.subspace import thin_svd
 from .base import About
-from .many_predictors import PenalizedFit, Rows
+from .many_predictors import PenalizedFit
 from .sir import SIR
 from .sliced import SlicedMethod
 
@@ -32,9 +33,8 @@ class RidgeSIR(SlicedMethod):
 
     @property
     def about(self) -> About:
-        return SIR().about._replace(
-            name="sir with a ridge", title="Ridge Sliced Inverse Regression"
-        )
+        title = "Ridge Sliced Inverse Regression"
+        return SIR().about._replace(name="sir with a ridge", title=title)
 
     def fit(self, sample: Sample) -> "RidgeFit":
         return RidgeFit(self, sample)
@@ -44,35 +44,27 @@ class RidgeFit(PenalizedFit):
     def __init__(self, method: RidgeSIR, sample: Sample) -> None:
         super().__init__(method, sample)
         rows = self.rows()
-        left, values, right = np.linalg.svd(rows.x, full_matrices=False)
-        rank = int((values > 1e-12 * values[0]).sum())
-        reduced = Rows(left[:, :rank] * values[:rank], rows.scores)
-        self.ridge = method.ridge or self._choose(reduced, values[:rank] ** 2)
-        coefficients, eigenvalues, _ = _solve(
-            values[:rank] ** 2, reduced.x.T @ rows.scores, self.ridge
-        )
-        self.finish(rows, right[:rank].T @ coefficients, eigenvalues)
+        left, values, right = thin_svd(rows.x, 1e-12)
+        self.ridge = method.ridge or self._choose(values**2)
+        cross = values[:, None] * (left.T @ rows.scores)
+        coefficients, eigenvalues, _ = _solve(values**2, cross, self.ridge)
+        self.finish(right.T @ coefficients, eigenvalues)
 
-    def _choose(self, rows: Rows, variances: Array) -> float:
+    def _choose(self, variances: Array) -> float:
         """The ridge whose held-out indices correlate best with their slice scores."""
         ridges = variances.mean() * np.logspace(2, -5, 22)
-        count = min(_SCORED_DIRECTIONS, rows.scores.shape[1], len(variances))
+        count = min(_SCORED_DIRECTIONS, len(self.slice_sizes) - 1, len(variances))
         sums = np.zeros((len(ridges), 3, count))
-        for train, test in self.splits(rows, 10):
-            values, vectors = np.linalg.eigh(train.x.T @ train.x)
-            cross, held_out = vectors.T @ (train.x.T @ train.scores), test.x @ vectors
+        for train, test in self.splits(10):
+            left, values, right = thin_svd(train.x, 1e-12)
+            cross, held_out = values[:, None] * (left.T @ train.scores), test.x @ right.T
             for k, ridge in enumerate(ridges):
-                coefficients, _, mix = _solve(np.maximum(values, 0), cross, ridge)
-                spread = np.sqrt(np.maximum(values @ coefficients**2, 1e-300))
-                index, score = (
-                    (held_out @ coefficients / spread)[:, :count],
-                    test.scores @ mix[:, :count],
-                )
-                sums[k] += [
-                    (index * score).sum(axis=0),
-                    (index**2).sum(axis=0),
-                    (score**2).sum(axis=0),
-                ]
+                coefficients, _, mix = _solve(values**2, cross, ridge)
+                spread = np.sqrt(np.maximum(values**2 @ coefficients**2, 1e-300))
+                index = (held_out @ coefficients / spread)[:, :count]
+                score = test.scores @ mix[:, :count]
+                products = np.sum([index * score, index**2, score**2], axis=1)
+                sums[k, :, : index.shape[1]] += products
         correlation = np.maximum(sums[:, 0], 0) / np.sqrt(sums[:, 1] * sums[:, 2] + 1e-300)
         return float(ridges[np.argmax(np.round(np.square(correlation).sum(axis=1), 9))])
 

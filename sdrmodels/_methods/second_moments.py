@@ -23,7 +23,7 @@ from .._core.moments import (
     squared_norms,
     with_constant,
 )
-from .._core.robust import check_width, quadratic_form, sliced_cumulants
+from .._core.robust import Indicators, check_width, quadratic_form, sliced_cumulants
 from .._core.sample import Block, Sample
 from .._core.subspace import complement
 from .kernel import decompose
@@ -71,9 +71,8 @@ class SecondMomentFit(SlicedFit):
         means, forms, overlap = rank_form(augmented, null) * weight, [], 0.0
         for slices, part in pairs:
             active, own = part.split(inactive)
-            forms.append(
-                partial_form(part.rows, partial(_spread_variables, part.targets, active, own))
-            )
+            spread = partial(_spread_variables, part.targets, active, own)
+            forms.append(partial_form(part.rows, spread))
             if left > 1:
                 forms.append(_shape_form(part, slices, own))
             overlap += weight * (len(slices.shares) - 1) * _skewness(part.rows, own)
@@ -126,9 +125,8 @@ def _shape_form(part: Part, slices: SliceMoments, inactive: Array) -> QuadraticF
         squares[:, :left] -= squares[:, :left].mean(axis=1, keepdims=True)
         return [squares]
 
-    (cumulants,) = sliced_cumulants(
-        part.rows, features, [width], slices.shares, [np.sqrt(slices.shares)[:, None]]
-    )
+    centered = Indicators(slices.shares, np.sqrt(slices.shares)[:, None])
+    (cumulants,) = sliced_cumulants(part.rows, features, [width], [centered])
     return quadratic_form(tested, part.rows.n, cumulants, len(tested) * (width - 1)) * 0.5
 
 

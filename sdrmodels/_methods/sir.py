@@ -1,19 +1,17 @@
 """Sliced inverse regression (Li 1991), with the coordinate tests of Cook (2004)."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test, chi2_test, weighted_chi2_test
-from .._core.covariance_tests import rank_form, unshrink
+from .._core.covariance_tests import rank_form, sliced_rank_cumulants
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.moments import squared_norms
-from .._core.robust import sliced_cumulants
-from .._core.sample import Block, Sample
+from .._core.robust import Indicators
+from .._core.sample import Sample
 from .._core.subspace import off
 from .base import LINEARITY, About, Hypothesis
 from .sliced import SlicedFit, SlicedMethod
@@ -35,6 +33,7 @@ class SIR(SlicedMethod):
 
 class SIRFit(SlicedFit):
     dimension_kinds = coordinate_kinds = ("robust", "classical", "permutation")
+    nulls_at_once = 4
 
     def referred(self, forms: Iterable[QuadraticForm]) -> list[Test]:
         return [form.test() for form in forms]
@@ -46,17 +45,8 @@ class SIRFit(SlicedFit):
         left, _, right = np.linalg.svd(self.kernel)
         root = np.sqrt(slices.shares)[:, None]
         removed = np.hstack([root, root * slices.table @ right.T])
-        features, widths = (
-            partial(_inactive_rows, list(nulls), self.sample.n),
-            [len(left) - m for m in nulls],
-        )
-        cumulants = sliced_cumulants(
-            self.whitened.rows(left),
-            features,
-            widths,
-            slices.shares,
-            [removed[:, : m + 1] for m in nulls],
-        )
+        scores = [Indicators(slices.shares, removed[:, : m + 1]) for m in nulls]
+        cumulants = sliced_rank_cumulants(self.whitened.rows(left), nulls, scores, 1)
         return [
             QuadraticForm(self.tail(m), self.dimension_df(m), *found)
             for m, found in zip(nulls, cumulants, strict=True)
@@ -87,11 +77,8 @@ class SIRFit(SlicedFit):
         kept = np.setdiff1d(np.flatnonzero(~self.aliased), hypothesis.columns)
         if dimension < min(len(kept), self.max_dimension):
             rows = self.sample.in_memory("The joint test").columns(kept)
-            form += (
-                SIR(self.method.slices, self.method.pooled)
-                .fit(rows)
-                .dimension_forms([dimension])[0]
-            )
+            reduced = SIR(self.method.slices, self.method.pooled).fit(rows)
+            form += reduced.dimension_forms([dimension])[0]
         return form.test()
 
     def permuted_tails(self, nulls: Sequence[int], draws: Iterable[Array]) -> Array:
@@ -101,9 +88,8 @@ class SIRFit(SlicedFit):
         rows, c = self.local_rows.rows, self.kernel.shape[1]
         basis = self.tested_vectors
         z = rows.x @ basis
-        fixed = np.ascontiguousarray(
-            np.hstack([self.parts[0].targets(rows), z[:, : max(nulls)]])
-        ) / len(z)
+        fixed = np.hstack([self.parts[0].targets(rows), z[:, : max(nulls)]])
+        fixed = np.ascontiguousarray(fixed) / len(z)
         moved = np.empty_like(fixed)
 
         def products_with(order: Array) -> Array:
@@ -125,9 +111,3 @@ class SIRFit(SlicedFit):
                 by_null.append(np.linalg.eigvalsh(gram)[:, : c - m].sum(axis=1))
             tails.append(np.column_stack(by_null))
         return np.asarray(len(z) * np.vstack(tails))
-
-
-def _inactive_rows(nulls: list[int], n: int, block: Block) -> Iterator[Array]:
-    z = block.x
-    for m in nulls:
-        yield z[:, m:] * unshrink(block, 1 + squared_norms(z[:, :m]), m + 1, n)[:, None]

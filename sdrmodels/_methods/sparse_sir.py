@@ -6,7 +6,7 @@ means differ most, and is updated once from the first lasso's index.
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,6 +24,7 @@ from .sliced import SlicedMethod
 
 _MOST_DIRECTIONS = 6
 _PENALTIES = np.geomspace(1, 0.02, 40)
+_OVERFITTED = 0.2  # a rise in the held-out share of unexplained variance
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,8 @@ class SparseSIR(SlicedMethod):
         )
 
     def fit(self, sample: Sample) -> "SparseFit":
-        return SparseFit(
-            self, sample, None if self.penalty is None else [self.penalty] * _MOST_DIRECTIONS
-        )
+        given = None if self.penalty is None else [self.penalty] * _MOST_DIRECTIONS
+        return SparseFit(self, sample, given)
 
 
 class SparseFit(PenalizedFit):
@@ -57,27 +57,22 @@ class SparseFit(PenalizedFit):
     ) -> None:
         super().__init__(method, sample)
         rows = self.rows()
-        splits = [] if penalties is not None else list(self.splits(rows, 5))
+        splits = [] if penalties is not None else list(self.splits(5))
+        most = min(_MOST_DIRECTIONS, rows.scores.shape[1], sample.p)
         self.penalties: list[float] = []
         mixes, found = np.empty((rows.scores.shape[1], 0)), np.empty((sample.p, 0))
-        for k in range(
-            min(
-                _MOST_DIRECTIONS if penalties is None else len(penalties),
-                *rows.scores.shape[1:],
-                sample.p,
-            )
-        ):
+        for k in range(most if penalties is None else min(most, len(penalties))):
             free = complement(mixes)
             mix = _scoring(rows, free)
             penalty = _choose(splits, free) if penalties is None else penalties[k]
-            coefficients = _relaxed_path(rows.x, rows.scores @ mix, np.array([penalty]))
-            widened = np.hstack([found, coefficients])
+            widened = np.column_stack([found, next(_relaxed_path(rows, mix, [penalty]))])
             if np.linalg.matrix_rank(rows.x @ widened, 1e-8) <= k:
                 break
             self.penalties.append(penalty)
             mixes, found = np.column_stack([mixes, mix]), widened
         indices = rows.x @ found
-        self.finish(rows, found, squared_norms(indices.T @ rows.scores) / squared_norms(indices.T))
+        self.finish(found, squared_norms(indices.T @ rows.scores) / squared_norms(indices.T))
+        self.max_dimension = most
 
     def refit(self, sample: Sample) -> Self:
         return type(self)(self.method, sample, self.penalties)
@@ -85,72 +80,80 @@ class SparseFit(PenalizedFit):
     def attainable(self, dimension: int) -> int:
         return min(dimension, len(self.penalties))
 
-    def finish(self, rows: Rows, coefficients: Array, eigenvalues: Array) -> None:
-        super().finish(rows, coefficients, eigenvalues)
-        self.max_dimension = min(_MOST_DIRECTIONS, rows.scores.shape[1], len(coefficients))
-
     def details(self) -> list[tuple[str, str]]:
         how = "given" if self.method.penalty else "cross-validation"
-        shown = (
-            ", ".join(f"{penalty:.2g}" for penalty in dict.fromkeys(self.penalties))
-            or "selects nothing"
-        )
-        return [*super().details(), ("Penalty:", f"{shown} ({how})")]
+        shown = ", ".join(f"{penalty:.2g}" for penalty in dict.fromkeys(self.penalties))
+        return [*super().details(), ("Penalty:", f"{shown or 'selects nothing'} ({how})")]
 
     def notes(self, dimension: int) -> Iterable[str]:
-        yield (
-            f"Selected {self.basis(dimension).any(axis=1).sum():,} of {self.sample.p:,} "
-            "predictor columns."
-        )
+        selected = self.basis(dimension).any(axis=1).sum()
+        yield f"Selected {selected:,} of {self.sample.p:,} predictor columns."
 
 
 def _scoring(rows: Rows, free: Array) -> Array:
     """The mix of slice scores, among the `free` ones, that a few predictors explain best."""
-    n, p = rows.x.shape
+    n, p = rows.n, rows.x.shape[1]
     cross = rows.x.T @ (rows.scores @ free)
     strongest = cross[np.argsort(-squared_norms(cross))[: max(2, int(np.sqrt(n) / 2))]]
     mix = free @ np.linalg.svd(strongest, full_matrices=False)[2][0]
     # About the largest correlation that noise reaches.
     penalty = np.sqrt(np.log(p + 1) / n)
-    index = rows.x @ _relaxed_path(rows.x, rows.scores @ mix, np.array([penalty]))[:, 0]
+    index = rows.x @ next(_relaxed_path(rows, mix, [penalty]))
     update = free @ (free.T @ (rows.scores.T @ index))
     return np.asarray(update / np.linalg.norm(update) if update.any() else mix)
 
 
 def _choose(splits: list[tuple[Rows, Rows]], free: Array) -> float:
-    """The largest penalty whose held-out error is within a standard error of the least."""
+    """A penalty whose held-out error is within a standard error of the least."""
     errors = []
-    for train, test in splits:
-        mix = _scoring(train, free)
-        score = test.scores @ mix
-        fitted = test.x @ _relaxed_path(train.x, train.scores @ mix, _PENALTIES)
-        errors.append(np.square(score[:, None] - fitted).sum(axis=0) / max(score @ score, 1e-300))
-    mean = np.mean(errors, axis=0)
-    close = mean <= mean.min() + np.std(errors, axis=0, ddof=1)[np.argmin(mean)] / np.sqrt(
-        len(errors)
-    )
-    first = int(np.argmax(close))
+    for by_fold in zip(*(_held_out_errors(*split, free) for split in splits), strict=True):
+        errors.append(by_fold)
+        mean = np.mean(errors, axis=1)
+        # Smaller penalties only overfit further, and are by far the slowest to solve.
+        if mean[-1] > mean.min() + _OVERFITTED:
+            break
+    best = int(np.argmin(mean))
+    first = int(np.argmax(mean <= mean[best] + np.std(errors[best], ddof=1) / np.sqrt(len(splits))))
     # The middle of the good range: at its upper end the weakest predictor has only just entered.
-    return float(_PENALTIES[first and (first + int(np.argmin(mean))) // 2])
+    return float(_PENALTIES[first and (first + best) // 2])
 
 
-def _relaxed_path(x: Array, score: Array, penalties: Array) -> Array:
-    """For each penalty, least squares on the predictors that the lasso selects."""
+def _held_out_errors(train: Rows, test: Rows, free: Array) -> Iterator[float]:
+    mix = _scoring(train, free)
+    score = test.scores @ mix
+    for coefficients in _relaxed_path(train, mix, _PENALTIES):
+        yield np.square(score - test.x @ coefficients).sum() / max(score @ score, 1e-300)
+
+
+def _relaxed_path(rows: Rows, mix: Array, penalties: Iterable[float]) -> Iterator[Array]:
+    """For each penalty in turn, least squares on the predictors that the lasso selects."""
+    x, score = rows.x, rows.scores @ mix
+    lasso = np.zeros(x.shape[1])
+    pull = np.abs(score @ x)
+    for penalty in penalties:
+        # Solve on the columns that pull hard enough, and again while others turn out to.
+        tried, entering = np.zeros(len(lasso), bool), (lasso != 0) | (pull > penalty)
+        while entering.any():
+            tried |= entering
+            some = np.asfortranarray(x[:, tried])
+            lasso[tried] = _lasso(some, score, penalty, lasso[tried])
+            pull = np.abs((score - some @ lasso[tried]) @ x)
+            entering = (pull > penalty) & ~tried
+        relaxed, chosen = lasso.copy(), np.flatnonzero(lasso)
+        if 0 < len(chosen) < rows.n / 3:
+            some = x[:, chosen]
+            gram = some.T @ some + 1e-10 * np.eye(len(chosen))
+            relaxed[chosen] = np.linalg.solve(gram, score @ some)
+        yield relaxed
+
+
+def _lasso(x: Array, score: Array, penalty: float, start: Array) -> Array:
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import lasso_path
+    from sklearn.linear_model import enet_path
 
-    n = len(x)
+    solver = {"precompute": False, "check_input": False, "tol": 1e-5, "max_iter": 2000}
     with warnings.catch_warnings():
         # Only the selection is used, and it settles long before the coefficients do.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        path = lasso_path(
-            np.asfortranarray(x), score, alphas=penalties / n, tol=1e-5, max_iter=2000
-        )[1]
-    for column in path.T:
-        chosen = np.flatnonzero(column)
-        if 0 < len(chosen) < n / 3:
-            selected = x[:, chosen]
-            column[chosen] = np.linalg.solve(
-                selected.T @ selected + 1e-10 * np.eye(len(chosen)), selected.T @ score
-            )
-    return np.asarray(path)
+        alphas = [penalty / len(x)]
+        return enet_path(x, score, l1_ratio=1, alphas=alphas, coef_init=start, **solver)[1][:, 0]

@@ -15,7 +15,8 @@ from .._methods.components import ComponentFit
 from .._report import plots
 from .._report.summary import Grid, number
 from .frames import by_dimension, direction_names
-from .results import Results, test_cells
+from .results import Results
+from .term_grid import term_grid, test_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,11 +24,8 @@ if TYPE_CHECKING:
 
 def _labelled(design: Design, values: Array) -> Any:
     """A Series for one response, else a frame with a column for each."""
-    index = [
-        "Intercept",
-        *("`Intercept`" if name == "Intercept" else name for name in design.columns),
-    ]
-    frame = pd.DataFrame(values, index, design.responses, copy=True)
+    slopes = ("`Intercept`" if name == "Intercept" else name for name in design.columns)
+    frame = pd.DataFrame(values, ["Intercept", *slopes], design.responses, copy=True)
     return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
 
 
@@ -156,9 +154,8 @@ class ComponentResults(Results):
         """
         chosen = None
         if folds is not None or groups is not None:
-            chosen = resolve_folds(
-                self._fit, *self._fold_codes("loo" if folds is None else folds, groups)
-            )
+            codes = self._fold_codes("loo" if folds is None else folds, groups)
+            chosen = resolve_folds(self._fit, *codes)
         return Coefficients(self._training.design, self._fit.jackknife(self.dimension, chosen))
 
     @property
@@ -210,12 +207,10 @@ class ComponentResults(Results):
         check_choice("response", response := response or responses[0], responses)
         values, ends = pd.DataFrame(self.params)[response], self.conf_int(alpha)
         ends = ends if len(responses) == 1 else ends.loc[response]
-        figure, (axes,) = plots.panels(
-            ax, 1, plots.coefficient_height(len(values) if len(values) < 30 else 0)
-        )
-        plots.coefficients(
-            axes, values.iloc[1:], ends.iloc[1:], "coefficient", f"{100 * (1 - alpha):g}% interval"
-        )
+        height = plots.coefficient_height(len(values) if len(values) < 30 else 0)
+        figure, (axes,) = plots.panels(ax, 1, height)
+        band = f"{100 * (1 - alpha):g}% interval"
+        plots.coefficients(axes, values.iloc[1:], ends.iloc[1:], "coefficient", band)
         return figure
 
     def plot_scores(
@@ -231,13 +226,10 @@ class ComponentResults(Results):
         return self.plot_indices(first, second, color=color, ax=ax)
 
     def _dimension_grid(self, notes: list[str]) -> Grid:
-        shown = self._fit.attainable(
-            max(4, self.dimension + 2) if self._given is None else self.dimension
-        )
-        shares = 100 * self._explained(shown).cumsum()
-        return self._validation_grid(
-            {f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")}
-        )
+        shown = max(4, self.dimension + 2) if self._given is None else self.dimension
+        shares = 100 * self._explained(self._fit.attainable(shown)).cumsum()
+        columns = {f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")}
+        return self._validation_grid(columns)
 
     def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
         fit, responses = self._fit, self._training.design.responses
@@ -253,12 +245,11 @@ class ComponentResults(Results):
         tests = self._summary_tests(notes) if self.dimension else []
         size = np.abs(estimate[1:]).sum(axis=1) * fit.spread
         title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
-        grid = self._term_grid(title, header, cells, size, tests, most, notes)
-        first = [
-            "Intercept",
-            *intercept,
-            *test_cells(jackknife.wald_test(np.array([0])))[: 3 * bool(tests)],
-        ]
+        grid = term_grid(
+            self._training.design, Grid(title, header, cells), size, tests, most, notes
+        )
+        tested = test_cells(jackknife.wald_test(np.array([0]))) if tests else []
+        first = ["Intercept", *intercept, *tested]
         return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
 
     def _notes(self) -> Iterator[str]:

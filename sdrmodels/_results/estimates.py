@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError
-from .._core.subspace import unit_columns
 from .._design.table import is_dask
 from .._design.training import Training
-from .._inference.dimension import checked_dimension
+from .._inference.dimension import Choice, checked_dimension, default_choice
 from .._inference.prediction import Model, Reduction, Uncertainty
 from .._methods.base import Fit
 from .._methods.sliced import SlicedFit
 from .frames import as_columns, as_response, direction_names, for_rows
-from .outputs import DimensionSelection, Prediction
+from .outputs import Prediction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,14 +27,11 @@ class Estimates:
     _smoother: Any = None
     _path: pd.DataFrame | None = None
 
-    def _select_by_default(self) -> DimensionSelection:
-        raise NotImplementedError
-
     @cached_property
-    def _selection(self) -> DimensionSelection:
-        selection = self._select_by_default()
-        self._fit.report(selection.dimension)
-        return selection
+    def _choice(self) -> Choice:
+        choice = default_choice(self._fit, self._smoother)
+        self._fit.report(choice.dimension)
+        return choice
 
     @cached_property
     def _model(self) -> Model:
@@ -47,10 +43,8 @@ class Estimates:
 
     def __repr__(self) -> str:
         shown = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
-        return (
-            f"<{self._fit.method.about.name} results: {shown!r}, {self.nobs:,} rows; see "
-            ".summary()>"
-        )
+        name = self._fit.method.about.name
+        return f"<{name} results: {shown!r}, {self.nobs:,} rows; see .summary()>"
 
     @property
     def formula(self) -> str:
@@ -70,18 +64,14 @@ class Estimates:
     @property
     def dimension(self) -> int:
         """The number of directions: as given, or else chosen on first use."""
-        return self._selection.dimension if self._given is None else self._given
+        return self._choice.dimension if self._given is None else self._given
 
     @property
     def eigenvalues(self) -> pd.Series:
         """All the eigenvalues, largest in size first, indexed from 1."""
         values = self._fit.eigenvalues
-        return pd.Series(
-            values,
-            pd.RangeIndex(1, len(values) + 1, name="direction"),
-            name="eigenvalue",
-            copy=True,
-        )
+        index = pd.RangeIndex(1, len(values) + 1, name="direction")
+        return pd.Series(values, index, name="eigenvalue", copy=True)
 
     @property
     def slice_sizes(self) -> pd.Series | None:
@@ -114,9 +104,7 @@ class Estimates:
     @property
     def standardized_directions(self) -> pd.DataFrame:
         """The directions per standard deviation of each predictor, of unit length. Read these."""
-        return self._by_column(
-            unit_columns(self._fit.basis(self.dimension) * self._fit.spread[:, None])
-        )
+        return self._by_column(self._fit.standardized_directions(self.dimension))
 
     @property
     def params(self) -> Any:
@@ -131,9 +119,8 @@ class Estimates:
         >>> sdr.sir("y ~ x1 + x2 + x3", data).with_dimension(2).directions.shape
         (3, 2)
         """
-        return replace(
-            self, _given=None if dimension is None else checked_dimension(self._fit, dimension)
-        )
+        given = None if dimension is None else checked_dimension(self._fit, dimension)
+        return replace(self, _given=given)
 
     def with_smoother(self, estimator: Any = "spline") -> Self:
         """A new result that predicts from the indices with `estimator`.
@@ -151,12 +138,9 @@ class Estimates:
         >>> len(fit.predict(data))
         300
         """
-        usable = (
-            hasattr(estimator, "fit")
-            and hasattr(estimator, "predict")
-            and not isinstance(estimator, type)
-        )
-        if not usable and not (isinstance(estimator, str) and estimator == "spline"):
+        usable = hasattr(estimator, "fit") and hasattr(estimator, "predict")
+        spline = isinstance(estimator, str) and estimator == "spline"
+        if isinstance(estimator, type) or not (usable or spline):
             raise SDRError(
                 "The smoother must be 'spline' or an instance with fit and predict, not "
                 f"{estimator!r}."
@@ -200,7 +184,8 @@ class Estimates:
         >>> fit.predict({"x1": 1.0, "x2": 1.0, "x3": 0.0}).round().item()
         3.0
         """
-        model, finish = self._model, partial(as_response, self._training.design)
+        lazy = is_dask(self._training.frame if data is None else data)
+        model, finish = self._model, partial(as_response, self._training.design, lazy=lazy)
         return for_rows(self._training, data, groups, model, model.outputs, finish)
 
     def predict_proba(self, data: Any = None, *, groups: Any = None) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from .._core.chisq import Test
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.sample import Block, Layout, MemorySample
+from .._core.sample import Block, MemorySample
 from .._design.design import Design
 from .._design.table import Table, is_dask
 from .._design.training import Training
@@ -66,9 +66,7 @@ def _on_new_rows(
     matrix, cell, rows = design.read_new(table, groups, need_groups)
     values = np.full((len(table), width), np.nan)
     if matrix is not None:
-        sample = MemorySample(
-            Block(matrix, np.empty((len(rows), 0)), None, cell), Layout(*matrix.shape)
-        )
+        sample = MemorySample.of(Block(matrix, np.empty((len(rows), 0)), None, cell))
         values[rows if len(rows) < len(table) else slice(None)] = sample.collect(compute)
     return values, table.frame.index
 
@@ -77,11 +75,13 @@ def as_columns(names: Sequence[Any], values: Array, index: pd.Index) -> pd.DataF
     return pd.DataFrame(values, index=index, columns=list(names), copy=False)
 
 
-def as_response(design: Design, values: Array, index: pd.Index) -> Any:
+def as_response(design: Design, values: Array, index: pd.Index, lazy: bool = False) -> Any:
     """A Series for one response, of the likeliest classes if it has those; else a frame."""
     if design.classes is not None:
         codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
-        return pd.Series(design.classes, name=design.responses[0]).reindex(codes).set_axis(index)
+        classes = pd.Series(design.classes, name=design.responses[0])
+        # Every partition must have one dtype, whether or not it has an incomplete row.
+        return (classes.convert_dtypes() if lazy else classes).reindex(codes).set_axis(index)
     if len(design.responses) == 1:
         return pd.Series(values[:, 0], index=index, name=design.responses[0], copy=False)
     return as_columns(design.responses, values, index)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from .._inference import hypotheses, selection
 from .._inference.bootstrap import bootstrap
 from .._inference.crossval import Validation, cross_validate
 from .._inference.stepwise import eliminate
-from .._methods.base import Fit, Hypothesis
+from .._methods.base import Hypothesis
 from .estimates import Estimates
 from .findings import diagnose
 from .frames import by_dimension, test_frame
@@ -31,6 +31,14 @@ _OPTIONS = {
     "augment": ("n_resamples", "rng"),
     "cv": ("rule", "folds", "max_dimension", "groups", "repeats", "rng"),
 }
+
+
+def validated_by(rule: str = "one_se") -> str:
+    return "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
+
+
+def tested_at(alpha: float = 0.05) -> str:
+    return f"sequential tests, {100 * alpha:g}% level"
 
 
 class Inference(Estimates):
@@ -67,9 +75,8 @@ class Inference(Estimates):
         >>> (tests["pvalue"] < 0.05).tolist()
         [True, False, False]
         """
-        tests = hypotheses.dimension_tests(
-            self._fit, method, max_dimension, Resampling(n_resamples, rng)
-        )
+        resampling = Resampling(n_resamples, rng)
+        tests = hypotheses.dimension_tests(self._fit, method, max_dimension, resampling)
         return test_frame(tests, by_dimension(len(tests)))
 
     def _hypotheses(self, sets: Iterable[Sequence[int]]) -> list[Hypothesis]:
@@ -157,9 +164,8 @@ class Inference(Estimates):
             tests = self._term_tests[0]
         else:
             tests = self._test_terms(sets, dimension, method, Resampling(n_resamples, rng))[0]
-        return test_frame(
-            tests, pd.Index([" + ".join(labels[k] for k in terms) for terms in sets], name="term")
-        )
+        names = [" + ".join(labels[k] for k in terms) for terms in sets]
+        return test_frame(tests, pd.Index(names, name="term"))
 
     def _term_sets(self, drop: Terms | None, keep: Terms | None) -> list[list[int]]:
         design = self._training.design
@@ -183,16 +189,16 @@ class Inference(Estimates):
 
     def _validate(
         self,
-        fit: Fit,
         folds: Any = 10,
         max_dimension: int | None = None,
         groups: Any = None,
         repeats: int = 1,
         rng: Seed = None,
+        to_choose: bool = False,
     ) -> Validation:
         folds, clusters = self._fold_codes(folds, groups)
         return cross_validate(
-            fit, folds, max_dimension, clusters, repeats, rng, self._smoother, fit is not self._fit
+            self._fit, folds, max_dimension, clusters, repeats, rng, self._smoother, to_choose
         )
 
     def _validation_frame(self, found: Validation) -> pd.DataFrame:
@@ -231,7 +237,7 @@ class Inference(Estimates):
         ----------
         folds
             A count, "loo", or each row's fold (a column's name or an array). With a count, rows
-            are assigned by their values, so their order does not matter and copies stay together.
+            are assigned by their values, so their order does not matter.
         max_dimension
             By default 4 (3 for opg and mave, 20 for pcr and pls), and more while the choice is
             near the end.
@@ -252,9 +258,7 @@ class Inference(Estimates):
         >>> errors["rmse"].round(1).tolist()
         [1.5, 0.5]
         """
-        return self._validation_frame(
-            self._validate(self._fit, folds, max_dimension, groups, repeats, rng)
-        )
+        return self._validation_frame(self._validate(folds, max_dimension, groups, repeats, rng))
 
     def select_dimension(self, method: str | None = None, **options: Any) -> DimensionSelection:
         """Choose the dimension. Every method can answer 0. The result itself does not change.
@@ -288,40 +292,26 @@ class Inference(Estimates):
                 f"select_dimension({method!r}) takes {', '.join(_OPTIONS[method])}, not {name}."
             )
         if method == "cv":
-            rule = options.pop("rule", "one_se")
-            check_choice("rule", rule, ("one_se", "min"))
-            found = self._validate(self._fit.stand_in, **options)
-            how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
-            return DimensionSelection(
-                found.choose(rule, self._fit.stand_in is not self._fit),
-                self._validation_frame(found),
-                how,
-            )
+            check_choice("rule", rule := options.pop("rule", "one_se"), ("one_se", "min"))
+            found = self._validate(**options, to_choose=True)
+            table = self._validation_frame(found)
+            return DimensionSelection(found.choose(rule), table, validated_by(rule))
         resampling = Resampling(options.get("n_resamples"), options.get("rng"))
         if method == "test":
             alpha = check_positive("alpha", options.get("alpha", 0.05), 1)
-            tests = hypotheses.dimension_tests(
-                self._fit, options.get("test"), options.get("max_dimension"), resampling, alpha
-            )
-            table, how = (
-                test_frame(tests, by_dimension(len(tests))),
-                f"sequential tests, {100 * alpha:g}% level",
-            )
-            return DimensionSelection(hypotheses.first_accepted(tests, alpha), table, how)
-        kernel = selection.kernel_of(self._fit, method)
-        if method == "bic":
-            dimension, columns = selection.bic(kernel, options.get("penalty"), resampling)
-        else:
-            dimension, columns = (selection.ladle if method == "ladle" else selection.augment)(
-                kernel, resampling
-            )
-        how = {"bic": "BIC", "augment": "augmentation"}.get(method, method)
-        return DimensionSelection(
-            dimension, pd.DataFrame(columns, by_dimension(len(columns["criterion"]))), how
-        )
-
-    def _select_by_default(self) -> DimensionSelection:
-        return self.select_dimension()
+            kind, most = options.get("test"), options.get("max_dimension")
+            tests = hypotheses.dimension_tests(self._fit, kind, most, resampling, alpha)
+            dimension = hypotheses.first_accepted(tests, alpha)
+            table = test_frame(tests, by_dimension(len(tests)))
+            return DimensionSelection(dimension, table, tested_at(alpha))
+        how, select = {
+            "bic": ("BIC", partial(selection.bic, penalty=options.get("penalty"))),
+            "ladle": ("ladle", partial(selection.ladle)),
+            "augment": ("augmentation", partial(selection.augment)),
+        }[method]
+        dimension, columns = select(selection.kernel_of(self._fit, method), resampling)
+        table = pd.DataFrame(columns, by_dimension(len(columns["criterion"])))
+        return DimensionSelection(dimension, table, how)
 
     def _with_terms(self, kept: list[int]) -> Self:
         if len(kept) == len(self.terms):
@@ -330,12 +320,8 @@ class Inference(Estimates):
         sample = self._fit.sample.in_memory("step").columns(columns)
         fit = self._fit.method.fit(sample)
         given = None if self._given is None else fit.attainable(self._given)
-        return replace(
-            self,
-            _fit=fit,
-            _training=replace(self._training, design=design, sample=sample),
-            _given=given,
-        )
+        training = replace(self._training, design=design, sample=sample)
+        return replace(self, _fit=fit, _training=training, _given=given)
 
     def step(self, alpha: float = 0.05, *, keep: Terms = ()) -> Self:
         """Drop the term with the largest p-value, refit, and go on while it exceeds `alpha`.
@@ -367,15 +353,12 @@ class Inference(Estimates):
             return self._with_terms(kept)._test_terms([kept.index(k)] for k in candidates)[0]
 
         variables = [frozenset[object](term.product) for term in design.terms]
-        kept, dropped = eliminate(
-            variables, design.find(keep), test, check_positive("alpha", alpha, 1)
-        )
+        alpha = check_positive("alpha", alpha, 1)
+        kept, dropped = eliminate(variables, design.find(keep), test, alpha)
         index = pd.Index([design.terms[k].label for k, _ in dropped], name="dropped")
         path = test_frame([result for _, result in dropped], index)
-        return replace(
-            self._with_terms(kept),
-            _path=path if self._path is None else pd.concat([self._path, path]),
-        )
+        path = path if self._path is None else pd.concat([self._path, path])
+        return replace(self._with_terms(kept), _path=path)
 
     @property
     def path(self) -> pd.DataFrame | None:

@@ -8,14 +8,16 @@ from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
 from .._core.sample import MemorySample
-from .._core.subspace import unit_columns
 from .._design.columns import listed
 from .._inference import hypotheses
 from .._inference.diagnostics import Diagnosis
 from .._methods.base import FEW_ROWS
-from .._report.summary import Grid, Summary, number, pvalue_text
+from .._report.summary import Grid, Summary, number
 from .findings import UNEQUAL_SPREAD
+from .frames import direction_names
+from .inference import tested_at, validated_by
 from .plotting import Plotting
+from .term_grid import term_grid, test_cells
 
 _MOST_DIRECTIONS = 4
 
@@ -41,38 +43,26 @@ class Results(Plotting):
         >>> "Sliced Inverse Regression" in str(sdr.sir("y ~ x1 + x2 + x3", data).summary())
         True
         """
-        most = (
-            len(self._training.design.columns)
-            if max_rows is None
-            else check_count("max_rows", max_rows, 1)
-        )
+        most = len(self._training.design.columns)
+        if max_rows is not None:
+            most = check_count("max_rows", max_rows, 1)
         notes: list[str] = []
         grids = [self._dimension_grid(notes), *self._term_grids(most, notes)]
-        return Summary(
-            f"{self._fit.method.about.title} Results",
-            self._facts(),
-            grids,
-            [*self._notes(), *notes],
-        )
+        title = f"{self._fit.method.about.title} Results"
+        return Summary(title, self._facts(), grids, [*self._notes(), *notes])
 
     def _facts(self) -> list[tuple[str, str]]:
-        training, fit = self._training, self._fit
+        design, fit, how = self._training.design, self._fit, "given"
+        if self._given is None:
+            how = validated_by() if self._choice.validation else tested_at()
         facts = [
-            ("Dep. Variable:", listed(training.design.responses, 3)),
-            (
-                "Dimension:",
-                f"{self.dimension} ({self._selection.how if self._given is None else 'given'})",
-            ),
-            ("No. Observations:", f"{self.nobs} ({training.dropped} dropped)"),
+            ("Dep. Variable:", listed(design.responses, 3)),
+            ("Dimension:", f"{self.dimension} ({how})"),
+            ("No. Observations:", f"{self.nobs} ({self._training.dropped} dropped)"),
             *fit.details(),
         ]
-        if training.design.groups is not None:
-            facts.append(
-                (
-                    "Groups:",
-                    f"{len(training.design.groups)} ({training.design.group_column or 'given'})",
-                )
-            )
+        if design.groups is not None:
+            facts.append(("Groups:", f"{len(design.groups)} ({design.group_column or 'given'})"))
         if fit.sample.layout.weighted:
             facts.append(("Weights:", "sampling weights"))
         return facts
@@ -80,9 +70,7 @@ class Results(Plotting):
     def _dimension_grid(self, notes: list[str]) -> Grid:
         fit = self._fit
         if fit.selection == "cv":
-            return self._validation_grid(
-                {"Eigenvalue": [number(value) for value in fit.eigenvalues[:50]]}
-            )
+            return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
         try:
             tests = hypotheses.dimension_tests(fit)
         except SDRError as error:
@@ -99,8 +87,8 @@ class Results(Plotting):
         """`columns` start at dimension 1. Errors are shown only if they chose the dimension."""
         count = self.dimension + 1
         columns = {name: ["", *cells] for name, cells in columns.items()}
-        if self._given is None:
-            errors = self._selection.table
+        if self._given is None and self._choice.validation:
+            errors = self._validation_frame(self._choice.validation)
             count = min(len(errors), max(5, self.dimension + 3))
             names = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
             shown = names if "brier" in errors else {"rmse": "CV RMSE", "se": "se"}
@@ -112,31 +100,25 @@ class Results(Plotting):
         return Grid("", ["Dimension", *columns], rows[self._given is not None :])
 
     def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
-        fit, shown = self._fit, min(self.dimension, _MOST_DIRECTIONS)
-        directions = unit_columns(fit.basis(self.dimension) * fit.spread[:, None])[:, :shown]
+        shown = min(self.dimension, _MOST_DIRECTIONS)
+        directions = self._fit.standardized_directions(self.dimension)[:, :shown]
         if shown < self.dimension:
             notes.append(
                 f"The first {shown} directions are shown; standardized_directions has all."
             )
-        cells = [[f"{value:z.3f}" for value in row] for row in directions.tolist()]
         tests = self._summary_tests(notes)
-        parts = ["directions per standard deviation"] * bool(shown) + [
-            "tests that the term can be dropped"
-        ] * bool(tests)
-        header = [f"dir{k + 1}" for k in range(shown)]
-        title = ", and ".join(parts).capitalize()
-        return (
-            [
-                self._term_grid(
-                    title, header, cells, np.abs(directions).sum(axis=1), tests, most, notes
-                )
-            ]
-            if parts
-            else []
-        )
+        parts = ["directions per standard deviation"] if shown else []
+        parts += ["tests that the term can be dropped"] if tests else []
+        if not parts:
+            return []
+        cells = [[f"{value:z.3f}" for value in row] for row in directions.tolist()]
+        by_column = Grid(", and ".join(parts).capitalize(), direction_names(shown), cells)
+        size = np.abs(directions).sum(axis=1)
+        return [term_grid(self._training.design, by_column, size, tests, most, notes)]
 
     def _summary_tests(self, notes: list[str]) -> list[Test]:
-        if not self._fit.coordinate_kinds:
+        fit = self._fit
+        if not fit.coordinate_kinds:
             return []
         try:
             tests, kinds = self._term_tests
@@ -144,78 +126,16 @@ class Results(Plotting):
             notes.append(f"The terms are not tested. {error}")
             return []
         permuted = [
-            label for label, kind in zip(self.terms, kinds, strict=True) if kind == "permutation"
+            term for term, kind in zip(self.terms, kinds, strict=True) if kind == "permutation"
         ]
-        if self._fit.smallest_slice < FEW_ROWS and "permutation" in self._fit.coordinate_kinds:
-            reason = (
-                f"A slice or class has fewer than {FEW_ROWS} rows, which the robust tests "
-                "cannot see"
-            )
-            notes.append(
-                reason
-                + (
-                    ", so terms are tested by permutation."
-                    if permuted
-                    else "; in memory, permutation tests can."
-                )
-            )
+        few = f"fewer than {FEW_ROWS} rows"
+        if fit.smallest_slice < FEW_ROWS and "permutation" in fit.coordinate_kinds:
+            reason = f"A slice or class has {few}, which the robust tests cannot see"
+            outcome = ", so terms are tested by permutation."
+            notes.append(reason + (outcome if permuted else "; in memory, permutation tests can."))
         elif permuted:
-            notes.append(
-                f"Tested by permutation, for varying in fewer than {FEW_ROWS} rows: "
-                f"{listed(permuted)}."
-            )
+            notes.append(f"Tested by permutation, for varying in {few}: {listed(permuted)}.")
         return tests
-
-    def _term_grid(
-        self,
-        title: str,
-        header: list[str],
-        cells: list[list[str]],
-        size: Array,
-        tests: Sequence[Test],
-        most: int,
-        notes: list[str],
-    ) -> Grid:
-        """A row for each column; a term of several columns has its test on a row above them."""
-        design = self._training.design
-        spans = design.term_columns()
-        strength = [
-            (tests[k].pvalue if tests else 0, -size[span].max()) for k, span in enumerate(spans)
-        ]
-        listed_terms = sorted(sorted(range(len(spans)), key=strength.__getitem__)[:most])
-        spare, rows = most - len(listed_terms), []
-        for k in listed_terms:
-            tested, span = test_cells(tests[k]) if tests else [], spans[k]
-            if len(span) == 1:
-                rows.append(
-                    [
-                        design.columns[span[0]] if header else design.terms[k].label,
-                        *cells[span[0]],
-                        *tested,
-                    ]
-                )
-                continue
-            rows.append([design.terms[k].label, *[""] * len(header), *tested])
-            chosen = (
-                np.sort(span[np.argsort(-size[span], kind="stable")[: max(spare, 0) + 1]])
-                if header
-                else span[:0]
-            )
-            spare -= len(chosen) - 1
-            rows += [["  " + design.columns[j], *cells[j], *[""] * len(tested)] for j in chosen]
-            if header and len(chosen) < len(span):
-                rows.append(
-                    [
-                        f"  ({len(span) - len(chosen):,} more columns)",
-                        *[""] * (len(header) + len(tested)),
-                    ]
-                )
-        if len(listed_terms) < len(spans):
-            notes.append(
-                f"The {most} strongest of {len(spans):,} terms are shown; "
-                "summary(max_rows=None) has all."
-            )
-        return Grid(title, ["", *header, *["Statistic", "df", "P-value"] * bool(tests)], rows)
 
     def _notes(self) -> Iterator[str]:
         fit, about = self._fit, self._fit.method.about
@@ -227,7 +147,7 @@ class Results(Plotting):
                 f"{about.blind_to}."
             )
         yield from fit.notes(self.dimension)
-        if self._given is None and fit.stand_in is not fit:
+        if self._given is None and fit.stand_in:
             yield "The cross-validated errors are of scores of the response's rank, not its units."
         if fit.aliased.any():
             yield left_out(fit.aliased, self._training.design.columns)
@@ -240,14 +160,6 @@ class Results(Plotting):
                 f"Backward elimination dropped {dropped}. The p-values follow that selection, "
                 "so they are too small."
             )
-
-
-def test_cells(test: Test) -> list[str]:
-    return (
-        [number(test.statistic, 2), f"{test.df:.0f}", pvalue_text(test.pvalue)]
-        if test.df
-        else ["", "", ""]
-    )
 
 
 def left_out(aliased: Array, columns: Sequence[str]) -> str:

@@ -12,8 +12,7 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.metrics import accuracy_score
-from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,8 +20,8 @@ from .._core.errors import SDRError, check_count, warn
 from .._core.matrix import Array, Matrix
 from .._core.moments import is_constant
 from .._core.predictors import Linear, Predictor, fit_predictor
-from .._core.sample import Block, Layout, MemorySample
-from .._inference.dimension import checked_dimension, default_dimension
+from .._core.sample import Block, MemorySample
+from .._inference.dimension import checked_dimension, default_choice
 from .._inference.prediction import Reduction
 from .._methods.base import Method
 from .._methods.pcr import PCR
@@ -79,10 +78,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         if sample.n <= sample.p and not method.takes_wide:
             before = self._principal_components(sample, method)
         fit = method.fit(sample if before is None else before.apply(sample))
-        self.dimension_ = default_dimension(fit) if self.n_components is None else self.n_components
-        self.n_components_ = self._n_features_out = checked_dimension(
-            fit, max(self.dimension_, 1), "n_components"
-        )
+        self.dimension_ = self.n_components or default_choice(fit).dimension
+        self.n_components_ = checked_dimension(fit, max(self.dimension_, 1), "n_components")
+        self._n_features_out = self.n_components_
         reduction = Reduction.of(fit, self.n_components_)
         if before is not None:
             reduction = Reduction(before.center, before.projection @ reduction.projection)
@@ -102,14 +100,16 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         components = PCR(scale=True).fit(sample)
         count = components.attainable(max(sample.n // 6, self.n_components or 1))
         warn(
-            f"{method.about.name} needs more distinct rows than features, so it is fitted to "
-            f"the first {count} "
-            "principal components. SIR(ridge='cv'), SparseSIR and PLS use all the features."
+            f"{method.about.name} needs more distinct rows than features, so it is fitted to the "
+            f"first {count} principal components. SIR(ridge='cv'), SparseSIR and PLS use all the "
+            "features."
         )
         return Reduction.of(components, count)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
         categorical = False
+        if isinstance(y, pd.Index | pd.api.extensions.ExtensionArray):
+            y = pd.Series(y)
         if isinstance(y, pd.DataFrame | pd.Series):
             dtypes = pd.DataFrame(y).dtypes
             categorical = any(
@@ -139,29 +139,19 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
                 )
         rows = Block(Matrix([x]), np.array(y, dtype=float).reshape(len(x), -1))
         if sample_weight is not None:
-            rows.weights = check_array(
-                sample_weight, ensure_2d=False, dtype=float, ensure_non_negative=True
-            )
-            check_consistent_length(x, rows.weights)
-            if rows.weights.ndim > 1 or not rows.weights.any():
-                raise SDRError(
-                    "sample_weight must be one number for each row, with some weight not zero."
-                )
-            rows = rows if rows.weights.all() else rows.take(np.flatnonzero(rows.weights))
+            rows = _weighted(rows, sample_weight)
         if is_constant(rows.y.max(axis=0), np.ptp(rows.y, axis=0) / 2).all():
             raise SDRError("y is constant (or has one class), so there is nothing to explain.")
         return MemorySample.of(_without_copies(rows), classes)
 
     def _apply(self, X: Any, link: bool) -> Array:
-        check_is_fitted(self)
+        check_is_fitted(self, "components_")
         x = validate_data(self, X, dtype=(np.float64, np.float32), reset=False)
-        rows, reduction = (
-            MemorySample(Block(Matrix([x]), x[:, :0]), Layout(*x.shape)),
-            Reduction(self.mean_, self.components_.T),
-        )
-        return rows.collect(
-            (lambda block: self._link.predictor(reduction(block))) if link else reduction
-        )
+        rows = MemorySample.of(Block(Matrix([x]), x[:, :0]))
+        reduction = Reduction(self.mean_, self.components_.T)
+        if not link:
+            return rows.collect(reduction)
+        return rows.collect(lambda block: self._link.predictor(reduction(block)))
 
     def transform(self, X: Any) -> Array:
         """The indices."""
@@ -182,13 +172,23 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, or for classes the accuracy."""
         if hasattr(self, "classes_"):
-            return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+            return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
         return float(super().score(X, y, sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._any_responses
         return tags
+
+
+def _weighted(rows: Block, sample_weight: Any) -> Block:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(len(rows), weights)
+    rows.weights = check_array(weights, ensure_2d=False, ensure_non_negative=True)
+    if weights.shape != (len(rows),) or not weights.any():
+        raise SDRError("sample_weight must be one number for each row, with some weight not zero.")
+    return rows if weights.all() else rows.take(np.flatnonzero(weights))
 
 
 def _without_copies(rows: Block) -> Block:
