@@ -213,7 +213,7 @@ class TestLocal:
             fit.test_dimension()
 
     def test_failure_to_converge_is_reported(self, monkeypatch):
-        monkeypatch.setattr("sdrmodels._methods.mave._MAX_STEPS", 1)
+        monkeypatch.setattr("sdrmodels._methods.local_fit._MAX_STEPS", 1)
         with pytest.warns(sdr.SDRWarning, match="did not converge"):
             assert "did not converge" in str(sdr.mave("y ~ .", DATA, dimension=2).summary())
 

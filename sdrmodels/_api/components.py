@@ -38,10 +38,9 @@ def pls(
     >>> sdr.pls("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
     [1.0, 1.0, 1.0, 0.0]
     """
+    method = PLS(scale, by_fold=dimension is None)
     options = RowOptions(weights, subset, None, missing)
-    return fit_formula(
-        ComponentResults, PLS(scale, dimension is None), formula, data, dimension, options
-    )
+    return fit_formula(ComponentResults, method, formula, data, dimension, options)
 
 
 @documented
@@ -72,7 +71,6 @@ def pcr(
     >>> sdr.pcr("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
     [1.0, 1.0, 1.0, 0.0]
     """
+    method = PCR(scale, by_fold=dimension is None)
     options = RowOptions(weights, subset, None, missing)
-    return fit_formula(
-        ComponentResults, PCR(scale, dimension is None), formula, data, dimension, options
-    )
+    return fit_formula(ComponentResults, method, formula, data, dimension, options)

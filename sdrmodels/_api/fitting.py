@@ -74,8 +74,8 @@ def fit_formula(
     if is_dask(data) and not method.distributed:
         raise SDRError(
             f"{method.about.name} needs the rows in memory. With a Dask DataFrame use sir, "
-            "save, directional, "
-            "ire, phd, iht, covk, phdk, pcr or pls, or fit to data.sample(frac=0.1).compute()."
+            "save, directional, ire, phd, iht, covk, phdk, pcr or pls, or fit to "
+            "data.sample(frac=0.1).compute()."
         )
     return fit_training(kind, method, read(formula, data, options), dimension)
 

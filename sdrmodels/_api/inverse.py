@@ -52,10 +52,9 @@ def sir(
     >>> fit.directions["dir1"].abs().round(1).tolist()
     [0.7, 0.7, 0.0]
     """
+    method = sir_method(slices, pooled, ridge)
     options = RowOptions(weights, subset, groups, missing)
-    return fit_formula(
-        Results, sir_method(slices, pooled, ridge), formula, data, dimension, options
-    )
+    return fit_formula(Results, method, formula, data, dimension, options)
 
 
 @documented
@@ -214,7 +213,6 @@ def sparse_sir(
     >>> sdr.sparse_sir("y ~ x1 + x2 + x3", data).directions["dir1"].round(1).tolist()
     [0.7, 0.7, 0.0]
     """
+    method = SparseSIR(slices, penalty=penalty)
     options = RowOptions(weights, subset, None, missing)
-    return fit_formula(
-        Results, SparseSIR(slices, False, penalty), formula, data, dimension, options
-    )
+    return fit_formula(Results, method, formula, data, dimension, options)

@@ -21,21 +21,14 @@ def _bases(first: Any, second: Any) -> tuple[Array, Array]:
     """Both as arrays with the same rows; for two results, in the metric of the first one's data."""
     given = [one.directions if isinstance(one, Results) else one for one in (first, second)]
     if all(isinstance(one, pd.DataFrame | pd.Series) for one in given):
-        if (
-            not given[1].index.isin(given[0].index).all()
-            and not given[0].index.isin(given[1].index).all()
-        ):
+        larger = max(given, key=len).index
+        if not all(one.index.isin(larger).all() for one in given):
             raise SDRError(
                 "The two bases are of different predictors; one's must be among the other's."
             )
-        larger = max(given, key=len).index
         given = [one.reindex(larger, fill_value=0) for one in given]
     a, b = (np.asarray(one, dtype=float) for one in given)
-    if (
-        {a.ndim, b.ndim} - {1, 2}
-        or len(a) != len(b)
-        or not (np.isfinite(a).all() and np.isfinite(b).all())
-    ):
+    if not all(one.ndim in (1, 2) and np.isfinite(one).all() for one in (a, b)) or len(a) != len(b):
         raise SDRError(
             "Each basis must be finite, with a row for each predictor; the shapes are "
             f"{a.shape} and {b.shape}."
@@ -104,9 +97,8 @@ def compare(*fits: Any, **named: Results) -> pd.DataFrame:
     if len(fits) == 1 and isinstance(fits[0], Mapping):
         return compare(**{str(name): fit for name, fit in fits[0].items()}, **named)
     results = list(fits[0] if len(fits) == 1 and isinstance(fits[0], list | tuple) else fits)
-    if not (results or named) or not all(
-        isinstance(one, Results) for one in (*results, *named.values())
-    ):
+    given = [*results, *named.values()]
+    if not given or not all(isinstance(one, Results) for one in given):
         raise SDRError("compare takes the results of fits, such as compare(sir(...), save(...)).")
     names = [one._fit.method.about.name for one in results]
     names = [
@@ -125,9 +117,8 @@ def compare(*fits: Any, **named: Results) -> pd.DataFrame:
         similarity.loc[a, b] = similarity.loc[b, a] = trace_correlation(every[a], every[b])
     directions = {name: one.standardized_directions for name, one in every.items()}
     for column in max(directions.values(), key=lambda frame: frame.shape[1]):
-        parts[str(column)] = pd.concat(
-            {name: one[column] for name, one in directions.items() if column in one}, axis=1
-        )
+        present = {name: one[column] for name, one in directions.items() if column in one}
+        parts[str(column)] = pd.concat(present, axis=1)
     return pd.concat(parts).astype(float)
 
 
@@ -161,7 +152,6 @@ def elliptical_weights(
     training = read(formula, data, RowOptions(subset=subset))
     sample = training.sample.in_memory("elliptical_weights")
     weights = np.full(len(training.frame), np.nan)
-    weights[slice(None) if training.rows is None else training.rows] = (
-        ellipticity.elliptical_weights(sample, Resampling(n_resamples, rng))
-    )
+    used = slice(None) if training.rows is None else training.rows
+    weights[used] = ellipticity.elliptical_weights(sample, Resampling(n_resamples, rng))
     return pd.Series(weights, training.frame.index, name="weight")

@@ -1,5 +1,6 @@
 """Tests, and the tails of their null laws."""
 
+import operator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -36,9 +37,7 @@ class QuadraticForm:
 
     def __add__(self, other: "QuadraticForm") -> "QuadraticForm":
         """The sum of two independent statistics."""
-        return QuadraticForm(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return QuadraticForm(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def plus_correlated(self, other: "QuadraticForm", overlap: float) -> "QuadraticForm":
         """The sum, where `overlap` is the squared size of the two blocks' covariance."""
@@ -46,9 +45,8 @@ class QuadraticForm:
         return replace(total, s2=total.s2 + 2 * overlap, s3=total.s3 + 3 * overlap * typical)
 
     def __mul__(self, c: float) -> "QuadraticForm":
-        return QuadraticForm(
-            self.statistic * c, self.df, self.s1 * c, self.s2 * c**2, self.s3 * c**3
-        )
+        cumulants = self.s1 * c, self.s2 * c**2, self.s3 * c**3
+        return QuadraticForm(self.statistic * c, self.df, *cumulants)
 
     def on_chi2_scale(self) -> "QuadraticForm":
         """The same test, with a null mean of `df`."""

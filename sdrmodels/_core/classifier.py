@@ -44,9 +44,8 @@ class Classifier:
     coefficients: Array
 
     def __call__(self, indices: Array) -> Array:
-        return _softmax(
-            _features((indices - self.center) / self.spread, self.squared) @ self.coefficients
-        )
+        features = _features((indices - self.center) / self.spread, self.squared)
+        return _softmax(features @ self.coefficients)
 
 
 def fit_classifier(sample: Sample) -> Classifier:
@@ -91,9 +90,8 @@ def _logistic(rows: Sample, squared: int, size: int) -> tuple[Array, float]:
             continue
         coefficients, least = trial, objective
         hessian = -shared.reshape(classes, size, classes, size)
-        hessian[np.arange(classes), :, np.arange(classes)] += own.reshape(
-            classes, size, size
-        ) + np.diag(prior)
+        diagonal = own.reshape(classes, size, size) + np.diag(prior)
+        hessian[np.arange(classes), :, np.arange(classes)] += diagonal
         gradient = (gradient - prior[:, None] * trial).T.ravel()
         solved = np.linalg.solve(hessian.reshape(len(gradient), -1), gradient)
         step = solved.reshape(classes, size).T

@@ -13,7 +13,15 @@ import numpy as np
 from .chisq import QuadraticForm
 from .covariance_tests import Part, unshrink
 from .matrix import Array
-from .moments import mean_product, project, row_products, row_squares, squared_norms, with_constant
+from .moments import (
+    mean_product,
+    project,
+    row_products,
+    row_squares,
+    squared_norms,
+    weighted_squares,
+    with_constant,
+)
 from .robust import Cumulants, OuterSums, batched_cumulants, quadratic_form
 from .sample import Block
 from .subspace import off
@@ -77,9 +85,8 @@ def given_dimension(
 
     loadings, variance = np.split(mean_product(part.rows, factors), [d], axis=1)
     mix, strength, _ = np.linalg.svd(loadings, full_matrices=False)
-    if len(mix) > d and part.rows.n * strength[-1] ** 2 < _CLEAR * _noise_edge(
-        variance, mix, len(active)
-    ):
+    weakest = part.rows.n * strength[-1] ** 2
+    if len(mix) > d and weakest < _CLEAR * _noise_edge(variance, mix, len(active)):
         return list(probes)
     # The mix is estimated from the same rows, so it leans toward the noise that it then tests.
     noise = max(variance.trace() - np.vdot(mix, variance @ mix), 0) / part.rows.n
@@ -133,9 +140,8 @@ class Adjusted:
             # u is itself a fitted residual, which takes from its products with other predictors.
             u = project(z, self.probe.tested)
             taken = row_products(project(z, self.bends), u).T.reshape(targets.shape[1], -1, len(z))
-            g.T.reshape(targets.shape[1], -1, len(z))[
-                :, u.shape[1] : u.shape[1] + taken.shape[1]
-            ] -= taken
+            by_target = g.T.reshape(targets.shape[1], -1, len(z), copy=False)
+            by_target[:, u.shape[1] : u.shape[1] + taken.shape[1]] -= taken
         return g
 
 
@@ -155,11 +161,7 @@ def adjust(part: Part, probes: Sequence[Probe]) -> list[Adjusted]:
         z, errors, radius = unexplained(targets, cross, block)
         given = block.weigh(with_constant(z, targets(block)))
         every = (probe.further_features(z, project(z, probe.tested), radius) for probe in probes)
-        hessians = (
-            None
-            if probes[0].along is None
-            else np.array([(z.T * e) @ z for e in block.weigh(errors).T])
-        )
+        hessians = None if probes[0].along is None else weighted_squares(z, block.weigh(errors))
         return [(given.T @ f, (f[:, -1] * block.w) @ f) for f in every], hessians
 
     adjusted, n = [], part.rows.n

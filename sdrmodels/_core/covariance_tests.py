@@ -10,16 +10,9 @@ from .chisq import QuadraticForm
 from .groups import OwnKernel, common_basis
 from .matrix import Array
 from .moments import mean_product, project, regress, row_products, squared_norms
-from .robust import (
-    Cumulants,
-    Indicators,
-    SliceScores,
-    check_width,
-    dense_cumulants,
-    quadratic_form,
-    sliced_cumulants,
-)
+from .robust import Cumulants, check_width, dense_cumulants, quadratic_form
 from .sample import Block, Sample
+from .sliced_cumulants import Indicators, SliceScores, sliced_cumulants
 from .subspace import complement
 
 

@@ -1,5 +1,6 @@
 """Weighted low-rank approximation: min over B, C of vec(K - BC)' W vec(K - BC)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,7 +57,7 @@ class Discrepancy:
 
     def minimize(self, basis: Array) -> tuple[Array, float]:
         """Alternating least squares from `basis`, then Newton's steps once it is close."""
-        p, d = basis.shape
+        d = basis.shape[1]
         if d == 0:
             return basis, self._value(0 * self.target)
         if d >= min(self.target.shape):
@@ -64,15 +65,8 @@ class Discrepancy:
         coordinates, normal = self._coordinates(basis)
         value, gain = self._value(basis @ coordinates), np.inf
         for _ in range(_MAX_STEPS):
-            curvature = self._basis_normal(coordinates)
-            newton = (
-                self._newton(basis, coordinates, normal, curvature) if gain < 1e-3 * value else None
-            )
-            for candidate in (newton, None) if newton is not None else (None,):
-                if candidate is None:
-                    pull = (coordinates @ self._pulled.T).ravel()
-                    ridge = 1e-15 * curvature.trace() * np.eye(len(pull)) + 1e-300
-                    candidate = np.linalg.solve(curvature + ridge, pull).reshape(d, p).T
+            close = gain < 1e-3 * value
+            for candidate in self._steps(basis, coordinates, normal, close):
                 new_basis = np.linalg.qr(candidate)[0]
                 new_coordinates, new_normal = self._coordinates(new_basis)
                 new_value = self._value(new_basis @ new_coordinates)
@@ -86,6 +80,17 @@ class Discrepancy:
         warn(f"ire did not converge at dimension {d}; its last direction is poorly determined.")
         return basis, value
 
+    def _steps(
+        self, basis: Array, coordinates: Array, normal: Array, close: bool
+    ) -> Iterator[Array]:
+        """Next bases to try: Newton's if it is close, then the best for these coordinates."""
+        curvature = self._basis_normal(coordinates)
+        if close and (newton := self._newton(basis, coordinates, normal, curvature)) is not None:
+            yield newton
+        pull = (coordinates @ self._pulled.T).ravel()
+        ridge = 1e-15 * curvature.trace() * np.eye(len(pull)) + 1e-300
+        yield np.linalg.solve(curvature + ridge, pull).reshape(basis.T.shape).T
+
     def _newton(
         self, basis: Array, coordinates: Array, normal: Array, curvature: Array
     ) -> Array | None:
@@ -93,9 +98,8 @@ class Discrepancy:
         (p, d), c = basis.shape, self.target.shape[1]
         pull = self._weigh(self.target - basis @ coordinates)
         mixed = coordinates @ self._left(basis).reshape(c * d, c, p)
-        mixed = (mixed - np.einsum("kl,is->skli", np.eye(d), pull).reshape(c * d, d, p)).reshape(
-            c * d, -1
-        )
+        mixed -= np.einsum("kl,is->skli", np.eye(d), pull).reshape(mixed.shape)
+        mixed = mixed.reshape(c * d, -1)
         free = np.kron(np.eye(d), complement(basis))
         hessian = free.T @ (curvature - mixed.T @ np.linalg.solve(normal, mixed)) @ free
         try:

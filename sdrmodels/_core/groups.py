@@ -53,9 +53,8 @@ def common_basis(groups: Sequence[OwnKernel], dimension: int) -> Array:
             pull += root @ kernel @ coordinates.T
         # The small pull toward the present basis holds a direction that no kernel has.
         hold = 1e-12 * normal.trace() + 1e-300
-        solved = np.linalg.solve(
-            normal + hold * np.eye(basis.size), (pull + hold * basis).T.ravel()
-        )
+        normal += hold * np.eye(basis.size)
+        solved = np.linalg.solve(normal, (pull + hold * basis).T.ravel())
         before, basis = basis, np.linalg.qr(solved.reshape(dimension, -1).T)[0]
         if np.linalg.norm(off(before, basis)) < 1e-5:
             break

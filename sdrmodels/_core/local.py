@@ -37,13 +37,8 @@ class Windows:
 
     def _features(self, rows: slice) -> Array:
         z, t = self.z[rows], self.t[rows]
-        parts = (
-            z,
-            t,
-            squared_norms(t)[:, None],
-            row_products(z, t),
-            z[:, self._upper[0]] * z[:, self._upper[1]],
-        )
+        pairs = z[:, self._upper[0]] * z[:, self._upper[1]]
+        parts = z, t, squared_norms(t)[:, None], row_products(z, t), pairs
         return np.ascontiguousarray(with_constant(*parts) * self.weights[rows, None])
 
     @cached_property
@@ -64,9 +59,8 @@ class Windows:
             kernel = centres @ others[rows].T
             # The floor avoids subnormal numbers, which are a hundred times slower.
             np.exp(np.maximum(kernel, -200, out=kernel), out=kernel)
-            sums = sums + kernel @ (
-                self._features(rows) if self._kept is None else self._kept[rows]
-            )
+            features = self._features(rows) if self._kept is None else self._kept[rows]
+            sums = sums + kernel @ features
         mass, z, t, tt, zt, pairs = np.split(sums, np.cumsum([1, p, q, 1, p * q]), axis=1)
         place = np.empty((p, p), np.intp)
         place[self._upper] = place.T[self._upper] = np.arange(pairs.shape[1])

@@ -73,8 +73,8 @@ def mean_and_spread(sample: Sample, read: Callable[[Block], Array]) -> tuple[Arr
     shift = read(sample.head()).mean(axis=0)
 
     def summarize(block: Block) -> Array:
-        values = read(block) - shift
-        return np.array([block.w @ values, block.w @ values**2])
+        values, weights = read(block) - shift, block.w
+        return np.array([weights @ values, weights @ np.square(values, out=values)])
 
     first, second = sample.reduce(summarize) / sample.n
     return shift + first, np.sqrt(np.maximum(second - first**2, 0))
@@ -122,6 +122,11 @@ def row_squares(z: Array) -> Array:
         np.multiply(columns[j + 1 :], columns[j] * np.sqrt(2), out=out[start : start + p - 1 - j])
         start += p - 1 - j
     return out.T
+
+
+def weighted_squares(z: Array, weights: Array) -> Array:
+    """For each column of weights, the weighted sum of zz'."""
+    return np.array([(z.T * column) @ z for column in weights.T])
 
 
 def squared_norms(rows: Array) -> Array:

@@ -8,7 +8,6 @@ from .chisq import Test
 from .coordinate_tests import Probe, adjust, unexplained
 from .covariance_tests import Part
 from .matrix import Array
-from .moments import squared_norms
 from .resampling import Resampling, permutation_pvalue, usual_count
 
 
@@ -38,14 +37,11 @@ def permuted_coordinate_tests(
     ]
     statistics = np.array([observed, *resampled])
     ranked = not parts[0].rows.layout.classes
-    return [
-        Test(
-            statistics[0, k, 0],
-            sum(one.df[k] for one in each),
-            _combined_pvalue(statistics[:, k, : 1 + (few and ranked)]),
-        )
-        for k, few in enumerate(rare)
-    ]
+    tests = []
+    for k, few in enumerate(rare):
+        pvalue = _combined_pvalue(statistics[:, k, : 2 if few and ranked else 1])
+        tests.append(Test(statistics[0, k, 0], sum(one.df[k] for one in each), pvalue))
+    return tests
 
 
 def _combined_pvalue(statistics: Array) -> float:
@@ -76,21 +72,16 @@ class _Statistics:
         self.errors *= np.sqrt(n / max(n - part.rows.p - part.means_fitted, 1))
         blocks = [one.probe.combine(one.block.reshape(1, -1)) for one in adjusted]
         self.df = [probe.df or found.size for probe, found in zip(probes, blocks, strict=True)]
-        self.observed = n * np.array(
-            [
-                (np.vdot(found, found), squared_norms(probe.tested.T @ slopes).sum())
-                for probe, found in zip(probes, blocks, strict=True)
-            ]
-        )
+        on_targets = [np.vdot(found, found) for found in blocks]
+        on_scores = [np.square(probe.tested.T @ slopes).sum() for probe in probes]
+        self.observed = n * np.column_stack([on_targets, on_scores])
 
     def permuted(self, order: Array) -> Array:
         products = np.split(self.errors.take(order, axis=0).T @ self.features, self.stops, axis=1)
         found = []
         for probe, own in zip(self.probes, products, strict=True):
-            targets, scores = (
-                probe.combine(own[: self.count].reshape(1, -1), inflate=True),
-                own[self.count :, : probe.tested.shape[1]],
-            )
+            targets = probe.combine(own[: self.count].reshape(1, -1), inflate=True)
+            scores = own[self.count :, : probe.tested.shape[1]]
             found.append((np.vdot(targets, targets), np.vdot(scores, scores)))
         return np.array(found)
 

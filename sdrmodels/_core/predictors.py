@@ -10,6 +10,7 @@ import numpy as np
 from .classifier import fit_classifier, indicators
 from .errors import SDRError
 from .matrix import Array
+from .moments import with_constant
 from .sample import Block, Sample
 from .spline import fit_spline
 
@@ -35,10 +36,8 @@ def fit_predictor(sample: Sample, estimator: Any = None) -> Predictor:
     """Fit to a sample whose x are the indices. `estimator` has `fit` and `predict`."""
     classes = sample.layout.classes
     if sample.p == 0:
-        sums, weight = sample.reduce(
-            lambda block: (block.w @ outcomes(classes, block), block.w.sum())
-        )
-        return Linear(sums / weight, np.empty((0, len(sums))))
+        sums = sample.reduce(lambda block: block.w @ with_constant(outcomes(classes, block)))
+        return Linear(sums[1:] / sums[0], np.empty((0, len(sums) - 1)))
     if estimator is not None:
         return UserModel.fit(sample, estimator)
     return fit_classifier(sample) if classes else fit_spline(sample)

@@ -34,7 +34,8 @@ class Frame:
 
     def read(self, block: Block) -> tuple[Array, Array]:
         x = block.matrix.read(self.center)
-        x /= self.scale
+        if (self.scale != 1).any():
+            x /= self.scale
         return self.rotate(x), block.y - self.y_center
 
     def rotate(self, vectors: Array) -> Array:

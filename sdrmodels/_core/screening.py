@@ -3,8 +3,8 @@
 import numpy as np
 
 from .matrix import Array
-from .moments import is_constant, squared_norms, with_constant
-from .subspace import off
+from .moments import is_constant, squared_norms
+from .subspace import orthonormal
 
 _ROUNDS = 5
 
@@ -22,14 +22,20 @@ def screen(x: Array, targets: Array, weights: Array, count: int) -> tuple[Array,
     x = (x - center) / np.where(constant, np.inf, spread)
     # Bounded, so that one outlier does not win a place.
     squares = np.tanh(x / 3) ** 2
-    kept = np.empty(0, int)
+    kept, rest = np.empty(0, int), [v * root for v in (targets, x, squares)]
+    basis = root
     for size in np.linspace(0, count, _ROUNDS + 1)[1:].astype(int):
-        basis = np.linalg.qr(with_constant(x[:, kept]) * root)[0]
-        rest, linear, curved = (off(basis, v * root) for v in (targets, x, squares))
-        linear /= np.sqrt(squared_norms(linear.T) + 1e-10)
-        curved -= linear * np.vecdot(linear.T, curved.T)
-        curved /= np.sqrt(squared_norms(curved.T) + 1e-10)
-        score = squared_norms(linear.T @ rest) + squared_norms(curved.T @ rest)
+        for values in rest:
+            values -= basis @ (basis.T @ values)
+        errors, linear, curved = rest
+        length = squared_norms(linear.T) + 1e-10
+        slope = np.einsum("ij,ij->j", linear, curved) / length
+        # The square counts for what it adds to the column itself.
+        spare = np.maximum(squared_norms(curved.T) - slope**2 * length, 0) + 1e-10
+        along = linear.T @ errors
+        beyond = curved.T @ errors - slope[:, None] * along
+        score = squared_norms(along) / length + squared_norms(beyond) / spare
         score[kept] = -1
-        kept = np.append(kept, np.argsort(-score, kind="stable")[: size - len(kept)])
+        added = np.argsort(-score, kind="stable")[: size - len(kept)]
+        kept, basis = np.append(kept, added), orthonormal(linear[:, added], 1e-7)
     return np.sort(kept), constant

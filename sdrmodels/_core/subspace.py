@@ -56,10 +56,8 @@ def unit_columns(vectors: Array) -> Array:
 
 def principal_angles(first: Array, second: Array) -> Array:
     """In radians, smallest first; one for each dimension of the smaller span."""
-    small, large = sorted(
-        (orthonormal(unit_columns(first)), orthonormal(unit_columns(second))),
-        key=lambda basis: basis.shape[1],
-    )
+    bases = (orthonormal(unit_columns(one)) for one in (first, second))
+    small, large = sorted(bases, key=lambda basis: basis.shape[1])
     if not small.size:
         return np.empty(0)
     along = large.T @ small

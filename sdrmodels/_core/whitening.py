@@ -35,18 +35,13 @@ class Whitening:
 
     def z(self, block: Block) -> Array:
         z = project(self.centered(block), self.matrix)
-        return (
-            z
-            if self.residue is None
-            else z - self.residue[block.cells if len(self.residue) > 1 else 0]
-        )
+        if self.residue is None:
+            return z
+        return z - self.residue[block.cells if len(self.residue) > 1 else 0]
 
     def turned(self, basis: Array) -> "Whitening":
-        return replace(
-            self,
-            matrix=self.matrix @ basis,
-            residue=None if self.residue is None else self.residue @ basis,
-        )
+        residue = None if self.residue is None else self.residue @ basis
+        return replace(self, matrix=self.matrix @ basis, residue=residue)
 
     def __call__(self, block: Block) -> Block:
         return block.with_x(self.z(block))
@@ -126,11 +121,8 @@ def whiten(
     matrix = _plain_whitener(covariance, sums.second.diagonal(0, 1, 2).sum(0), center)
     if matrix is not None:
         final, residue = matrix, (offsets[: len(centers)] - (centers - shift)) @ matrix
-        whitening = (
-            Whitening(centers, matrix)
-            if np.abs(residue).max() < 1e-12
-            else Whitening(centers, matrix, False, residue)
-        )
+        stable = bool(np.abs(residue).max() < 1e-12)
+        whitening = Whitening(centers, matrix, stable, None if stable else residue)
         spread, loadings = np.sqrt(covariance.diagonal()), covariance @ matrix
     else:
         spread, loadings, matrix = _careful_whitener(sample, centers, center)

@@ -88,12 +88,11 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     basis = fit.basis(dimension)
     basis = basis / np.linalg.norm(to_scores @ basis, axis=0)
     estimate = to_scores @ basis
-    refits = (
-        refit
+    found = [
+        (refit.basis(dimension), refit.spread[:, None])
         for refit in replicates(fit, resampling, 500)
         if refit.attainable(dimension) == dimension
-    )
-    found = [(refit.basis(dimension), refit.spread[:, None]) for refit in refits]
+    ]
     if len(found) < 2:
         raise SDRError(f"Almost no resample has {dimension} directions. Use a smaller dimension.")
     bases, spreads = map(np.array, zip(*found, strict=True))
@@ -102,12 +101,7 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     u, _, vt = np.linalg.svd(overlap := left.mT @ estimate)
     aligned = bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt
     cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
-    angles, departures = (
-        np.arccos(np.minimum(one, 1)) for one in (cosines, np.linalg.norm(overlap, axis=1))
-    )
-    return Replicates(
-        Draws(basis, aligned),
-        Draws(basis * fit.spread[:, None], aligned * spreads),
-        angles,
-        departures,
-    )
+    angles = np.arccos(np.minimum(cosines, 1))
+    departures = np.arccos(np.minimum(np.linalg.norm(overlap, axis=1), 1))
+    standardized = Draws(basis * fit.spread[:, None], aligned * spreads)
+    return Replicates(Draws(basis, aligned), standardized, angles, departures)

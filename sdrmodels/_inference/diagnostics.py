@@ -47,9 +47,8 @@ class Diagnosis:
         share = _MOST_ROWS / self._all.n
         if share >= 1:
             return self._all
-        return self._all.take(
-            np.concatenate([rows[: int(len(rows) * share) + 1] for rows in self.fit.strata])
-        )
+        some = [rows[: int(len(rows) * share) + 1] for rows in self.fit.strata]
+        return self._all.take(np.concatenate(some))
 
     @cached_property
     def _space(self) -> tuple[Array, Array, Array] | None:
@@ -72,11 +71,9 @@ class Diagnosis:
         z, loadings, _ = self._space
         own, y = loadings.T @ self.fit.basis(dimension), self._rows.rows.y[:, :1]
         trend = z.T @ (y - y.mean()) / (len(z) * max(y.std(), 1e-300))
-        choices = [
-            own,
-            *[own[:, :1]] * (dimension > 1),
-            *[trend] * bool(np.vdot(trend, trend) > 4 * len(trend) / len(z)),
-        ]
+        choices = [own, own[:, :1]] if dimension > 1 else [own]
+        if np.vdot(trend, trend) > 4 * len(trend) / len(z):
+            choices.append(trend)
         bases = (np.linalg.qr(one)[0] for one in choices if one.shape[1] < len(one))
         return [(z @ active[:, :_MOST_DIRECTIONS], z @ complement(active)) for active in bases]
 
@@ -103,16 +100,10 @@ class Diagnosis:
         for active, inactive in self._splits:
             bends = np.hstack([row_squares(_tamed(active)), _tamed(active) ** 3])
             bend_basis = np.linalg.qr(with_constant(active, bends))[0][:, 1 + active.shape[1] :]
-            explained = squared_norms(loadings @ (z.T @ bend_basis)) / np.maximum(
-                squared_norms(loadings), 1e-300
-            )
-            found.append(
-                Check(
-                    False,
-                    *self._association(inactive, bends, with_constant(active)),
-                    (int(np.argmax(explained)),),
-                )
-            )
+            explained = squared_norms(loadings @ (z.T @ bend_basis))
+            worst = int(np.argmax(explained / np.maximum(squared_norms(loadings), 1e-300)))
+            size, pvalue = self._association(inactive, bends, with_constant(active))
+            found.append(Check(False, size, pvalue, (worst,)))
         return _strongest(found, 0.05)
 
     def curved_pair(self) -> Check:
@@ -128,38 +119,29 @@ class Diagnosis:
         correlation = residuals.T @ _standardized(bends) / len(z)
         np.fill_diagonal(correlation, 0)
         target, source = np.unravel_index(np.argmax(np.abs(correlation)), correlation.shape)
-        size, pvalue = self._association(
-            residuals[:, [target]], bends[:, [source]], with_constant(x[:, [source]])
-        )
+        line = with_constant(x[:, [source]])
+        size, pvalue = self._association(residuals[:, [target]], bends[:, [source]], line)
         pvalue = min(1.0, pvalue * len(kept) * (len(kept) - 1))
-        return Check(
-            pvalue < ALPHA and size > 0.1, size, pvalue, (int(kept[target]), int(kept[source]))
-        )
+        pair = int(kept[target]), int(kept[source])
+        return Check(pvalue < ALPHA and size > 0.1, size, pvalue, pair)
 
     def constant_variance(self) -> Check:
         """Does the spread of the other directions change with the indices?"""
         found = []
         for active, inactive in self._splits if self.dimension else ():
             # Logarithms of spread keep their power under heavy tails.
-            features, given = (
-                np.hstack([_tamed(active), np.log1p(active**2)]),
-                np.ones((len(active), 1)),
-            )
+            features = np.hstack([_tamed(active), np.log1p(active**2)])
+            given = np.ones((len(active), 1))
             for spread in (squared_norms(inactive)[:, None] / inactive.shape[1], inactive**2):
-                found.append(
-                    Check(
-                        False, *self._association(_standardized(np.log1p(spread)), features, given)
-                    )
-                )
+                targets = _standardized(np.log1p(spread))
+                found.append(Check(False, *self._association(targets, features, given)))
         return _strongest(found, 0.02) if found else Check()
 
     def skew(self) -> Check:
         """Positive predictors whose logarithm is far less skewed."""
         x = self._rows.rows.x
         columns = np.flatnonzero((x.min(axis=0) > 0) & ~self.fit.aliased)
-        raw, logged = (
-            np.mean(_standardized(f(x[:, columns])) ** 3, axis=0) for f in (np.asarray, np.log)
-        )
+        raw, logged = _skewness(x[:, columns]), _skewness(np.log(x[:, columns]))
         found = columns[(raw > max(1, 4 * np.sqrt(6 / len(x)))) & (np.abs(logged) < raw / 2)]
         return Check(len(found) > 0, raw.max(initial=0), np.nan, tuple(found.tolist()))
 
@@ -171,9 +153,8 @@ class Diagnosis:
             return Check()
         whitening = whiten(self._all, first_response).whitening
         n, p = self._all.n, whitening.matrix.shape[1]
-        leverage = np.minimum(
-            self._all.collect(lambda block: squared_norms(whitening.z(block))) / n, 1
-        )
+        radii = self._all.collect(lambda block: squared_norms(whitening.z(block)))
+        leverage = np.minimum(radii / n, 1)
         worst = np.argsort(-leverage)[:100]
         pvalues = np.minimum(n * betaincc(p / 2, (n - p - 1) / 2, leverage[worst]), 1)
         found = worst[(pvalues < ALPHA) & (leverage[worst] > max(0.05, 3 * p / n))]
@@ -202,10 +183,8 @@ class Diagnosis:
                 [first_accepted(tests, alpha) for tests in (own, theirs)] for alpha in (1e-4, 0.1)
             )
             if shared := min(clear):
-                scores = fit.index_space()
-                agreement.append(
-                    trace_correlation(scores @ fit.basis(shared), scores @ other.basis(shared))
-                )
+                indices = (fit.index_space() @ one.basis(shared) for one in (fit, other))
+                agreement.append(trace_correlation(*indices))
             if max(clear) > min(possible) < other.testable or agreement[-1] < 0.8:
                 return Check(True, min(agreement), np.nan, (count, first_accepted(theirs, 0.05)))
         return Check(False, min(agreement))
@@ -230,6 +209,10 @@ def _other_slicings(fit: SlicedFit) -> Iterator[tuple[int, Fit]]:
 def _standardized(values: Array) -> Array:
     centered = values - values.mean(axis=0)
     return np.asarray(centered / np.maximum(centered.std(axis=0), 1e-300))
+
+
+def _skewness(values: Array) -> Array:
+    return np.mean(_standardized(values) ** 3, axis=0)
 
 
 def _tamed(values: Array) -> Array:

@@ -33,9 +33,8 @@ def elliptical_weights(sample: MemorySample, resampling: Resampling) -> Array:
     order = canonical_order(sample, lambda block: squared_norms(whitening.z(block)))
     _, first, which, copies = np.unique(sample.rows.x[order], True, True, True, axis=0)
     z = _robustly_whitened(whitening.z(sample.rows)[order])
-    draws = resampling.generator().standard_normal(
-        (resampling.size(min(50 * len(z), 10**6)), z.shape[1])
-    )
+    count = resampling.size(min(50 * len(z), 10**6))
+    draws = resampling.generator().standard_normal((count, z.shape[1]))
     # Half the target's variance keeps its draws inside the data, as Cook and Nachtsheim advise.
     nearest = KDTree(z[first]).query(draws * np.sqrt(0.5), workers=-1)[1]
     weights = np.empty(len(z))
@@ -50,9 +49,8 @@ def _robustly_whitened(z: Array) -> Array:
     inside = np.ones(len(z), bool)
     for _ in range(50):
         values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(z[inside].T)))
-        robust = (
-            (z - z[inside].mean(axis=0)) @ (vectors / np.sqrt(np.maximum(values, 1e-2))) @ vectors.T
-        )
+        whitener = vectors / np.sqrt(np.maximum(values, 1e-2)) @ vectors.T
+        robust = (z - z[inside].mean(axis=0)) @ whitener
         distance = squared_norms(robust)
         inside, before = distance <= np.quantile(distance, _KEPT) * (1 + 1e-9), inside
         if (inside == before).all():

@@ -1,6 +1,6 @@
-"""From predictors to predictions, and how far those can be trusted."""
+"""From predictors to predictions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,14 +8,9 @@ import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.moments import squared_norms
 from .._core.predictors import Predictor, fit_predictor
 from .._core.sample import Block, MemorySample, Sample
-from .._core.spline import fit_spline
 from .._methods.base import Fit
-
-_FOLDS = 10
-_SCALE_INDICES = 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Model:
         reduction, layout = Reduction.of(fit, dimension), fit.sample.layout
         own = fit.predictor(dimension) if smoother is None else None
         estimator = None if isinstance(smoother, str) else smoother
-        parts = [] if own else _by_group(reduction.apply(fit.sample))
+        parts = [] if own else by_group(reduction.apply(fit.sample))
         predictors = [own] if own else [fit_predictor(part, estimator) for part in parts]
         return cls(reduction, predictors, layout.classes or layout.responses)
 
@@ -63,7 +58,7 @@ class Model:
         return predictions
 
 
-def _by_group(sample: Sample) -> list[Sample]:
+def by_group(sample: Sample) -> list[Sample]:
     groups = len(sample.layout.groups)
     if groups == 1:
         return [sample]
@@ -84,106 +79,3 @@ def refit_without(fit: Fit, sample: MemorySample, held_out: Array) -> Fit:
         raise SDRError(
             f"The method cannot be refitted without one of the folds. {error}"
         ) from error
-
-
-@dataclass(frozen=True)
-class Uncertainty:
-    """From ten refits of the whole model, each without a tenth of the rows.
-
-    Their spread is a jackknife of the mean. Their held-out errors, over a smooth local scale,
-    give the prediction intervals, so neither constant variance nor normal errors is assumed.
-    """
-
-    model: Model
-    refits: list[Model]
-    log_scale: Model
-    scale_range: Array
-    errors: Array  # over the scale, sorted in each column
-    ranks: Array
-    usual_variance: Array
-    index_range: Array
-    index_whitener: Array
-    radius: float
-
-    @classmethod
-    def of(cls, fit: Fit, model: Model, dimension: int, smoother: Any) -> "Uncertainty":
-        sample = fit.sample.in_memory("get_prediction")
-        fold, refits, errors = fit.folds(_FOLDS).codes(), [], np.empty_like(sample.rows.y)
-        for k in range(fold.max() + 1):
-            refit = refit_without(fit, sample, fold == k)
-            refits.append(Model.of(refit, refit.attainable(dimension), smoother))
-            held_out = sample.take(np.flatnonzero(fold == k))
-            errors[fold == k] = held_out.rows.y - held_out.collect(refits[-1])
-        log_scale = _log_scale(sample, model, np.abs(errors))
-        fitted = sample.collect(log_scale)
-        errors /= np.exp(fitted)
-        order = np.argsort(errors, axis=0)
-        weights = sample.rows.w[order]
-        ranks = (weights.cumsum(axis=0) - weights / 2 + 0.5) / (sample.n + 1)
-        some = sample.rows.take(np.concatenate([rows[:2000] for rows in fit.strata]))
-        usual = (_jackknife_variance(refits, some) / np.exp(2 * log_scale(some))).mean(axis=0)
-        indices = sample.collect(model.reduction)
-        whitener = (
-            np.linalg.pinv(np.linalg.qr(indices, mode="r")) if dimension else np.empty((0, 0))
-        )
-        return cls(
-            model, refits, log_scale, _range(fitted), np.take_along_axis(errors, order, 0), ranks,
-            usual, _range(indices), whitener, squared_norms(indices @ whitener).max(),
-        )  # fmt: skip
-
-    def __call__(self, block: Block) -> Array:
-        """Side by side: the means, their standard errors, the errors' scales, and the flag."""
-        variance = _jackknife_variance(self.refits, block)
-        scale = np.exp(np.clip(self.log_scale(block), *self.scale_range))
-        # The held-out errors already hold the usual error of the mean; add only the excess.
-        excess = np.maximum(variance - self.usual_variance * scale**2, 0)
-        scale = np.sqrt(scale**2 + excess / np.maximum(self.errors.var(axis=0), 1e-300))
-        indices, (low, high) = self.model.reduction(block), self.index_range
-        slack = 1e-9 * (high - low)
-        outside = ((indices < low - slack) | (indices > high + slack)).any(axis=1)
-        outside |= squared_norms(indices @ self.index_whitener) > self.radius * (1 + 1e-9)
-        return np.column_stack([self.model(block), np.sqrt(variance), scale, outside])
-
-    def multipliers(self, alpha: float) -> tuple[float, Array, Array]:
-        """Of the standard error for the mean; of the scale for the two ends for an observation."""
-        from scipy.special import stdtrit
-
-        n = len(self.errors)
-        # Beyond the most extreme error, go on as Student's t does.
-        stretch = max(1.0, stdtrit(n - 1, alpha / 2) / stdtrit(n - 1, 1 / (n + 1)))
-        pairs = list(zip(self.ranks.T, self.errors.T, strict=True))
-        low, high = (
-            np.array([np.interp(level, *pair) for pair in pairs])
-            for level in (alpha / 2, 1 - alpha / 2)
-        )
-        return (
-            stdtrit(len(self.refits) - 1, 1 - alpha / 2),
-            np.minimum(low, 0) * stretch,
-            np.maximum(high, 0) * stretch,
-        )
-
-
-def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
-    """The logarithm of the errors' size, as a smooth function of the leading indices."""
-    leading = replace(model.reduction, projection=model.reduction.projection[:, :_SCALE_INDICES])
-    # A floor keeps an error near zero from dragging the logarithm down.
-    logs = np.log(size + 0.2 * np.median(size, axis=0) + 0.01 * size.mean(axis=0) + 1e-300)
-    for _ in range(3):
-        parts = _by_group(leading.apply(MemorySample(replace(sample.rows, y=logs), sample.layout)))
-        log_scale = Model(
-            leading,
-            [fit_spline(part, 3, 40) if part.p else fit_predictor(part) for part in parts],
-            model.outputs,
-        )
-        # Then Fisher scoring for the mean size, which has no floor; bounded, against outliers.
-        fitted = sample.collect(log_scale)
-        logs = fitted + np.minimum(size / np.exp(fitted), 5) - 1
-    return log_scale
-
-
-def _range(values: Array) -> Array:
-    return np.array([values.min(axis=0), values.max(axis=0)])
-
-
-def _jackknife_variance(refits: list[Model], block: Block) -> Array:
-    return np.asarray(np.var([model(block) for model in refits], axis=0) * (len(refits) - 1))

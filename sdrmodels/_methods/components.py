@@ -134,6 +134,8 @@ class ComponentFit(Fit):
     def _solve(self, count: int) -> tuple[System, Components]:
         """From x'x if that is accurate enough for so many; else on the principal axes."""
         count = max(count, 1)
+        if self._plain is None and not self.method.by_products:
+            count = self.max_dimension
         if ("solved", count) not in self.memo:
             system = self._plain or (self._wide if self.method.by_products else None)
             if system is not None:
@@ -154,6 +156,11 @@ class ComponentFit(Fit):
 
     def parts(self, dimension: int) -> tuple[Components, Array]:
         """The components and their loadings, as rows in the scaled predictors' space."""
+        if ("parts", dimension) not in self.memo:
+            self.memo["parts", dimension] = self._parts(dimension)
+        return self.memo["parts", dimension]
+
+    def _parts(self, dimension: int) -> tuple[Components, Array]:
         system, found = self._solve(dimension)
         vectors, slopes, squares, weights = (part[:dimension] for part in found)
         loadings = system.times(vectors) / squares[:, None]

@@ -9,8 +9,9 @@ import numpy as np
 from .._core.chisq import QuadraticForm
 from .._core.covariance_tests import Part, sliced_rank_cumulants
 from .._core.matrix import Array
-from .._core.robust import SliceScores, quadratic_form
+from .._core.robust import quadratic_form
 from .._core.sample import MemorySample, Sample
+from .._core.sliced_cumulants import SliceScores
 from .._core.slicing import default_count
 from .._core.whitening import Whitening, whiten
 from .base import LINEARITY, About, Method, check_one_response

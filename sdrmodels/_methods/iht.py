@@ -11,6 +11,7 @@ from .._core.covariance_tests import Part, rank_form
 from .._core.errors import check_choice
 from .._core.jackknife_tests import LeftOut, jackknife_rank_form
 from .._core.matrix import Array
+from .._core.moments import weighted_squares
 from .._core.resampling import Resampling
 from .._core.sample import Block, Sample
 from .._core.subspace import off
@@ -99,7 +100,7 @@ class IHTFit(PowerFit):
 
             def summarize(block: Block) -> Array:
                 z = block.x
-                return np.array([(z.T * index) @ z for index in block.weigh(z @ inner).T])
+                return weighted_squares(z, block.weigh(z @ inner))
 
             skewness = self.rows.reduce(summarize).reshape(-1, depth - 1, p, p) / self.rows.n
         return Sequences(self.powers, self.rows.n, vectors, self.hessians, self.norms, skewness)

@@ -60,24 +60,19 @@ class IREFit(SIRFit):
             stop = start + slopes.size
             precision[start:stop, start:stop] = _precision(part, slopes)
             start = stop
-        return Discrepancy(
-            np.hstack([turn @ kernel for kernel, turn in own_kernels(self.parts)]), precision
-        )
+        target = np.hstack([turn @ kernel for kernel, turn in own_kernels(self.parts)])
+        return Discrepancy(target, precision)
 
     @cached_property
     def first_stage(self) -> Discrepancy:
         return self._discrepancy(None)
 
-    @cached_property
-    def _solutions(self) -> dict[int, tuple[Discrepancy, Array, float]]:
-        return {}
-
     def solution(self, dimension: int) -> tuple[Discrepancy, Array, float]:
-        if dimension not in self._solutions:
+        if ("solution", dimension) not in self.memo:
             basis, _ = self.first_stage.minimize(self.vectors[:, :dimension])
             discrepancy = self._discrepancy(basis)
-            self._solutions[dimension] = discrepancy, *discrepancy.minimize(basis)
-        return self._solutions[dimension]
+            self.memo["solution", dimension] = discrepancy, *discrepancy.minimize(basis)
+        return self.memo["solution", dimension]
 
     def white_basis(self, dimension: int) -> Array:
         """The fitted subspace; each direction is the best single one that is left in it."""

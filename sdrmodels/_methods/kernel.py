@@ -138,9 +138,8 @@ class KernelFit(WhitenedFit):
         raise NotImplementedError
 
     def dimension_df(self, null: int) -> float:
-        return (self.whitened.rank - null) * (
-            sum(part.cross.shape[1] for part in self.parts) - null
-        )
+        targets = sum(part.cross.shape[1] for part in self.parts)
+        return (self.whitened.rank - null) * (targets - null)
 
     def tail(self, null: int) -> float:
         return self.sample.n * float(self.spectrum[null:].sum())

@@ -180,6 +180,5 @@ class PHDFit(HessianFit):
     dimension_kinds = ("robust", "classical", "permutation")
 
     def classical_dimension_test(self, null: int) -> Test:
-        return chi2_test(
-            (self.effective_n - 1) * self.spectrum[null:].sum() / 2, self.dimension_df(null)
-        )
+        statistic = (self.effective_n - 1) * self.spectrum[null:].sum() / 2
+        return chi2_test(statistic, self.dimension_df(null))

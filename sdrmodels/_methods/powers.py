@@ -8,7 +8,7 @@ import numpy as np
 from .._core.covariance_tests import Part
 from .._core.errors import check_count
 from .._core.matrix import Array
-from .._core.moments import mean_and_spread, mean_product
+from .._core.moments import mean_and_spread, mean_product, weighted_squares
 from .._core.sample import Block, Sample
 from .._core.whitening import Whitened, whiten
 from .base import Method, check_one_response
@@ -79,7 +79,7 @@ class PowerMoments:
         def summarize(block: Block) -> Array:
             x = read(block)
             t = block.weigh(powers(block) - x @ slopes if residual else powers(block))
-            return np.array([(x.T * column) @ x for column in t.T])
+            return weighted_squares(x, t)
 
         sample = self.whitened.source
         hessians = after.T @ sample.reduce(summarize) @ after / sample.n

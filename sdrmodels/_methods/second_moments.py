@@ -23,8 +23,9 @@ from .._core.moments import (
     squared_norms,
     with_constant,
 )
-from .._core.robust import Indicators, check_width, quadratic_form, sliced_cumulants
+from .._core.robust import check_width, quadratic_form
 from .._core.sample import Block, Sample
+from .._core.sliced_cumulants import Indicators, sliced_cumulants
 from .._core.subspace import complement
 from .kernel import decompose
 from .sliced import SlicedFit, SliceMoments

@@ -10,8 +10,8 @@ from .._core.chisq import QuadraticForm, Test, chi2_test, weighted_chi2_test
 from .._core.covariance_tests import rank_form, sliced_rank_cumulants
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.robust import Indicators
 from .._core.sample import Sample
+from .._core.sliced_cumulants import Indicators
 from .._core.subspace import off
 from .base import LINEARITY, About, Hypothesis
 from .sliced import SlicedFit, SlicedMethod

@@ -60,9 +60,8 @@ def indicator_table(shares: Array) -> Array:
 def cumulative_mix(shares: Array, most: int) -> Array:
     """The leading mixes of `indicator_table`'s columns that make up the indicators of y <= t."""
     below = np.triu(np.ones((len(shares),) * 2)) * np.sqrt(shares)
-    mix, strength, _ = np.linalg.svd(
-        (indicator_table(shares).T * shares) @ below, full_matrices=False
-    )
+    cross = (indicator_table(shares).T * shares) @ below
+    mix, strength, _ = np.linalg.svd(cross, full_matrices=False)
     return (mix * strength)[:, :most]
 
 
@@ -137,11 +136,8 @@ class SlicedFit(KernelFit):
     def _group(self, whitened: Whitened, group: int, label: str) -> SliceMoments:
         cells = np.flatnonzero(whitened.group == group)
         share = whitened.shares[cells].sum()
-        shares, means, turn = (
-            whitened.shares[cells] / share,
-            whitened.means[cells],
-            np.eye(whitened.rank),
-        )
+        shares, means = whitened.shares[cells] / share, whitened.means[cells]
+        turn = np.eye(whitened.rank)
         seconds = np.empty(0) if whitened.seconds is None else whitened.seconds[cells]
         if self.separate and len(cells) > 1:
             values, vectors = np.linalg.eigh(np.tensordot(shares, seconds, 1))
@@ -201,9 +197,8 @@ def slices_detail(sizes: Array) -> tuple[str, str]:
 
 
 def _own_rows(group: SliceMoments, scale: float, block: Block) -> Block:
-    own = block.take(
-        np.flatnonzero((block.cells >= group.cells[0]) & (block.cells <= group.cells[-1]))
-    )
+    inside = (block.cells >= group.cells[0]) & (block.cells <= group.cells[-1])
+    own = block.take(np.flatnonzero(inside))
     own = own.with_x(project(own.x, group.turn)).with_cell(own.cells - group.cells[0])
     own.weights = None if own.weights is None else own.weights * scale
     return own

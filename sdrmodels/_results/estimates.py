@@ -12,7 +12,8 @@ from .._core.errors import SDRError
 from .._design.table import is_dask
 from .._design.training import Training
 from .._inference.dimension import Choice, checked_dimension, default_choice
-from .._inference.prediction import Model, Reduction, Uncertainty
+from .._inference.prediction import Model, Reduction
+from .._inference.uncertainty import Uncertainty
 from .._methods.base import Fit
 from .._methods.sliced import SlicedFit
 from .frames import as_columns, as_response, direction_names, for_rows

@@ -10,9 +10,10 @@ from .outputs import Diagnostics
 
 _CURVED = (
     "That breaks the linearity condition, and can bias the directions or add a false one. "
-    "Transform "
-    "the predictors, reweight with elliptical_weights, or use mave or opg, which do not need it."
+    "Transform the predictors, reweight with elliptical_weights, or use mave or opg, which do not "
+    "need it."
 )
+_PILES = {-1: "its minimum (a floor?)", 0: "one value", 1: "its maximum (a cap?)"}
 UNEQUAL_SPREAD = (
     "The predictors' spread changes with the indices, so the constant-variance condition fails: "
     "save, directional, phd and the classical tests can find directions that are not there. "
@@ -55,26 +56,19 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
                     "Check them, and refit without them to see whether the directions hold."
                 )
             case "ties":
-                value = ("its minimum (a floor?)", "one value", "its maximum (a cap?)")[
-                    where[0] + 1
-                ]
+                value = _PILES[where[0]]
                 return (
                     f"{check.size:.0%} of the response is tied at {value}. Slicing keeps ties "
-                    "together, so its "
-                    "directions stay valid; predictions describe the response as recorded."
+                    "together, so its directions stay valid; predictions describe the response "
+                    "as recorded."
                 )
         return (
             f"The conclusion depends on the slice count: with slices={where[0]} the tests give "
-            f"dimension {where[1]}, "
-            f"and the clear directions have trace correlation {check.size:.2f} with these. "
-            "Report both, or use cume."
+            f"dimension {where[1]}, and the clear directions have trace correlation "
+            f"{check.size:.2f} with these. Report both, or use cume."
         )
 
-    table = pd.DataFrame(
-        [check[:3] for check in checks.values()],
-        pd.Index(list(checks), name="check"),
-        Check._fields[:3],
-    )
-    return Diagnostics(
-        [words(name, check) for name, check in checks.items() if check.flagged], table
-    )
+    index = pd.Index(list(checks), name="check")
+    table = pd.DataFrame([check[:3] for check in checks.values()], index, Check._fields[:3])
+    findings = [words(name, check) for name, check in checks.items() if check.flagged]
+    return Diagnostics(findings, table)

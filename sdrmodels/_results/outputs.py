@@ -11,7 +11,7 @@ import pandas as pd
 from .._core.errors import check_positive
 from .._core.matrix import Array
 from .._inference.bootstrap import Replicates
-from .._inference.prediction import Uncertainty
+from .._inference.uncertainty import Uncertainty
 from .._report import plots
 from .._report.summary import WIDTH, Grid, Summary
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _UNREADABLE = np.radians(45)
+_PREDICTION_COLUMNS = "mean mean_se mean_ci_lower mean_ci_upper obs_ci_lower obs_ci_upper"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,10 +37,8 @@ class DimensionSelection:
     how: str
 
     def __repr__(self) -> str:
-        return (
-            f"Dimension {self.dimension} "
-            f"({self.how})\n{self.table.to_string(float_format='{:.4g}'.format)}"
-        )
+        table = self.table.to_string(float_format="{:.4g}".format)
+        return f"Dimension {self.dimension} ({self.how})\n{table}"
 
     def plot(self, ax: Any = None) -> "Figure":
         """The criterion against the dimension."""
@@ -78,28 +77,17 @@ class Prediction:
         """Lower and upper ends for the mean, or with `obs` for a new observation."""
         t, low, high = self._uncertainty.multipliers(check_positive("alpha", alpha, 1))
         steps = (low * self._scale, high * self._scale) if obs else (-t * self._se, t * self._se)
-        return np.stack(
-            [(self._mean + step).reshape(self.predicted_mean.shape) for step in steps], axis=-1
-        )
+        ends = [(self._mean + step).reshape(self.predicted_mean.shape) for step in steps]
+        return np.stack(ends, axis=-1)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """statsmodels' six columns and `extrapolation`; for each response, if several."""
         ends = [self.conf_int(obs, alpha).reshape(*self._mean.shape, 2) for obs in (False, True)]
         table = np.concatenate([self._mean[..., None], self._se[..., None], *ends], axis=2)
-        names = [
-            "mean",
-            "mean_se",
-            "mean_ci_lower",
-            "mean_ci_upper",
-            "obs_ci_lower",
-            "obs_ci_upper",
-        ]
-        frames = {
-            response: pd.DataFrame(table[:, k], self._index, names).assign(
-                extrapolation=self._outside
-            )
-            for k, response in enumerate(self._responses)
-        }
+        frames = {}
+        for k, response in enumerate(self._responses):
+            frames[response] = pd.DataFrame(table[:, k], self._index, _PREDICTION_COLUMNS.split())
+            frames[response]["extrapolation"] = self._outside
         return frames[self._responses[0]] if len(frames) == 1 else pd.concat(frames, axis=1)
 
 
@@ -134,36 +122,33 @@ class Bootstrap:
         draws = self._replicates.standardized if standardized else self._replicates.raw
         ends = draws.interval(ndtri(1 - check_positive("alpha", alpha, 1) / 2))
         lower, upper = (self._labelled(end).T.stack() for end in ends)
-        return pd.DataFrame({"lower": lower, "upper": upper}).rename_axis(
-            ["direction", "predictor"]
-        )
+        frame = pd.DataFrame({"lower": lower, "upper": upper})
+        return frame.rename_axis(["direction", "predictor"])
 
     @property
     def angles(self) -> pd.DataFrame:
         """For each resample, its principal angles with the estimate in radians, smallest first."""
         angles = self._replicates.angles
-        return pd.DataFrame(
-            angles, columns=[f"angle{k + 1}" for k in range(angles.shape[1])], copy=True
-        )
+        names = [f"angle{k + 1}" for k in range(angles.shape[1])]
+        return pd.DataFrame(angles, columns=names, copy=True)
+
+    @property
+    def _departures(self) -> Array:
+        """For each direction, the angle within which nine tenths of the resamples' spans lie."""
+        return np.quantile(self._replicates.departures, 0.9, axis=0)
 
     @property
     def poorly_determined(self) -> list[str]:
         """The directions that lie over 45 degrees from a tenth of the resamples' subspaces."""
-        far = np.quantile(self._replicates.departures, 0.9, axis=0) > _UNREADABLE
-        return [str(name) for name in self._standardized.columns[far]]
+        return list(self._standardized.columns[self._departures > _UNREADABLE])
 
     def summary(self, alpha: float = 0.05) -> Summary:
         """The standardized directions with their standard errors and intervals."""
-        estimate, se, ends = (
-            self._standardized,
-            self.standardized_bse,
-            self.conf_int(alpha, standardized=True),
-        )
+        estimate, se = self._standardized, self.standardized_bse
+        ends = self.conf_int(alpha, standardized=True)
         header = ["", "estimate", "std err", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
         grids = []
-        for name, departure in zip(
-            estimate, np.quantile(self._replicates.departures, 0.9, axis=0), strict=True
-        ):
+        for name, departure in zip(estimate, self._departures, strict=True):
             table = np.column_stack([estimate[name], se[name], ends.loc[name]])
             rows = [
                 [label, *(f"{v:z.3f}" for v in row)]

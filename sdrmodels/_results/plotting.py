@@ -1,13 +1,14 @@
 """A result's plots: which of its numbers go into each."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError, check_choice, check_count
-from .._core.matrix import Array, Matrix
-from .._core.sample import Block, MemorySample
+from .._core.matrix import Array
+from .._core.sample import Block, MemorySample, split_by
 from .._core.spline import fit_spline
 from .._design.columns import label_of
 from .._inference.prediction import Reduction
@@ -37,23 +38,23 @@ class Plotting(Inference):
         values = self._fit.sample.in_memory("This plot").collect(Reduction.of(self._fit, dimension))
         return pd.DataFrame(values, columns=direction_names(dimension))
 
+    @property
+    def _plotted_rows(self) -> Block:
+        return self._fit.sample.in_memory("This plot").rows
+
     def _response(self, name: str | None) -> pd.Series:
         design = self._training.design
         check_choice("response", name := name or design.responses[0], design.responses)
-        values = self._fit.sample.in_memory("This plot").rows.y[:, design.responses.index(name)]
-        return (
-            pd.Series(values, name=name)
-            if design.classes is None
-            else _labelled(values, design.classes, name)
-        )
+        values = self._plotted_rows.y[:, design.responses.index(name)]
+        if design.classes is None:
+            return pd.Series(values, name=name)
+        return _labelled(values, design.classes, name)
 
     def _groups(self) -> pd.Series | None:
-        design, rows = self._training.design, self._fit.sample.in_memory("This plot").rows
-        return (
-            None
-            if design.groups is None
-            else _labelled(rows.cells, design.groups, design.group_column or "group")
-        )
+        design = self._training.design
+        if design.groups is None:
+            return None
+        return _labelled(self._plotted_rows.cells, design.groups, design.group_column or "group")
 
     def plot(self, ax: Any = None, *, response: str | None = None) -> "Figure":
         """The response against each index, with a smooth on that index for each group.
@@ -65,17 +66,13 @@ class Plotting(Inference):
         """
         indices, y, groups = self._indices(1), self._response(response), self._groups()
         figure, axes = plots.panels(ax, min(indices.shape[1], _MOST_PANELS))
-        rows = self._fit.sample.in_memory("This plot").rows
+        rows = replace(self._plotted_rows, y=y.to_numpy()[:, None])
+        members = split_by(rows.cells, len(self._fit.sample.layout.groups))
         for one, name in zip(axes, indices, strict=False):
             smooths = []
             if self._training.design.classes is None:
-                block = Block(
-                    Matrix([indices[[name]].to_numpy()]), y.to_numpy()[:, None], rows.weights
-                )
-                smooths = [
-                    _smooth(block.take(np.flatnonzero(rows.cells == k)))
-                    for k in np.unique(rows.cells)
-                ]
+                block = rows.with_x(indices[[name]].to_numpy())
+                smooths = [_smooth(block.take(group)) for group in members]
             plots.response_by_index(one, indices[name], y, groups, smooths)
         return figure
 
@@ -89,21 +86,13 @@ class Plotting(Inference):
         >>> sdr.sir("y ~ x1 + x2 + x3", data).plot_indices().axes[0].get_ylabel()
         'dir2'
         """
-        indices = self._indices(
-            max(check_count("first", first, 1), check_count("second", second, 1))
-        )
-        colour = (
-            self._groups()
-            if color in ("groups", self._training.design.group_column or "groups")
-            else None
-        )
+        first, second = check_count("first", first, 1), check_count("second", second, 1)
+        indices, colour = self._indices(max(first, second)), None
+        if color in ("groups", self._training.design.group_column or "groups"):
+            colour = self._groups()
+        colour = self._response(color) if colour is None else colour
         figure, (axes,) = plots.panels(ax)
-        plots.scatter(
-            axes,
-            indices.iloc[:, first - 1],
-            indices.iloc[:, second - 1],
-            self._response(color) if colour is None else colour,
-        )
+        plots.scatter(axes, indices.iloc[:, first - 1], indices.iloc[:, second - 1], colour)
         return figure
 
     def plot_scree(self, ax: Any = None) -> "Figure":
@@ -115,12 +104,8 @@ class Plotting(Inference):
         'eigenvalue'
         """
         figure, (axes,) = plots.panels(ax)
-        plots.curves(
-            axes,
-            self.eigenvalues.iloc[: max(20, self.dimension + 5)].to_frame(),
-            self.dimension,
-            "eigenvalue",
-        )
+        leading = self.eigenvalues.iloc[: max(20, self.dimension + 5)]
+        plots.curves(axes, leading.to_frame(), self.dimension, "eigenvalue")
         return figure
 
     def plot_directions(
@@ -138,18 +123,12 @@ class Plotting(Inference):
         ends = None if bootstrap is None else bootstrap.conf_int(alpha, standardized=True)
         if ends is not None and len(ends) != directions.size:
             raise SDRError("The bootstrap is of another model or dimension.")
-        figure, axes = plots.panels(
-            ax, min(directions.shape[1], _MOST_PANELS), plots.coefficient_height(len(directions))
-        )
+        height = plots.coefficient_height(len(directions))
+        figure, axes = plots.panels(ax, min(directions.shape[1], _MOST_PANELS), height)
+        unit, band = "coefficient per standard deviation", f"{100 * (1 - alpha):g}% interval"
         for one, name in zip(axes, directions, strict=False):
             interval = None if ends is None else ends.loc[[name]]
-            plots.coefficients(
-                one,
-                directions[name],
-                interval,
-                "coefficient per standard deviation",
-                f"{100 * (1 - alpha):g}% interval",
-            )
+            plots.coefficients(one, directions[name], interval, unit, band)
         return figure
 
     def plot_slice_means(self, ax: Any = None) -> "Figure":
@@ -210,9 +189,8 @@ class Plotting(Inference):
 
 
 def _labelled(codes: Array, levels: list[Any], name: str) -> pd.Series:
-    return pd.Series(
-        pd.Categorical.from_codes(codes.astype(int), pd.Index(map(label_of, levels))), name=name
-    )
+    labels = pd.Index(map(label_of, levels))
+    return pd.Series(pd.Categorical.from_codes(codes.astype(int), labels), name=name)
 
 
 def _smooth(block: Block) -> tuple[Array, Array]:

@@ -194,11 +194,10 @@ def _weighted(rows: Block, sample_weight: Any) -> Block:
 def _without_copies(rows: Block) -> Block:
     """Where copies of rows hide that there are too few for the features, make them weights."""
     n, p = rows.matrix.shape
-    if n > 4 * p or len(np.unique(rows.x[:, 0])) > p:
+    if n > 4 * p or len(np.unique(np.column_stack([rows.y, rows.x[:, 0]]), axis=0)) > min(p, n - 1):
         return rows
-    _, first, which = np.unique(
-        np.hstack([rows.y, rows.x]), return_index=True, return_inverse=True, axis=0
-    )
+    values = np.hstack([rows.y, rows.x])
+    _, first, which = np.unique(values, return_index=True, return_inverse=True, axis=0)
     if len(first) > p:
         return rows
     distinct = rows.take(first)

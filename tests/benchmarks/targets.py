@@ -180,6 +180,23 @@ def components():
     )
 
 
+def wide():
+    """No target is set for these; the general aim is twice the fastest peer."""
+    from ikpls.numpy import PLS
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.decomposition import PCA
+
+    x, y, data = simulated(300, 4000, linear=True)
+    peers = [
+        (sdr.pls, "ikpls", lambda: PLS(algorithm=1, scale_X=False, scale_Y=False).fit(x, y, 10)),
+        (sdr.pls, "scikit-learn", lambda: PLSRegression(10, scale=False).fit(x, y)),
+        (sdr.pcr, "scikit-learn's PCA", lambda: PCA(10).fit(x)),
+    ]
+    for method, peer, theirs in peers:
+        work = f"`{method.__name__}`, 300 x 4,000, 10 components"
+        row(work, lambda m=method: m("y ~ .", data, dimension=10).params, peer, theirs, 2)
+
+
 def local():
     def to_four(method, data, target):
         fit = method("y ~ .", data, target=target, dimension=4)
@@ -231,6 +248,6 @@ def plumbing():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| work | sdrmodels | peer | its time | ratio | target |\n" + "| --- " * 6 + "|")
-    for section in (tall, small, components, local, plumbing):
+    for section in (tall, small, components, wide, local, plumbing):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 
-def seconds(work, budget=2.0):
-    """The best of at least two runs, and of as many as fit in the budget."""
+def seconds(work, budget=2.0, least=2):
+    """The best of the `least` runs, and of as many as fit in the budget."""
     times, start = [], time.perf_counter()
-    while len(times) < 2 or (time.perf_counter() - start < budget and len(times) < 500):
+    while len(times) < least or (time.perf_counter() - start < budget and len(times) < 500):
         before = time.perf_counter()
         work()
         times.append(time.perf_counter() - before)
@@ -74,10 +74,6 @@ def simulated(n, p, linear=False):
 
 
 def show(value):
-    return (
-        "not installed"
-        if value != value
-        else f"{value:.3g} s"
-        if value >= 0.1
-        else f"{1000 * value:.3g} ms"
-    )
+    if np.isnan(value):
+        return "not installed"
+    return f"{value:.3g} s" if value >= 0.1 else f"{1000 * value:.3g} ms"
