@@ -7,29 +7,30 @@ import numpy as np
 from .matrix import Array
 from .moments import squared_norms
 from .sample import Block, Sample
+from .whitening import Whitened, Whitening
 
 
-def steadied(whitened: Sample) -> Sample:
-    """The rows of z with the far ones weighed down; the same object if none is far.
+def steadied(whitened: Whitened) -> Sample | None:
+    """The sample with its far rows weighed down, or None if it has none.
 
     The limit is where a row's zz'/n nears the norm of the others' noise. It grows with n, so the
     weights bias nothing in the end, and normal rows seldom reach it.
     """
-    limit = whitened.p + np.sqrt(whitened.p * whitened.n) / 2
+    sample, p = whitened.source, whitened.rank
+    shares = partial(_shares, whitened.whitening, p + np.sqrt(p * sample.n) / 2)
 
-    def summarize(block: Block) -> tuple[Array, Array]:
-        shares = _shares(limit, block)
-        return block.w @ shares, (shares < 1).sum()
+    def summarize(block: Block) -> Array:
+        kept = shares(block)
+        return np.array([block.w @ kept, (kept < 1).sum()])
 
-    weight, far = whitened.reduce(summarize)
-    if not far:
-        return whitened
-    return whitened.map(partial(_reweighted, limit, whitened.n / float(weight)), weighted=True)
+    weight, far = sample.reduce(summarize)
+    scale, group = sample.n / weight, whitened.group
+
+    def reweighted(block: Block) -> Block:
+        return Block(block.matrix, block.y, scale * block.w * shares(block), group[block.cells])
+
+    return sample.map(reweighted, weighted=True) if far else None
 
 
-def _shares(limit: float, block: Block) -> Array:
-    return np.square(limit / np.maximum(squared_norms(block.x), limit))
-
-
-def _reweighted(limit: float, scale: float, block: Block) -> Block:
-    return Block(block.matrix, block.y, scale * block.w * _shares(limit, block), block.cell)
+def _shares(whitening: Whitening, limit: float, block: Block) -> Array:
+    return np.square(limit / np.maximum(squared_norms(whitening.z(block)), limit))

@@ -89,8 +89,7 @@ def ladle(fit: KernelFit, resampling: Resampling) -> Curve:
     instability = []
     for refit in replicates(fit, resampling, 200):
         available = min(top, refit.max_dimension)
-        directions = refit.whitened.whitening.matrix @ refit.vectors[:, :available]
-        basis = np.linalg.qr(fit.whitened.loadings.T @ directions)[0]
+        basis = fit.own_basis(refit, refit.vectors[:, :available])[:, :available]
         overlap = np.zeros((top, top))
         overlap[:, :available] = fit.vectors[:, :top].T @ basis
         instability.append([1 - abs(np.linalg.det(overlap[:k, :k])) for k in range(top + 1)])

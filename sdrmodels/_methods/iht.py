@@ -107,7 +107,7 @@ class IHTFit(PowerFit):
 
     def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         """If m + 1 vectors of each sequence span only m dimensions, so do all the later ones."""
-        return [self._jackknife_form(m) if m else rank_form(self.parts, 0) for m in nulls]
+        return [self.steady._jackknife_form(m) if m else rank_form(self.parts, 0) for m in nulls]
 
     def _jackknife_form(self, null: int) -> QuadraticForm:
         sequences = self.sequences(null + 1)

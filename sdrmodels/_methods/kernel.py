@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from .._core.chisq import QuadraticForm, Test
 from .._core.coordinate_tests import Probe, coordinate_forms, given_dimension
 from .._core.covariance_tests import Part, rank_form
+from .._core.errors import SDRError
 from .._core.far_rows import steadied
 from .._core.matrix import Array
 from .._core.moments import squared_norms
@@ -89,17 +90,26 @@ class KernelFit(WhitenedFit):
         return self.own_vectors
 
     @cached_property
-    def steady_rows(self) -> Sample:
-        return steadied(self.rows)
+    def _reweighted(self) -> Self | None:
+        sample = steadied(self.whitened) if self.curved else None
+        try:
+            refit = sample and self.refit(sample)
+        except SDRError:
+            # Other weights can leave a slice with one row, or a group's covariance singular.
+            return None
+        return refit if refit and (refit.aliased == self.aliased).all() else None
 
-    @cached_property
-    def steady_vectors(self) -> Array:
-        """`tested_vectors` that a few far rows have not captured."""
-        if not self.needs_constant_variance or self.steady_rows is self.rows:
-            return self.tested_vectors
-        group = self.whitened.group
-        refit = self.refit(self.steady_rows.map(lambda block: block.with_cell(group[block.cells])))
-        return np.linalg.qr(refit.whitened.whitening.matrix @ refit.tested_vectors, "complete")[0]
+    @property
+    def steady(self) -> Self:
+        """The fit that tests of curvature rely on: one that a few far rows have not captured."""
+        return self._reweighted or self
+
+    def own_basis(self, other: "KernelFit", white: Array) -> Array:
+        """Vectors in another fit's z, as the start of an orthonormal basis of this one's."""
+        if other is self:
+            return white
+        directions = other.whitened.whitening.matrix @ white
+        return np.linalg.qr(self.whitened.loadings.T @ directions, "complete")[0]
 
     @property
     @abstractmethod
@@ -174,7 +184,7 @@ class KernelFit(WhitenedFit):
         probes = [self.probe(part, part.own(self.constraints(one.columns))) for one in hypotheses]
         if dimension is None:
             return probes
-        active = part.split(self.steady_vectors[:, dimension:])[0]
+        active = part.split(self.tested_vectors[:, dimension:])[0]
         return given_dimension(part, probes, active, self.curved, not self.needs_constant_variance)
 
     def coordinate_forms(
@@ -194,7 +204,7 @@ class KernelFit(WhitenedFit):
         resampling: Resampling,
     ) -> list[Test]:
         if kind == "robust":
-            return self.referred(self.coordinate_forms(hypotheses, dimension))
+            return self.referred(self.steady.coordinate_forms(hypotheses, dimension))
         if kind == "classical":
             return [self.classical_coordinate_test(one.columns, dimension) for one in hypotheses]
         probes = [self.probes(part, hypotheses, dimension) for part in self.parts]

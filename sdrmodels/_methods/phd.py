@@ -115,9 +115,13 @@ class HessianFit(PowerFit):
         forms = []
         for null in nulls:
             crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
-            basis = self.steady_vectors if null else self.tested_vectors
-            if crossed:
-                basis = _refined(self.steady_rows, self.powers, basis, null)
+            basis = self.tested_vectors
+            if null:
+                steady = self.steady
+                white = steady.tested_vectors
+                if crossed:
+                    white = _refined(steady.rows, steady.powers, white, null)
+                basis = self.own_basis(steady, white)
             variables = partial(_curvature_variables, self.powers, basis, null, crossed)
             forms.append(partial_form(self.rows, variables, power=0.5) * 0.5)
         return forms

@@ -59,7 +59,8 @@ class SecondMomentFit(SlicedFit):
         return [self._dimension_form(m) for m in nulls]
 
     def _dimension_form(self, null: int) -> QuadraticForm:
-        inactive = (self.steady_vectors if null else self.tested_vectors)[:, null:]
+        steady = self.steady if null else self
+        inactive = self.own_basis(steady, steady.tested_vectors)[:, null:]
         left, pairs = inactive.shape[1], list(zip(self.groups, self.group_parts, strict=True))
         check_width(left * (left + 1) // 2, self.sample.n)
         for _ in range(2 if null else 1):
