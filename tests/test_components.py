@@ -204,3 +204,13 @@ def test_a_smoother_on_the_scores():
 def test_classes_are_refused():
     with pytest.raises(ValueError, match="numeric response"):
         sdr.pls("I(y > 0) ~ .", simulated())
+
+
+@pytest.mark.parametrize("method", [sdr.pls, sdr.pcr])
+def test_wide_data_stop_at_their_rank(method):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((40, 4)) @ rng.standard_normal((4, 120))
+    fit = method("y ~ .", frame(x, x[:, 0] + rng.standard_normal(40)))
+    assert len(fit.cross_validate()) == 5
+    with pytest.warns(sdr.SDRWarning, match="only 4 of the 8"):
+        assert fit.with_dimension(8).dimension == 4

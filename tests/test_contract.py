@@ -167,7 +167,7 @@ def test_results_never_change(name):
 
 @every_method
 def test_a_constant_column_changes_nothing(name):
-    with pytest.warns(UserWarning, match="constant or aliased.*: c"):
+    with pytest.warns(UserWarning, match="Left out as constant.*: c"):
         result = fit(name, DATA.assign(c=0.1), "y ~ x1 + c + x2 + x3 + x4")
     assert (result.directions.loc["c"] == 0).all()
     if name != "sparse":

@@ -165,6 +165,41 @@ def test_a_few_far_rows_add_no_dimension(method, predictors, model, dimension):
     assert (pvalues[:, -2] < 0.05).mean() > 0.75
 
 
+@pytest.mark.parametrize("method", [sdr.save, sdr.directional])
+def test_an_outlier_neither_counts_as_a_dimension_nor_hides_one(method):
+    data = simulated(200, 5, model=lambda x, noise: x[:, 0] + noise / 2)
+    data.loc[0, "x4"] = 50
+    fit = method("y ~ .", data)
+    assert fit.select_dimension("test").dimension == 1
+    assert fit.dimension == fit.select_dimension().dimension == 2
+    assert abs(fit.directions.loc["x1", "dir2"]) > 0.95
+    for result in (fit, fit.with_dimension(1)):
+        assert "far rows support dir1" in " ".join(result.summary().notes)
+
+
+@pytest.mark.parametrize("method", [sdr.directional, sdr.iht, sdr.covk])
+@pytest.mark.parametrize("rows", [1, 5])
+def test_a_rare_level_adds_no_dimension(method, rows):
+    def pvalue(seed):
+        data = simulated(200, 5, seed, lambda x, noise: x[:, 0] + noise / 2)
+        fit = method("y ~ .", data.assign(rare=data.index < rows))
+        return fit.test_dimension(max_dimension=1)["pvalue"][1]
+
+    assert sum(pvalue(seed) < 0.05 for seed in range(200)) <= 21
+
+
+def test_a_row_alone_in_its_column_costs_covk_no_power():
+    data = simulated(400, 5, model=lambda x, noise: x[:, 0] + np.exp(0.4 * x[:, 1]) * noise)
+    fit = sdr.covk("y ~ .", data.assign(alone=data["y"].rank() == 381))
+    assert fit.test_dimension()["pvalue"][1] < 0.001
+
+
+@pytest.mark.parametrize("name", ["phd", "phdk", "iht 2 response"])
+def test_one_huge_weight_still_gives_tests(name):
+    fit = KERNEL[name]("y ~ .", simulated(200), weights=np.r_[1e14, np.ones(199)])
+    assert fit.test_dimension()["pvalue"].between(0, 1).all()
+
+
 def test_level_given_a_weak_direction():
     def pvalue(seed):
         data = hard_draw(seed, "normal", lambda a, b, e: a * b + 0.3 * e > 0.3)

@@ -130,3 +130,10 @@ class TestOwnSmoother:
             fit.predict_proba()
         with pytest.raises(ValueError, match="predict_proba"):
             sdr.sir("I(y > 0) ~ .", self.data).get_prediction()
+
+
+def test_an_observation_is_never_more_certain_than_its_mean():
+    # The surplus directions follow noise, so the refits differ widely.
+    ends = sdr.phd("y ~ .", simulated(120, 8), dimension=3).get_prediction().summary_frame()
+    assert (ends["obs_ci_lower"] <= ends["mean_ci_lower"]).all()
+    assert (ends["obs_ci_upper"] >= ends["mean_ci_upper"]).all()

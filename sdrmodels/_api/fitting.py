@@ -85,5 +85,5 @@ def fit_training(kind: type[R], method: Method, training: Training, dimension: i
         check_count("dimension", dimension, 0)
     fit = method.fit(training.sample)
     if fit.aliased.any():
-        warn(left_out(fit.aliased, training.design.columns))
+        warn(left_out(fit, training.design.columns))
     return kind(fit, training).with_dimension(dimension)

@@ -33,4 +33,5 @@ def steadied(whitened: Whitened) -> Sample | None:
 
 
 def _shares(whitening: Whitening, limit: float, block: Block) -> Array:
-    return np.square(limit / np.maximum(squared_norms(whitening.z(block)), limit))
+    reach = squared_norms(whitening.z(block)) * np.minimum(block.w, 1)
+    return np.square(limit / np.maximum(reach, limit))

@@ -15,7 +15,7 @@ from .moments import squared_norms
 from .robust import dense_cumulants, quadratic_form
 from .sample import Block, Sample
 
-_LEAST_ROOM = 0.1  # one less a leverage: a row can be alone in a column
+_LEAST_ROOM = 0.1  # one less a leverage
 _NEARLY_LINEAR = 0.02  # a change of a matrix, over the gap in its singular values
 
 
@@ -26,14 +26,21 @@ class LeftOut(NamedTuple):
     share: Array  # of the total weight
     odds: Array
     radius: Array  # squared
-    boost: Array  # without a row, the slopes lose its z times its residual times this
+    boost: Array  # whitening again without a row adds z z' times this
+    alone: Array  # in a column, so that its axis goes with it
 
     @classmethod
     def of(cls, block: Block, n: int) -> "LeftOut":
         z, share = block.x, block.w / n
         odds, radius = share / np.maximum(1 - share, 1e-12), squared_norms(z)
-        boost = odds / np.maximum(1 - odds * radius, _LEAST_ROOM)
-        return cls(np.ascontiguousarray(z.T), share, odds, radius, boost)
+        room = 1 - odds * radius
+        alone, boost = room < 1e-8, odds / np.maximum(room, _LEAST_ROOM)
+        boost[alone] = -1 / radius[alone]
+        return cls(np.ascontiguousarray(z.T), share, odds, radius, boost, alone)
+
+    def shift(self, targets: Array, errors: Array) -> Array:
+        """Without a row, least-squares slopes lose its z times this."""
+        return self.boost * np.where(self.alone, -targets, errors)
 
     def along(self, vectors: Array) -> Array:
         """Each row's z times its own vector."""

@@ -43,23 +43,44 @@ class Draws:
         """Of the unit directions. About the estimate, since unit length biases a large entry."""
         return _root_mean_square(unit_columns(self.resampled) - unit_columns(self.estimate))
 
-    def interval(self, z: float) -> tuple[Array, Array]:
-        """Normal intervals for the unit directions, unless their length is itself in doubt.
+    @property
+    def doubtful(self) -> Array:
+        """By direction: whether noise makes up so much of its length that this is in doubt."""
+        lengths = np.linalg.norm(self.resampled, axis=1)
+        return lengths.std(axis=0) > 0.15 * lengths.mean(axis=0)
 
-        One noisy coefficient can be most of that length. The interval is then the range of the
-        unit coefficient while each coefficient moves within its own interval.
+    def interval(self, alpha: float) -> tuple[Array, Array]:
+        """Normal intervals for the unit directions, unless they are `doubtful`.
+
+        The interval is then the range of the unit coefficient while the coefficient moves within
+        its interval, and the others' length within theirs.
         """
-        unit, lengths = unit_columns(self.estimate), np.linalg.norm(self.resampled, axis=1)
-        doubtful = lengths.std(axis=0) > 0.15 * lengths.mean(axis=0)
+        from scipy.special import ndtri
+
+        z, unit = ndtri(1 - alpha / 2), unit_columns(self.estimate)
         half = z * _root_mean_square(self.resampled - self.estimate)
-        least, most = (np.maximum(np.abs(self.estimate) + step, 0) ** 2 for step in (-half, half))
+        least, most = self._others(half, alpha)
         ends = []
         for sign in (-1, 1):
             end = self.estimate + sign * half
-            others = np.where(sign * end > 0, least.sum(axis=0) - least, most.sum(axis=0) - most)
-            boxed = end / np.sqrt(end**2 + np.maximum(others, 0) + 1e-300)
-            ends.append(np.where(doubtful, boxed, np.clip(unit + sign * z * self.se, -1, 1)))
+            widest = end / np.sqrt(end**2 + np.where(sign * end > 0, least, most) + 1e-300)
+            ends.append(np.where(self.doubtful, widest, np.clip(unit + sign * z * self.se, -1, 1)))
         return ends[0], ends[1]
+
+    def _others(self, half: Array, alpha: float) -> Array:
+        """For each coefficient, the least and the most for the others' sum of squares."""
+
+        def others(products: Array) -> Array:
+            return products.sum(axis=-2, keepdims=True) - products
+
+        errors, seen = self.resampled - self.estimate, others(self.estimate**2) + 1e-300
+        along, noise = others(errors * self.estimate) / seen, others(errors**2) / seen
+        # The multiple of the estimate that, with a resample's error, is as long as the estimate.
+        multiples = np.where(noise < 1, np.sqrt(np.maximum(along**2 + 1 - noise, 0)) - along, 0)
+        ends = np.quantile(multiples, [alpha / 2, 1 - alpha / 2], axis=0) ** 2 * seen
+        # Each of the others also stays within its own interval.
+        box = [others(np.maximum(np.abs(self.estimate) + step, 0) ** 2) for step in (-half, half)]
+        return np.array([np.clip(ends[0], box[0], seen), np.clip(ends[1], seen, box[1])])
 
 
 def _root_mean_square(deviations: Array) -> Array:

@@ -1,5 +1,6 @@
 """The dimension of a fit: the default choice, and the check of a given one."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._core.errors import SDRError, check_count, warn
@@ -12,14 +13,21 @@ class Choice(NamedTuple):
     """A dimension, and the errors behind it unless tests chose it."""
 
     dimension: int
-    validation: Validation | None
+    validation: Validation | None = None
+    captured: Sequence[int] = ()
 
 
 def default_choice(fit: Fit, smoother: Any = None) -> Choice:
     if fit.selection == "cv":
         validation = cross_validate(fit, smoother=smoother, to_choose=True)
         return Choice(validation.choose(), validation)
-    return Choice(first_accepted(dimension_tests(fit, least=fit.nulls_at_once), 0.05), None)
+    return covering(fit, first_accepted(dimension_tests(fit, least=fit.nulls_at_once), 0.05))
+
+
+def covering(fit: Fit, tested: int) -> Choice:
+    """The tests do not count a direction that far rows have captured, but it takes up a place."""
+    captured = fit.captured(tested)
+    return Choice(tested + len(captured), None, captured)
 
 
 def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:

@@ -132,6 +132,10 @@ class Fit(ABC):
     def joint_test(self, hypothesis: Hypothesis, dimension: int, kind: str) -> Test:
         raise SDRError("joint=True, which tests the dimension too, is offered by sir and ire.")
 
+    def captured(self, dimension: int) -> list[int]:
+        """Directions that only far rows support, and that come before so many real ones."""
+        return []
+
     @property
     def stand_in(self) -> "Fit | None":
         """A fit to scores of y, if its cross-validated error is to choose the dimension."""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from .._core.chisq import QuadraticForm
 from .._core.covariance_tests import rank_form
 from .._core.jackknife_tests import LeftOut, jackknife_rank_form
@@ -37,13 +39,14 @@ class CovKFit(PowerFit):
         return [self._jackknife_form(m) if m else rank_form(self.parts, 0) for m in nulls]
 
     def _jackknife_form(self, null: int) -> QuadraticForm:
-        # The fitted slopes' residuals understate a row's influence, and the null's overstate it.
-        between = self.kernel - off(self.vectors[:, :null], self.kernel) / 2
-        losses = partial(_losses, self.powers, self.kernel, between, self.rows.n)
+        tested = off(self.vectors[:, :null], self.kernel)
+        losses = partial(_losses, self.powers, self.kernel, tested, self.rows.n)
         return jackknife_rank_form(self.rows, self.kernel, losses, null, 0.5)
 
 
-def _losses(powers: Powers, slopes: Array, between: Array, n: int, block: Block) -> Array:
-    out = LeftOut.of(block, n)
-    errors = powers(block).T - between.T @ out.z
-    return (errors * out.boost)[:, None] * out.z - (slopes - between).T[:, :, None] * out.odds
+def _losses(powers: Powers, slopes: Array, tested: Array, n: int, block: Block) -> Array:
+    """The fit's residuals understate a row's influence and the null's overstate it: go halfway."""
+    out, t = LeftOut.of(block, n), powers(block).T
+    toward_null = tested.T @ out.z / 2 * np.clip(out.boost, 0, 2 * out.odds)
+    shift = out.shift(t, t - slopes.T @ out.z) + toward_null
+    return shift[:, None] * out.z - tested.T[:, :, None] * out.odds / 2

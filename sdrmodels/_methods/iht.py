@@ -149,7 +149,7 @@ class Sequences:
         for j, (t, vectors) in enumerate(zip(self.powers(block).T, self.vectors, strict=True)):
             index = vectors @ z
             error = t - index[0]
-            shift = out.boost * error
+            shift = out.shift(t, error)
             np.multiply(z, shift, out=lost[j, 0])
             for step, previous in enumerate(vectors[:-1]):
                 without = previous[:, None] - lost[j, step]

@@ -70,6 +70,8 @@ class KernelFit(WhitenedFit):
     # Brings the eigenvalues to about SIR's scale, which the ladle and augmentation presume.
     spectrum_unit: ClassVar[float] = 1.0
 
+    _preferred: Array | None = None
+
     def __init__(self, method: Method, sample: Sample, whitened: Whitened, kernel: Array) -> None:
         super().__init__(method, sample, whitened)
         self.kernel = kernel
@@ -85,9 +87,14 @@ class KernelFit(WhitenedFit):
         return np.hstack([self.vectors, complement(self.vectors)])
 
     @property
+    def tested_kernel(self) -> tuple[Array, Array]:
+        """The eigenvectors, as a full basis of z, and the eigenvalues that the tests go by."""
+        return self.own_vectors, self.spectrum
+
+    @property
     def tested_vectors(self) -> Array:
         """A full basis of z; the test of dimension m takes the first m vectors as active."""
-        return self.own_vectors
+        return self.tested_kernel[0] if self._preferred is None else self._preferred
 
     @cached_property
     def _reweighted(self) -> Self | None:
@@ -97,19 +104,41 @@ class KernelFit(WhitenedFit):
         except SDRError:
             # Other weights can leave a slice with one row, or a group's covariance singular.
             return None
-        return refit if refit and (refit.aliased == self.aliased).all() else None
+        if not refit or (refit.aliased != self.aliased).any():
+            return None
+        if self.needs_constant_variance:
+            # Whitening again has blown up any axis that far rows have to themselves, such as a
+            # rare level's. Rank the directions at their earlier scale.
+            scale, (vectors, values) = self._z_on(refit), refit.tested_kernel
+            ranked = np.linalg.svd(scale.T @ vectors * np.sqrt(values))[0]
+            refit._preferred = np.linalg.qr(np.linalg.solve(scale.T, ranked))[0]
+        return refit
 
     @property
     def steady(self) -> Self:
         """The fit that tests of curvature rely on: one that a few far rows have not captured."""
         return self._reweighted or self
 
+    def _z_on(self, other: "KernelFit") -> Array:
+        """This fit's z as a linear function of another's."""
+        return other.whitened.loadings.T @ self.whitened.whitening.matrix
+
+    def captured(self, dimension: int) -> list[int]:
+        if not dimension or (steady := self.steady) is self:
+            return []
+        indices = self._z_on(steady) @ self.vectors
+        variance = squared_norms(indices.T)
+        shared = squared_norms(indices.T @ steady.tested_vectors[:, :dimension]) / variance
+        # Far rows hold a quarter of the index's variance, and without them it is not found.
+        false = (variance < 0.75) & (shared < 0.5)
+        passed = (~false).cumsum() < dimension
+        return np.flatnonzero(false & passed)[: self.max_dimension - dimension].tolist()
+
     def own_basis(self, other: "KernelFit", white: Array) -> Array:
         """Vectors in another fit's z, as the start of an orthonormal basis of this one's."""
         if other is self:
             return white
-        directions = other.whitened.whitening.matrix @ white
-        return np.linalg.qr(self.whitened.loadings.T @ directions, "complete")[0]
+        return np.linalg.qr(other._z_on(self) @ white, "complete")[0]
 
     @property
     @abstractmethod

@@ -42,7 +42,8 @@ class PLS(ComponentMethod):
             inside = system.inward(vector)
             product = system.times(inside)
             size = np.vecdot(inside, product)
-            alive = size > system.noise(inside)
+            # Past the rank, the earlier components leave nothing of a unit vector.
+            alive = (size > system.noise(inside)) & (np.vecdot(vector, vector) > 1e-12)
             inverse = (alive / np.where(alive, size, 1))[:, None]
             covariance = np.matvec(cross, vector)
             np.multiply(vector, alive[:, None], out=vectors[:, a])

@@ -41,13 +41,9 @@ def directional_kernel(slices: SliceMoments) -> Array:
 class SecondMomentFit(SlicedFit):
     curved = needs_constant_variance = True
 
-    @property
-    def tested_vectors(self) -> Array:
-        """The directions for the tests: SAVE's own are too noisy where the means differ."""
-        return self._tested_kernel[0]
-
     @cached_property
-    def _tested_kernel(self) -> tuple[Array, Array]:
+    def tested_kernel(self) -> tuple[Array, Array]:
+        """SAVE's own directions are too noisy for the tests where the means differ."""
         kernels = self.own_kernels(lambda one: np.hstack([directional_kernel(one), 2 * one.cross]))
         return decompose(pooled_kernel(kernels))
 
@@ -84,7 +80,7 @@ class SecondMomentFit(SlicedFit):
         return Probe(tested, squares=0.5**0.5)
 
     def tail(self, null: int) -> float:
-        return self.sample.n * float(self._tested_kernel[1][null:].sum())
+        return self.sample.n * float(self.tested_kernel[1][null:].sum())
 
 
 def _with_curvature(part: Part, slices: SliceMoments, active: Array) -> Part:

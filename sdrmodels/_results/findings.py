@@ -10,8 +10,8 @@ from .outputs import Diagnostics
 
 _CURVED = (
     "That breaks the linearity condition, and can bias the directions or add a false one. "
-    "Transform the predictors, reweight with elliptical_weights, or use mave or opg, which do not "
-    "need it."
+    "Transform the predictors, pass a factor as groups=, reweight with elliptical_weights, or use "
+    "mave or opg, which do not need it."
 )
 _PILES = {-1: "its minimum (a floor?)", 0: "one value", 1: "its maximum (a cap?)"}
 UNEQUAL_SPREAD = (

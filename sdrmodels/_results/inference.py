@@ -15,6 +15,7 @@ from .._core.resampling import Resampling, Seed
 from .._inference import hypotheses, selection
 from .._inference.bootstrap import bootstrap
 from .._inference.crossval import Validation, cross_validate
+from .._inference.dimension import covering
 from .._inference.stepwise import eliminate
 from .._methods.base import Hypothesis
 from .estimates import Estimates
@@ -285,7 +286,7 @@ class Inference(Estimates):
         >>> fit.with_dimension(fit.select_dimension("ladle").dimension).dimension
         1
         """
-        method = method or self._fit.selection
+        by_default, method = method is None, method or self._fit.selection
         check_choice("method", method, _OPTIONS)
         for name in options.keys() - _OPTIONS[method]:
             raise SDRError(
@@ -302,6 +303,7 @@ class Inference(Estimates):
             kind, most = options.get("test"), options.get("max_dimension")
             tests = hypotheses.dimension_tests(self._fit, kind, most, resampling, alpha)
             dimension = hypotheses.first_accepted(tests, alpha)
+            dimension = covering(self._fit, dimension).dimension if by_default else dimension
             table = test_frame(tests, by_dimension(len(tests)))
             return DimensionSelection(dimension, table, tested_at(alpha))
         how, select = {

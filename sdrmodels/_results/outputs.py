@@ -76,7 +76,13 @@ class Prediction:
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
         """Lower and upper ends for the mean, or with `obs` for a new observation."""
         t, low, high = self._uncertainty.multipliers(check_positive("alpha", alpha, 1))
-        steps = (low * self._scale, high * self._scale) if obs else (-t * self._se, t * self._se)
+        steps = -t * self._se, t * self._se
+        if obs:
+            # A new observation is never more certain than its mean.
+            steps = (
+                np.minimum(low * self._scale, steps[0]),
+                np.maximum(high * self._scale, steps[1]),
+            )
         ends = [(self._mean + step).reshape(self.predicted_mean.shape) for step in steps]
         return np.stack(ends, axis=-1)
 
@@ -117,10 +123,8 @@ class Bootstrap:
 
     def conf_int(self, alpha: float = 0.05, *, standardized: bool = False) -> pd.DataFrame:
         """`lower` and `upper`, indexed by direction and predictor."""
-        from scipy.special import ndtri
-
         draws = self._replicates.standardized if standardized else self._replicates.raw
-        ends = draws.interval(ndtri(1 - check_positive("alpha", alpha, 1) / 2))
+        ends = draws.interval(check_positive("alpha", alpha, 1))
         lower, upper = (self._labelled(end).T.stack() for end in ends)
         frame = pd.DataFrame({"lower": lower, "upper": upper})
         return frame.rename_axis(["direction", "predictor"])
@@ -163,6 +167,11 @@ class Bootstrap:
             f"{name} is too poorly determined to read: it changes from one resample to the next."
             for name in self.poorly_determined
         ]
+        if doubtful := list(estimate.columns[self._replicates.standardized.doubtful]):
+            notes.append(
+                f"Noise may make up much of the length of {', '.join(doubtful)}, as with collinear "
+                "predictors. Intervals at unit length are then wider than the errors suggest."
+            )
         facts = [
             ("Resamples:", str(self.n_resamples)),
             ("Dimension:", f"{estimate.shape[1]} (taken as known)"),

@@ -6,12 +6,12 @@ import numpy as np
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
-from .._core.matrix import Array
 from .._core.sample import MemorySample
 from .._design.columns import listed
 from .._inference import hypotheses
 from .._inference.diagnostics import Diagnosis
-from .._methods.base import FEW_ROWS
+from .._methods.base import FEW_ROWS, Fit
+from .._methods.kernel import WhitenedFit
 from .._report.summary import Grid, Summary, number
 from .findings import UNEQUAL_SPREAD
 from .frames import direction_names
@@ -137,6 +137,16 @@ class Results(Plotting):
             notes.append(f"Tested by permutation, for varying in {few}: {listed(permuted)}.")
         return tests
 
+    def _far_rows_note(self) -> Iterator[str]:
+        chosen = self._given is None
+        captured = self._choice.captured if chosen else self._fit.captured(self.dimension)
+        if names := [f"dir{k + 1}" for k in captured if k < self.dimension]:
+            outcome = "The dimension is raised to keep" if chosen else "Raise the dimension to get"
+            yield (
+                f"Only a few far rows support {listed(names)}, which the tests do not count. "
+                f"{outcome} the directions that they do. diagnose() names the rows."
+            )
+
     def _notes(self) -> Iterator[str]:
         fit, about = self._fit, self._fit.method.about
         within = " within groups" if len(fit.sample.layout.groups) > 1 else ""
@@ -149,8 +159,9 @@ class Results(Plotting):
         yield from fit.notes(self.dimension)
         if self._given is None and fit.stand_in:
             yield "The cross-validated errors are of scores of the response's rank, not its units."
+        yield from self._far_rows_note()
         if fit.aliased.any():
-            yield left_out(fit.aliased, self._training.design.columns)
+            yield left_out(fit, self._training.design.columns)
         at_risk = fit.needs_constant_variance and isinstance(fit.sample, MemorySample)
         if at_risk and Diagnosis(fit, self.dimension).constant_variance().flagged:
             yield UNEQUAL_SPREAD
@@ -162,6 +173,8 @@ class Results(Plotting):
             )
 
 
-def left_out(aliased: Array, columns: Sequence[str]) -> str:
-    names = listed(columns[j] for j in np.flatnonzero(aliased).tolist())
+def left_out(fit: Fit, columns: Sequence[str]) -> str:
+    names = listed(columns[j] for j in np.flatnonzero(fit.aliased).tolist())
+    if not isinstance(fit, WhitenedFit):
+        return f"Left out as constant: {names}."
     return f"Left out as constant or aliased (a combination of earlier columns): {names}."

@@ -45,12 +45,22 @@ def prediction(method, name, n, runs):
     }
 
 
-def bootstrap(method, name, n, runs):
+# What is done to the inactive predictors.
+INACTIVE = {
+    "independent": lambda d: d,
+    "one in tiny units": lambda d: d.assign(x6=d["x6"] / 100),
+    "three in tiny units": lambda d: d.assign(**d[["x4", "x5", "x6"]] / 100),
+    "collinear": lambda d: d.assign(x3=d["x1"] + d["x3"] / 20, x5=d["x4"] + d["x5"] / 20),
+}
+
+
+def bootstrap(method, name, n, runs, inactive):
     """The truth is the basis of the true subspace that is closest to the estimate."""
     rng, found, d = generator("bootstrap", name, n), [], MODELS[name][0]
     truth = np.eye(6, 2) if d == 2 else np.eye(6, 2) @ [[0.5**0.5], [0.5**0.5]]
     for _ in range(runs):
-        fit = getattr(sdr, method)("y ~ .", draw(rng, name, n)[0], dimension=d)
+        data = INACTIVE[inactive](draw(rng, name, n)[0])
+        fit = getattr(sdr, method)("y ~ .", data, dimension=d)
         left, _, right = np.linalg.svd(truth.T @ fit.directions.to_numpy())
         aligned, boot = (truth @ left @ right).T.ravel(), fit.bootstrap(200, rng=rng)
         ends = [boot.conf_int(standardized=units) for units in (False, True)]
@@ -60,6 +70,7 @@ def bootstrap(method, name, n, runs):
         "method": method,
         "y": name,
         "n": n,
+        "inactive predictors": inactive,
         "all": rates[0].mean(),
         "active": rates[0, :, :2].mean(),
         "inactive": rates[0, :, 2:].mean(),
@@ -121,9 +132,9 @@ if __name__ == "__main__":
         prediction: [("sir", name, n, args.runs // 10) for name in MODELS for n in (100, 500)]
         + [("pls", linear, 100, args.runs // 10)],
         bootstrap: [
-            ("sir", linear, 200, args.runs),
-            ("sir", rational, 600, args.runs),
-            ("iht", linear, 200, args.runs // 2),
+            *[("sir", linear, 200, args.runs, inactive) for inactive in INACTIVE],
+            ("sir", rational, 600, args.runs, "independent"),
+            ("iht", linear, 200, args.runs // 2, "independent"),
         ],
         local_tests: [
             (*method, predictors, d, args.runs)
