@@ -60,8 +60,8 @@ def dimension_tests(
         return first(check_count("max_dimension", most, 0) + 1)
     tests = first(least)
     while first_accepted(tests, alpha) == len(tests) < fit.testable:
-        tests = first(len(tests) + 1)
-    return tests
+        tests = first(len(tests) + fit.nulls_at_once)
+    return tests[: max(least, first_accepted(tests, alpha) + 1)]
 
 
 def first_accepted(tests: Sequence[Test], alpha: float) -> int:

@@ -74,7 +74,7 @@ class ComponentFit(Fit):
     selection = "cv"
     dimension_kinds, coordinate_kinds = ("randomization",), ("jackknife",)
     tests_need_dimension = True
-    usual_dimensions = 20
+    usual_dimensions = nulls_at_once = 20
 
     def __init__(self, method: ComponentMethod, sample: Sample) -> None:
         self.method, self.sample = method, sample
@@ -187,9 +187,10 @@ class ComponentFit(Fit):
 
     def explained(self, dimension: int) -> tuple[Array, Array]:
         """The variance of x, and of each response, that each component accounts for."""
-        found, loadings = self.parts(dimension)
-        variance = found.squares / self.sample.n
-        return variance * np.vecdot(loadings, loadings), variance[:, None] * found.slopes**2
+        system, found = self._solve(dimension)
+        vectors, slopes, squares, _ = (part[:dimension] for part in found)
+        loadings, variance = system.times(vectors) / squares[:, None], squares / self.sample.n
+        return variance * np.vecdot(loadings, loadings), variance[:, None] * slopes**2
 
     @cached_property
     def eigenvalues(self) -> Array:  # type: ignore[override]

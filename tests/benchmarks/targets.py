@@ -1,5 +1,6 @@
 """Each speed target beside its peer. Name some sections to run only those."""
 
+import compileall
 import contextlib
 import io
 import subprocess
@@ -232,6 +233,9 @@ def plumbing():
         lambda: formulaic.model_matrix("y ~ .", data),
         5,
     )
+
+    # As an installation does; an editable one may have no bytecode.
+    compileall.compile_dir(sdr.__path__[0], quiet=1)
 
     def importing(name):
         return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
