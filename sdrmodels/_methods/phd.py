@@ -28,6 +28,7 @@ from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspa
 _LINEAR = "a linear trend: try iht, sir or mave"
 _MAX_QUADRATIC = 100
 _STEPS = 3
+_SECOND_START = 0.2  # the p-value below which one is worth its cost
 
 
 @dataclass(frozen=True)
@@ -112,19 +113,26 @@ class HessianFit(PowerFit):
         Fitting the active directions' products with all of z first takes the signal out of
         the residuals, and makes the error in those directions harmless.
         """
-        forms = []
-        for null in nulls:
-            crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
-            basis = self.tested_vectors
-            if null:
-                steady = self.steady
-                white = steady.tested_vectors
-                if crossed:
-                    white = _refined(steady.rows, steady.powers, white, null)
-                basis = self.own_basis(steady, white)
-            variables = partial(_curvature_variables, self.powers, basis, null, crossed)
-            forms.append(partial_form(self.rows, variables, power=0.5) * 0.5)
-        return forms
+        return list(map(self._dimension_form, nulls))
+
+    def _dimension_form(self, null: int) -> QuadraticForm:
+        steady = self.steady if null else self
+        form = self._form_from(steady, steady.tested_vectors, null)
+        if null and len(self.powers.means) > 1 and form.test().pvalue < _SECOND_START:
+            # Noise in a higher moment can lead away from directions that would satisfy the null.
+            of_the_mean = np.linalg.svd(steady.kernel[:, : self.rows.p])[0]
+            other = self._form_from(steady, of_the_mean, null)
+            return max(form, other, key=lambda one: one.test().pvalue)
+        return form
+
+    def _form_from(self, steady: "HessianFit", start: Array, null: int) -> QuadraticForm:
+        crossed = null if (null + 1) * self.rows.p < self.rows.n / 2 else 0
+        white = _refined(steady.rows, steady.powers, start, null) if crossed else start
+        basis = self.own_basis(steady, white)
+        variables = partial(_curvature_variables, self.powers, basis, null, crossed)
+        # A quadratic misfits the higher moments, most of all at the rows of high leverage.
+        power = 0.6 if null and len(self.powers.means) > 1 else 0.5
+        return partial_form(self.rows, variables, power) * 0.5
 
     def probe(self, part: Part, tested: Array) -> Probe:
         p, r = tested.shape
