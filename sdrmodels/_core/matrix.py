@@ -36,11 +36,9 @@ class Matrix:
         return len(self.rows), sum(panel.shape[1] for panel in self.panels)
 
     def take(self, rows: Rows) -> "Matrix":
-        if isinstance(rows, slice):
-            return Matrix(self.panels, self.rows[rows])
-        if not isinstance(self.rows, range):
-            return Matrix(self.panels, self.rows[rows])
-        return Matrix(self.panels, rows + self.rows.start)
+        own: Any = self.rows
+        offset = isinstance(own, range) and not isinstance(rows, slice)
+        return Matrix(self.panels, rows + own.start if offset else own[rows])
 
     def __getitem__(self, rows: Rows) -> Array:
         return self.take(rows).read()

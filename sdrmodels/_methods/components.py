@@ -160,11 +160,15 @@ class ComponentFit(Fit):
             self.memo["parts", dimension] = self._parts(dimension)
         return self.memo["parts", dimension]
 
-    def _parts(self, dimension: int) -> tuple[Components, Array]:
+    def _leading(self, dimension: int) -> tuple[Frame, Components, Array]:
+        """The same, unsigned and in the coordinates of the frame that they were solved in."""
         system, found = self._solve(dimension)
-        vectors, slopes, squares, weights = (part[:dimension] for part in found)
-        loadings = system.times(vectors) / squares[:, None]
-        vectors, weights, loadings = map(system.frame.unrotate, (vectors, weights, loadings))
+        found = Components(*(part[:dimension] for part in found))
+        return system.frame, found, system.times(found.vectors) / found.squares[:, None]
+
+    def _parts(self, dimension: int) -> tuple[Components, Array]:
+        frame, (vectors, slopes, squares, weights), loadings = self._leading(dimension)
+        vectors, weights, loadings = map(frame.unrotate, (vectors, weights, loadings))
         first = np.argmax(self.y_spread > 0)
         correlation = slopes[:, first] * np.sqrt(squares / self.sample.n) / self.y_spread[first]
         signed = oriented(vectors.T, correlation, self.spread / self.frame.scale)
@@ -187,10 +191,9 @@ class ComponentFit(Fit):
 
     def explained(self, dimension: int) -> tuple[Array, Array]:
         """The variance of x, and of each response, that each component accounts for."""
-        system, found = self._solve(dimension)
-        vectors, slopes, squares, _ = (part[:dimension] for part in found)
-        loadings, variance = system.times(vectors) / squares[:, None], squares / self.sample.n
-        return variance * np.vecdot(loadings, loadings), variance[:, None] * slopes**2
+        _, found, loadings = self._leading(dimension)
+        variance = found.squares / self.sample.n
+        return variance * np.vecdot(loadings, loadings), variance[:, None] * found.slopes**2
 
     @cached_property
     def eigenvalues(self) -> Array:  # type: ignore[override]

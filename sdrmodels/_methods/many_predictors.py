@@ -64,13 +64,13 @@ class PenalizedFit(Fit):
         self._scale = np.where(self.aliased, np.inf, self.spread)
         self._cell = slice_response(sample, method.slices)(self.sample.rows).cells
         self.slice_sizes = np.bincount(self._cell)
+        self._table = indicator_table(np.bincount(self._cell, self.sample.rows.w) / sample.n)
 
     def _weighted(self, rows: Array | slice) -> Array:
         """Side by side: a constant, the predictors and the scores, as in `Rows`."""
         n, block = self.sample.n, self.sample.rows.take(rows)
-        table = indicator_table(np.bincount(self._cell, self.sample.rows.w) / n)
-        x = block.matrix.read(self.center) / self._scale
-        return _compact(block.weigh(with_constant(x, table[self._cell[rows]]), 0.5) / np.sqrt(n))
+        x, scores = block.matrix.read(self.center) / self._scale, self._table[self._cell[rows]]
+        return _compact(block.weigh(with_constant(x, scores), 0.5) / np.sqrt(n))
 
     def _as_rows(self, values: Array, n: int) -> Rows:
         x, scores = np.split(values[:, 1:], [self.sample.p], axis=1)

@@ -10,7 +10,7 @@ from .._core.matrix import Array
 from .._core.sample import Sample
 from .._core.subspace import thin_svd
 from .base import About
-from .many_predictors import PenalizedFit
+from .many_predictors import PenalizedFit, Rows
 from .sir import SIR
 from .sliced import SlicedMethod
 
@@ -43,12 +43,10 @@ class RidgeSIR(SlicedMethod):
 class RidgeFit(PenalizedFit):
     def __init__(self, method: RidgeSIR, sample: Sample) -> None:
         super().__init__(method, sample)
-        rows = self.rows()
-        left, values, right = thin_svd(rows.x, 1e-12)
-        self.ridge = method.ridge or self._choose(values**2)
-        cross = values[:, None] * (left.T @ rows.scores)
-        coefficients, eigenvalues, _ = _solve(values**2, cross, self.ridge)
-        self.finish(right.T @ coefficients, eigenvalues)
+        axes, variances, cross = _on_principal_axes(self.rows())
+        self.ridge = method.ridge or self._choose(variances)
+        coefficients, eigenvalues, _ = _solve(variances, cross, self.ridge)
+        self.finish(axes @ coefficients, eigenvalues)
 
     def _choose(self, variances: Array) -> float:
         """The ridge whose held-out indices correlate best with their slice scores."""
@@ -56,11 +54,11 @@ class RidgeFit(PenalizedFit):
         count = min(_SCORED_DIRECTIONS, len(self.slice_sizes) - 1, len(variances))
         sums = np.zeros((len(ridges), 3, count))
         for train, test in self.splits(10):
-            left, values, right = thin_svd(train.x, 1e-12)
-            cross, held_out = values[:, None] * (left.T @ train.scores), test.x @ right.T
+            axes, own, cross = _on_principal_axes(train)
+            held_out = test.x @ axes
             for k, ridge in enumerate(ridges):
-                coefficients, _, mix = _solve(values**2, cross, ridge)
-                spread = np.sqrt(np.maximum(values**2 @ coefficients**2, 1e-300))
+                coefficients, _, mix = _solve(own, cross, ridge)
+                spread = np.sqrt(np.maximum(own @ coefficients**2, 1e-300))
                 index = (held_out @ coefficients / spread)[:, :count]
                 score = test.scores @ mix[:, :count]
                 products = np.sum([index * score, index**2, score**2], axis=1)
@@ -74,6 +72,12 @@ class RidgeFit(PenalizedFit):
     def details(self) -> list[tuple[str, str]]:
         how = "given" if self.method.ridge else "cross-validation"
         return [*super().details(), ("Ridge:", f"{self.ridge:.3g} ({how})")]
+
+
+def _on_principal_axes(rows: Rows) -> tuple[Array, Array, Array]:
+    """The axes, the variances along them, and their covariances with the slice scores."""
+    left, values, right = thin_svd(rows.x, 1e-12)
+    return right.T, values**2, values[:, None] * (left.T @ rows.scores)
 
 
 def _solve(variances: Array, cross: Array, ridge: float) -> tuple[Array, Array, Array]:
