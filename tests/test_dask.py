@@ -61,6 +61,7 @@ def test_same_answer_as_in_memory(name):
         ("round(pmin(y, 4)) ~ x1 + x2 + C(k)", {}),
         ("pmin(pmax(y, 0), 2) ~ x1 + x2", {"weights": "k"}),
         ("exp(9 * y) ~ x1 + poly(x2, 2, raw=TRUE)", {"slices": 37}),
+        ("floor(exp(y / 2) / 9) ~ x1 + x2", {}),
         ("y + x4 ~ x1 * x2", {"slices": 9}),
         ("f ~ x1 + log(w)", {"subset": "k > 0"}),
         ("y ~ x1 + x2", {"groups": "f", "slices": [0, 1, 2]}),
@@ -191,7 +192,8 @@ def test_too_many_rows_are_not_gathered(monkeypatch):
     monkeypatch.setattr("sdrmodels._methods.base.MOST_GATHERED", 100)
     data = simulated(300, 3).assign(rare=np.arange(300) < 3)
     fit = sdr.sir("rare ~ x1 + x2", dd.from_pandas(data, 2))
-    assert "in memory, permutation" in " ".join(fit.summary().notes)
+    assert fit.test_dimension().equals(fit.test_dimension("robust"))
+    assert "Fewer than 5 rows have a class" in " ".join(fit.summary().notes)
     with pytest.raises(sdr.SDRError, match="in memory"):
         fit.test_dimension("permutation")
 

@@ -6,7 +6,7 @@ import pytest
 import textbook
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
-from support import KERNEL, arrays, frame, simulated
+from support import KERNEL, arrays, dataset, frame, simulated
 
 import sdrmodels as sdr
 from sdrmodels._core.chisq import weighted_chi2_test
@@ -230,32 +230,83 @@ def test_a_rare_class_is_found(method, rows):
     data.loc[data["y"], "x1"] += 6
     fit = method("y ~ .", data)
     assert fit.test_dimension()["pvalue"][0] < 0.01
-    assert fit.test_coordinates()["pvalue"]["x1"] < 0.01
-    assert "permutation" in str(fit.summary())
+    assert fit.test_coordinates(method="permutation")["pvalue"]["x1"] < 0.01
+    assert "d = 0 by permutation" in str(fit.summary())
     shuffled = method("y ~ .", data.sample(frac=1, random_state=0))
-    assert_allclose(shuffled.test_coordinates(), fit.test_coordinates())
+    assert_allclose(shuffled.test_dimension(), fit.test_dimension())
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"groups": "g"}])
+def test_a_rare_class_among_common_ones_gives_dimension_one(options):
+    def dimension(seed):
+        data = simulated(300, 3, seed).assign(w=1 + np.arange(300) % 3, g=np.arange(300) % 5 < 2)
+        data["y"] = np.where(data.index < 2, "rare", ["a", "b"] * 150)
+        data.loc[:1, "x1"] += 7
+        fit = sdr.sir("y ~ x1 + x2 + x3", data, **options)
+        return fit.select_dimension(n_resamples=99).dimension
+
+    found = np.array([dimension(seed) for seed in range(40)])
+    assert found.min() == 1
+    assert (found > 1).sum() <= 6
+
+
+@pytest.mark.parametrize("response", ["visits", "C(visits)"])
+@pytest.mark.parametrize("method", [sdr.sir, sdr.cume])
+def test_a_rare_count_does_not_make_noise_significant(method, response):
+    """One row has 9 visits, and lies where the noise z is most spread."""
+    if method is sdr.cume and response != "visits":
+        response = "I(visits == 9)"
+    data = dataset("AER", "DoctorVisits")
+
+    def pvalue(seed):
+        z = np.random.default_rng(seed).standard_normal(len(data)) * (1 + data["reduced"] / 4)
+        fit = method(f"{response} ~ age + illness + reduced + health + z", data.assign(z=z))
+        return fit.test_coordinates(drop="z")["pvalue"].item()
+
+    assert sum(pvalue(seed) < 0.05 for seed in range(100)) <= 11
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_rare_level_where_the_noise_is_large_is_not_significant(rows):
+    def pvalue(seed):
+        data = simulated(300, 3, seed, lambda x, noise: x[:, 0] + np.exp(x[:, 1]) * noise / 2)
+        fit = sdr.sir("y ~ .", data.assign(f=data["x2"].rank() > 300 - rows))
+        return fit.test_coordinates(drop="f")["pvalue"].item()
+
+    assert sum(pvalue(seed) < 0.05 for seed in range(100)) <= 11
+
+
+def test_the_exact_test_holds_under_weights_that_depend_on_the_predictors():
+    def pvalue(seed):
+        data = simulated(150, 2, seed).assign(y=np.arange(150) < 3)
+        fit = sdr.sir("y ~ .", data, weights=np.exp(data["x1"]).to_numpy())
+        return fit.test_dimension(n_resamples=99, rng=seed)["pvalue"][0]
+
+    assert 7 <= sum(pvalue(seed) <= 0.05 for seed in range(400)) <= 35
+
+
+def test_small_slices_in_many_groups_are_not_permuted():
+    fit = sdr.sir("y ~ .", simulated(400, 2, model=lambda x, e: e), groups=np.arange(400) // 20)
+    assert fit.slice_sizes.max() == 4
+    assert fit.test_dimension().equals(fit.test_dimension("robust"))
 
 
 @pytest.mark.parametrize("rare", ["a", "z", 1.0])
 @pytest.mark.parametrize("rows", [2, 3])
-def test_a_rare_level_is_found(rare, rows):
+def test_a_rare_level_is_named_and_found_by_permuting(rare, rows):
     data = simulated(200, 3, model=lambda x, noise: x[:, 0] + noise)
     data["f"] = np.where(np.arange(200) < rows, rare, 0.0 if rare == 1 else ["m", "n"] * 100)
     data.loc[: rows - 1, "y"] += 6
     fit = sdr.sir("y ~ .", data)
-    assert fit.test_coordinates()["pvalue"]["f"] < 0.02
-    assert "Tested by permutation" in str(fit.summary())
-    assert "f" in fit.step().terms
+    assert "Fewer than 5 rows have a level or value of f." in " ".join(fit.summary().notes)
+    assert fit.test_coordinates(method="permutation")["pvalue"]["f"] < 0.02
 
 
-def test_a_rare_level_keeps_its_level():
+def test_permuting_a_rare_level_keeps_its_level():
     def pvalue(seed):
-        data = simulated(100, 2, seed).assign(f=np.arange(100) < 3)
-        return (
-            sdr.sir("y ~ .", data)
-            .test_coordinates(drop="f", n_resamples=99, rng=seed)["pvalue"]
-            .item()
-        )
+        fit = sdr.sir("y ~ .", simulated(100, 2, seed).assign(f=np.arange(100) < 3))
+        options = {"method": "permutation", "n_resamples": 99, "rng": seed}
+        return fit.test_coordinates(drop="f", **options)["pvalue"].item()
 
     assert 7 <= sum(pvalue(seed) <= 0.05 for seed in range(400)) <= 35
 

@@ -40,6 +40,24 @@ def test_few_values_get_a_slice_each():
     assert sizes(np.repeat([1, 2, 5], [150, 44, 6]), 10) == [150, 44, 6]
 
 
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ([150, 30, 12, 4, 3, 1], [150, 30, 12, 8]),
+        ([1, 99, 2, 98], [100, 100]),
+        ([197, 2, 1], [197, 3]),
+    ],
+)
+@pytest.mark.parametrize("slices", [None, 10])
+def test_sparse_values_join_their_neighbours(counts, expected, slices):
+    assert sizes(np.repeat(np.arange(len(counts)), counts), slices) == expected
+
+
+def test_small_slices_that_were_asked_for_stay():
+    assert sizes(np.arange(60), 30) == [2] * 30
+    assert sizes(np.arange(60), [29, 58]) == [30, 29, 1]
+
+
 def test_cut_points_are_right_closed_and_skip_empty_slices():
     assert sizes(np.arange(100), [-np.inf, -5, 9, 9.5, 49, 200]) == [10, 40, 50]
 

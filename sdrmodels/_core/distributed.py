@@ -9,7 +9,7 @@ import dask
 import numpy as np
 
 from .matrix import Array
-from .sample import Block, CutRule, Layout, MemorySample, Sample, add, split_by
+from .sample import Block, CutRule, Cuts, Layout, MemorySample, Sample, add, split_by
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class DistributedSample(Sample):
         assert self._head is not None
         return self._head
 
-    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
+    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Cuts]:
         """Refine a histogram wherever the rule cuts it, until each cut is at a single value.
 
         The keys are kept on the workers meanwhile, so the data are read once.
@@ -67,7 +67,7 @@ class DistributedSample(Sample):
                 histogram.refine(partial(rule, cell)) for cell, histogram in enumerate(histograms)
             ]
             if not any(len(finer) for _, finer in steps):
-                return [edges for edges, _ in steps]
+                return [cuts for cuts, _ in steps]
             knots = [np.union1d(old, finer) for old, (_, finer) in zip(knots, steps, strict=True)]
 
 
@@ -131,14 +131,15 @@ class _Histogram:
             np.maximum(self.high, other.high),
         )
 
-    def refine(self, rule: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+    def refine(self, rule: Callable[[Array, Array], Array]) -> tuple[Cuts, Array]:
         """The rule's cuts, and knots to add if they are not yet exact."""
         weight, low, high = (one[self.weight > 0] for one in (self.weight, self.low, self.high))
         edges = rule(high, weight)
         at = np.append(high.searchsorted(edges), len(high) - 1)
         near = np.unique(np.clip(at[:, None] + np.arange(-1, 2), 0, len(high) - 1))
         mixed = near[low[near] < high[near]]
-        return edges, np.linspace(low[mixed], high[mixed], _BINS, endpoint=False).ravel()
+        finer = np.linspace(low[mixed], high[mixed], _BINS, endpoint=False).ravel()
+        return Cuts.of(edges, high, weight), finer
 
 
 def _histograms(knots: list[Array], keys: list[tuple[Array, Array | None]]) -> list[_Histogram]:

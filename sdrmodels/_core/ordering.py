@@ -73,7 +73,7 @@ def make_folds(
         # Copies of a row can differ in the last digit, by where they fall in a product.
         return np.round(exact(block), 7)
 
-    (edges,) = plain.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))
+    edges = plain.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))[0].edges
     split = Split(key, [edges])
     ties = plain.reduce(lambda block: np.isin(key(block), edges).sum()) / max(len(edges), 1)
     tied = len(edges) < count - 1 or ties > max(1.5, 0.02 * sample.n / count)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -72,6 +72,19 @@ class Layout:
     weighted: bool = False
 
 
+class Cuts(NamedTuple):
+    """Right-closed cut points, and the weight of each interval that they make."""
+
+    edges: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, edges: Array, values: Array, weights: Array) -> "Cuts":
+        """`edges` are some of the sorted distinct `values`."""
+        starts = values.searchsorted(edges, side="right")
+        return cls(edges, np.add.reduceat(np.append(weights, 0), np.append(0, starts)))
+
+
 def add(left: Any, right: Any) -> Any:
     """Merge two partial results: nested tuples and lists of things that add."""
     if type(left) in (tuple, list):
@@ -118,7 +131,7 @@ class Sample(ABC):
         """A few rows, for choices that affect only speed and rounding."""
 
     @abstractmethod
-    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
+    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Cuts]:
         """For each cell, what `rule` gives on the exact distribution of `key`."""
 
     def gathered(self) -> "MemorySample":
@@ -181,16 +194,13 @@ class MemorySample(Sample):
     def head(self) -> Block:
         return next(self.blocks()).take(slice(256))
 
-    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Array]:
+    def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Cuts]:
         values = self.collect(key)
         weights = self.collect(lambda block: block.w) if self.layout.weighted else None
-        if cells == 1:
-            return [rule(0, *_tabulate(values, weights))]
-        members = split_by(self.collect(lambda block: block.cells), cells)
-        return [
-            rule(cell, *_tabulate(values[rows], None if weights is None else weights[rows]))
-            for cell, rows in enumerate(members)
-        ]
+        tables = [_tabulate(values, weights)] if cells == 1 else []
+        for rows in split_by(self.collect(lambda block: block.cells), cells) if cells > 1 else ():
+            tables.append(_tabulate(values[rows], None if weights is None else weights[rows]))
+        return [Cuts.of(rule(cell, *table), *table) for cell, table in enumerate(tables)]
 
     def gathered(self) -> "MemorySample":
         return super().gathered() if self._changes else self

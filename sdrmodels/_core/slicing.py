@@ -10,11 +10,13 @@ import numpy as np
 
 from .errors import SDRError, check_count
 from .matrix import Array
-from .sample import Block, Sample
+from .sample import Block, Cuts, Sample, split_by
 
 Slices: TypeAlias = int | Sequence[Any] | Array | None
 
 MAX_SLICES = 1000
+# A sandwich test of a mean over m rows has p-values of about 2^(1 - m) at the least.
+FEW_ROWS = 5
 _TINY = 0.3  # of a share: less than this is no slice of its own
 _SLACK = 1 - 1e-11  # sums of weights reach a share only up to rounding
 
@@ -91,8 +93,7 @@ class Split:
         if len(self.edges) == 1:
             return block.with_cell(_bin(values, self.edges[0]))
         finer, first = np.empty(len(block), np.intp), 0
-        for cell, edges in enumerate(self.edges):
-            rows = np.flatnonzero(block.cells == cell)
+        for rows, edges in zip(split_by(block.cells, len(self.edges)), self.edges, strict=True):
             finer[rows] = first + _bin(values[rows], edges)
             first += len(edges) + 1
         return block.with_cell(finer)
@@ -144,7 +145,8 @@ def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
         else:
             left = layout.responses - column
             counts = [spec] * len(group) if spec else [int(b ** (1 / left) + 1e-9) for b in budget]
-            split = Split(key, sample.cut(key, len(group), partial(_cut_cell, counts)))
+            cuts = sample.cut(key, len(group), partial(_cut_cell, counts))
+            split = Split(key, list(map(_without_sparse_slices, cuts, counts)))
         budget = [
             (total + size - 1 - k) // size
             for total, size in zip(budget, split.sizes, strict=False)
@@ -170,6 +172,22 @@ def _response(column: int, block: Block) -> Array:
 
 def _cut_cell(counts: list[int], cell: int, values: Array, weights: Array) -> Array:
     return balanced_cuts(values, weights, counts[cell])
+
+
+def _without_sparse_slices(cuts: Cuts, count: int) -> Array:
+    """Join each slice of a few rows, as in the tail of a count, to its smaller neighbour.
+
+    Slices that are small because many were asked for stay, and so do the last two.
+    """
+    edges, sizes = cuts
+    least = min(FEW_ROWS, _TINY * sizes.sum() / count) * _SLACK
+    while len(edges) > 1 and sizes.min() < least:
+        joined = sizes[:-1] + sizes[1:]
+        joined[np.minimum(sizes[:-1], sizes[1:]) >= least] = np.inf
+        k = int(np.argmax(joined * _SLACK <= joined.min()))
+        edges, sizes = np.delete(edges, k), np.delete(sizes, k + 1)
+        sizes[k] = joined[k]
+    return edges
 
 
 def _budgets(sample: Sample, count: int | None, most: int) -> list[int]:

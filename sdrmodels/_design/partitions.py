@@ -164,7 +164,7 @@ def _answer(recipe: _Recipe, variable: Variable, needs: list[tuple[Any, _Need]])
         def rule(cell: int, values: Array, counts: Array) -> Array:
             return values[counts.cumsum().searchsorted(ranks, side="right")]
 
-        return sample.cut(_response, 1, rule)[0]
+        return sample.cut(_response, 1, rule)[0].edges
 
     return summarize.from_ranks(total.count, ranked)
 

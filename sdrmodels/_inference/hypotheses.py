@@ -1,14 +1,16 @@
 """Which test is the default, and which hypotheses get tested."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
-from .._core.resampling import Resampling
-from .._methods.base import FEW_ROWS, Fit, Hypothesis
+from .._core.resampling import Resampling, usual_count
+from .._core.slicing import FEW_ROWS
+from .._methods.base import Fit, Hypothesis
 
 _UNTESTED = Test(0.0, 0, 1.0)
 
@@ -22,18 +24,26 @@ def check_kind(fit: Fit, kind: str | None, offered: tuple[str, ...], what: str) 
         raise SDRError(f"{fit.method.about.name} tests {what} with method={listed}, not {kind!r}.")
 
 
-def _default_kind(fit: Fit, offered: tuple[str, ...], rare: bool) -> str:
-    """The robust tests cannot see a signal in a few rows; permuting can."""
-    few = "permutation" in offered and (rare or fit.smallest_slice < FEW_ROWS)
-    return "permutation" if few and fit.permutable else offered[0]
-
-
 def _tester(fit: Fit, kind: str) -> Fit:
     return (fit.permutable or fit) if kind == "permutation" else fit
 
 
-def dimension_kind(fit: Fit) -> str:
-    return _default_kind(fit, fit.dimension_kinds, False)
+def exact_at_zero(fit: Fit, robust: Test, resampling: Resampling = Resampling()) -> Test | None:
+    """A permutation test of dimension 0, where a signal could rest on a few rows.
+
+    The robust test cannot see such a signal. Dimension 0 is the one null under which rows are
+    exchangeable, so it is the only one that is permuted by default.
+    """
+    # Permuting could not give a smaller p-value than this.
+    if robust.pvalue * (1 + resampling.size(usual_count(fit.sample.n))) < 1:
+        return None
+    if fit.smallest_slice >= FEW_ROWS:
+        return None
+    if resampling != Resampling():
+        return fit.independence_test(resampling)
+    if "independence" not in fit.memo:
+        fit.memo["independence"] = fit.independence_test(resampling)
+    return fit.memo["independence"]
 
 
 def dimension_tests(
@@ -46,15 +56,20 @@ def dimension_tests(
 ) -> list[Test]:
     """For null dimensions 0 to `most`; by default the `least`, and on until one is not rejected."""
     check_kind(fit, kind, fit.dimension_kinds, "the dimension")
-    kind = kind or dimension_kind(fit)
+    by_default, kind = kind is None, kind or fit.dimension_kinds[0]
     known: list[Test] = []
     if resampling == Resampling():
         known = fit.memo.setdefault(("dimension", kind), known)
 
+    @cache
+    def at_zero() -> Test | None:
+        return exact_at_zero(fit, known[0], resampling) if by_default and known else None
+
     def first(count: int) -> list[Test]:
         if nulls := range(len(known), min(count, fit.testable)):
             known.extend(_tester(fit, kind).dimension_tests(nulls, kind, resampling))
-        return known[:count]
+        exact = at_zero()
+        return [exact, *known[1:count]] if exact else known[:count]
 
     if most is not None:
         return first(check_count("max_dimension", most, 0) + 1)
@@ -91,16 +106,12 @@ def coordinate_tests(
     dimension: int | None,
     kind: str | None = None,
     resampling: Resampling = Resampling(),
-) -> tuple[list[Test], list[str]]:
-    """The tests, and the kind of each. Columns that the fit left out have nothing to test."""
+) -> list[Test]:
+    """Columns that the fit left out have nothing to test."""
     check_kind(fit, kind, fit.coordinate_kinds, "coordinates")
-    kinds = [kind or _default_kind(fit, fit.coordinate_kinds, one.rare) for one in hypotheses]
-    tests = [_UNTESTED] * len(hypotheses)
-    for each in dict.fromkeys(kinds):
-        chosen = [k for k, one in enumerate(hypotheses) if kinds[k] == each and len(one.columns)]
-        if chosen:
-            some = [hypotheses[k] for k in chosen]
-            found = _tester(fit, each).coordinate_tests(some, dimension, each, resampling)
-            for k, test in zip(chosen, found, strict=True):
-                tests[k] = test
-    return tests, kinds
+    kind = kind or fit.coordinate_kinds[0]
+    testable = [one for one in hypotheses if len(one.columns)]
+    if not testable:
+        return [_UNTESTED] * len(hypotheses)
+    found = iter(_tester(fit, kind).coordinate_tests(testable, dimension, kind, resampling))
+    return [next(found) if len(one.columns) else _UNTESTED for one in hypotheses]

@@ -17,7 +17,6 @@ from .._core.resampling import Resampling
 from .._core.sample import Block, MemorySample, Sample
 from .._core.subspace import unit_columns
 
-FEW_ROWS = 5
 MOST_GATHERED = 3 * 10**7  # cells
 
 LINEARITY = "the predictors are linearly related to the indices"
@@ -113,7 +112,11 @@ class Fit(ABC):
     @property
     def smallest_slice(self) -> int:
         """The fewest rows on which a function of the response in the tests rests."""
-        return self.sample.n if self.slice_sizes is None else int(self.slice_sizes.min())
+        return self.sample.n
+
+    def independence_test(self, resampling: Resampling) -> Test | None:
+        """The exact test of dimension 0, if the method has one and the rows are at hand."""
+        return None
 
     def dimension_tests(
         self, nulls: Sequence[int], kind: str, resampling: Resampling

@@ -1,21 +1,20 @@
 """Iterative Hessian transformation (Cook and Li 2002), for k moments (Gan and You 2016)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.chisq import QuadraticForm, Test
+from .._core.chisq import QuadraticForm
 from .._core.coordinate_tests import Probe
 from .._core.covariance_tests import Part, rank_form
 from .._core.errors import check_choice
 from .._core.jackknife_tests import LeftOut, jackknife_rank_form
 from .._core.matrix import Array
 from .._core.moments import weighted_squares
-from .._core.resampling import Resampling
 from .._core.sample import Block, Sample
 from .._core.subspace import off
-from .base import FEW_ROWS, LINEARITY, About, Method
+from .base import LINEARITY, About, Method
 from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
 
 _DEPENDENT = 1e-8
@@ -71,23 +70,6 @@ class IHTFit(PowerFit):
 
     hessians: Array
     norms: Array
-
-    def dimension_tests(
-        self, nulls: Sequence[int], kind: str, resampling: Resampling
-    ) -> list[Test]:
-        tests = super().dimension_tests(nulls, kind, resampling)
-        if nulls[0] == 0 and (local := self._to_permute):
-            tests[:1] = PowerFit.dimension_tests(local, [0], "permutation", resampling)
-        return tests
-
-    @property
-    def _to_permute(self) -> "IHTFit | None":
-        # At dimension 0 permuting is valid for any predictors.
-        return self.permutable if self.smallest_slice < FEW_ROWS else None
-
-    def notes(self, dimension: int) -> Iterable[str]:
-        if self._to_permute:
-            yield "The response varies in very few rows, so dimension 0 is tested by permutation."
 
     def sequences(self, depth: int) -> "Sequences":
         """By moment, the first `depth` vectors."""

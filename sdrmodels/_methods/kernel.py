@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -110,7 +111,8 @@ class KernelFit(WhitenedFit):
             # Whitening again has blown up any axis that far rows have to themselves, such as a
             # rare level's. Rank the directions at their earlier scale.
             scale, (vectors, values) = self._z_on(refit), refit.tested_kernel
-            ranked = np.linalg.svd(scale.T @ vectors * np.sqrt(values))[0]
+            ranked, sizes, _ = np.linalg.svd(scale.T @ vectors * np.sqrt(values))
+            ranked = untied(ranked, sizes, len(sizes))
             refit._preferred = np.linalg.qr(np.linalg.solve(scale.T, ranked))[0]
         return refit
 
@@ -165,6 +167,20 @@ class KernelFit(WhitenedFit):
             Test(t, self.dimension_df(m), p)
             for t, m, p in zip(observed, nulls, pvalues, strict=True)
         ]
+
+    def independence_test(self, resampling: Resampling) -> Test | None:
+        """Permute the predictors against the response, without the weights.
+
+        Sampling that depends on the predictors, or on the response, keeps the two independent.
+        Weighted rows would not be exchangeable.
+        """
+        fit = self.permutable
+        if fit is None:
+            return None
+        if fit.sample.layout.weighted:
+            unweighted = fit.sample.map(lambda rows: replace(rows, weights=None), weighted=False)
+            fit = fit.refit(unweighted.gathered())
+        return fit.dimension_tests([0], "permutation", resampling)[0]
 
     def referred(self, forms: Iterable[QuadraticForm]) -> list[Test]:
         """These statistics have no natural scale, so give them the one that readers know."""

@@ -99,10 +99,20 @@ class PowerFit(KernelFit):
 
     @cached_property
     def smallest_slice(self) -> int:
-        """The size of the rarer value of a two-valued response, which acts as a slice."""
-        powers = self.powers
-        above = int(self.sample.reduce(lambda block: (block.y > powers.center).sum()))
-        return min(above, self.sample.n - above)
+        """The size of the rarer value of a two-valued response, which acts as a slice.
+
+        With more values, a null about a few moments is not one of independence.
+        """
+        powers, n = self.powers, self.sample.n
+
+        def summarize(block: Block) -> Array:
+            t = powers(block)[:, 0]
+            above = t > 0
+            return np.array([above.sum(), block.w @ above / n, block.w @ (t * above) / n])
+
+        count, share, covariance = self.sample.reduce(summarize)
+        two_valued = covariance**2 > share * (1 - share) * (1 - 1e-9)
+        return int(min(count, n - count)) if two_valued else n
 
     def details(self) -> list[tuple[str, str]]:
         options = vars(self.method)

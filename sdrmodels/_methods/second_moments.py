@@ -27,7 +27,7 @@ from .._core.robust import check_width, quadratic_form
 from .._core.sample import Block, Sample
 from .._core.sliced_cumulants import Indicators, sliced_cumulants
 from .._core.subspace import complement
-from .kernel import decompose
+from .kernel import decompose, untied
 from .sliced import SlicedFit, SliceMoments
 
 
@@ -45,7 +45,9 @@ class SecondMomentFit(SlicedFit):
     def tested_kernel(self) -> tuple[Array, Array]:
         """SAVE's own directions are too noisy for the tests where the means differ."""
         kernels = self.own_kernels(lambda one: np.hstack([directional_kernel(one), 2 * one.cross]))
-        return decompose(pooled_kernel(kernels))
+        vectors, values = decompose(pooled_kernel(kernels))
+        # A class of fewer rows than predictors has no spread along several axes, which tie.
+        return untied(vectors, values, len(values)), values
 
     def dimension_df(self, null: int) -> float:
         left = self.whitened.rank - null

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._core.classifier import indicators
 from .._core.covariance_tests import Part
 from .._core.errors import SDRError, check_flag
 from .._core.groups import OwnKernel, common_basis, pooled_kernel
@@ -176,6 +177,15 @@ class SlicedFit(KernelFit):
         cross = np.hstack([np.sqrt(one.share) * one.cross for one in self.groups])
         targets = partial(look_up, np.hstack(tables))
         return [Part(self.rows, targets, cross, np.eye(len(cross)), means_fitted=groups)]
+
+    @cached_property
+    def smallest_slice(self) -> int:
+        """With groups, a class or a place among the slices rests on its rows in all of them."""
+        classes = self.sample.layout.classes
+        if classes and len(self.sample.layout.groups) > 1:
+            counts = self.sample.reduce(lambda block: indicators(classes, block).sum(axis=0))
+            return int(counts[counts > 0].min())
+        return sum(int(self.slice_sizes[one.cells].min()) for one in self.groups)
 
     def details(self) -> list[tuple[str, str]]:
         return [slices_detail(self.slice_sizes)]

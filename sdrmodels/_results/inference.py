@@ -57,7 +57,7 @@ class Inference(Estimates):
         ----------
         method
             "robust", "classical" (for normal predictors) or "permutation", as far as the method
-            has them. By default robust, unless a slice has fewer than 5 rows: then permutation.
+            has them. By default robust, with dimension 0 permuted if a slice has under 5 rows.
             opg and mave default to "bootstrap", and pcr and pls use "randomization".
         max_dimension
             The last null dimension. By default 3, or the first that is not rejected at 5%.
@@ -95,7 +95,7 @@ class Inference(Estimates):
     def _test_terms(
         self, sets: Iterable[Sequence[int]], dimension: int | None = None, kind: str | None = None,
         resampling: Resampling = Resampling(),
-    ) -> tuple[list[Test], list[str]]:  # fmt: skip
+    ) -> list[Test]:  # fmt: skip
         hypotheses.check_kind(self._fit, kind, self._fit.coordinate_kinds, "coordinates")
         if dimension is None and self._fit.tests_need_dimension:
             dimension = self._fit.attainable(max(self.dimension, 1))
@@ -104,7 +104,7 @@ class Inference(Estimates):
         )
 
     @cached_property
-    def _term_tests(self) -> tuple[list[Test], list[str]]:
+    def _term_tests(self) -> list[Test]:
         return self._test_terms([k] for k in range(len(self.terms)))
 
     def test_coordinates(
@@ -130,8 +130,8 @@ class Inference(Estimates):
             is too weak to tell from noise, the test stays marginal.) By default the test is
             marginal, except for opg, mave, pcr and pls, which use the result's dimension.
         method, n_resamples, rng
-            As for `test_dimension`. By default a term is also tested by permutation when it
-            varies in fewer than 5 rows, as a rare level does.
+            As for `test_dimension`. The default cannot see an effect that rests on fewer than 5
+            rows, as a rare level's does. "permutation" can, if the term is unrelated to the others.
         joint
             For sir and ire: test the terms and `dimension` together.
 
@@ -162,9 +162,9 @@ class Inference(Estimates):
                 for one in self._hypotheses(sets)
             ]
         elif all(option is None for option in (drop, keep, dimension, method, n_resamples, rng)):
-            tests = self._term_tests[0]
+            tests = self._term_tests
         else:
-            tests = self._test_terms(sets, dimension, method, Resampling(n_resamples, rng))[0]
+            tests = self._test_terms(sets, dimension, method, Resampling(n_resamples, rng))
         names = [" + ".join(labels[k] for k in terms) for terms in sets]
         return test_frame(tests, pd.Index(names, name="term"))
 
@@ -352,7 +352,7 @@ class Inference(Estimates):
         self._fit.sample.in_memory("step")
 
         def test(kept: list[int], candidates: list[int]) -> list[Test]:
-            return self._with_terms(kept)._test_terms([kept.index(k)] for k in candidates)[0]
+            return self._with_terms(kept)._test_terms([kept.index(k)] for k in candidates)
 
         variables = [frozenset[object](term.product) for term in design.terms]
         alpha = check_positive("alpha", alpha, 1)

@@ -7,10 +7,11 @@ import numpy as np
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
 from .._core.sample import MemorySample
+from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._inference import hypotheses
 from .._inference.diagnostics import Diagnosis
-from .._methods.base import FEW_ROWS, Fit
+from .._methods.base import Fit
 from .._methods.kernel import WhitenedFit
 from .._report.summary import Grid, Summary, number
 from .findings import UNEQUAL_SPREAD
@@ -80,7 +81,10 @@ class Results(Plotting):
             [f"d = {m}", number(fit.eigenvalues[m]), *test_cells(test)]
             for m, test in enumerate(tests)
         ]
-        title = f"Tests of the dimension d against a larger one ({hypotheses.dimension_kind(fit)})"
+        kind = fit.dimension_kinds[0]
+        if tests[:1] != hypotheses.dimension_tests(fit, kind, most=0):
+            kind += "; d = 0 by permutation"
+        title = f"Tests of the dimension d against a larger one ({kind})"
         return Grid(title, ["H0", "Eigenvalue", "Statistic", "df", "P-value"], rows)
 
     def _validation_grid(self, columns: dict[str, list[str]]) -> Grid:
@@ -121,21 +125,28 @@ class Results(Plotting):
         if not fit.coordinate_kinds:
             return []
         try:
-            tests, kinds = self._term_tests
+            tests = self._term_tests
         except SDRError as error:
             notes.append(f"The terms are not tested. {error}")
             return []
-        permuted = [
-            term for term, kind in zip(self.terms, kinds, strict=True) if kind == "permutation"
-        ]
-        few = f"fewer than {FEW_ROWS} rows"
-        if fit.smallest_slice < FEW_ROWS and "permutation" in fit.coordinate_kinds:
-            reason = f"A slice or class has {few}, which the robust tests cannot see"
-            outcome = ", so terms are tested by permutation."
-            notes.append(reason + (outcome if permuted else "; in memory, permutation tests can."))
-        elif permuted:
-            notes.append(f"Tested by permutation, for varying in {few}: {listed(permuted)}.")
+        notes.extend(self._few_rows_note())
         return tests
+
+    def _few_rows_note(self) -> Iterator[str]:
+        fit = self._fit
+        if "permutation" not in fit.coordinate_kinds:
+            return
+        each = self._hypotheses([k] for k in range(len(self.terms)))
+        rare = [term for term, one in zip(self.terms, each, strict=True) if one.rare]
+        sources = [f"a level or value of {listed(rare)}"] if rare else []
+        if fit.smallest_slice < FEW_ROWS:
+            sources.insert(0, "a class" if fit.sample.layout.classes else "a slice")
+        if sources:
+            yield (
+                f"Fewer than {FEW_ROWS} rows have {' or '.join(sources)}. The robust tests cannot "
+                "see an effect that rests on those rows alone; method='permutation' can, but "
+                "assumes that the term is unrelated to the others."
+            )
 
     def _far_rows_note(self) -> Iterator[str]:
         chosen = self._given is None
