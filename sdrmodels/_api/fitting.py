@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .._core.errors import SDRError, check_count, warn
+from .._core.errors import ColumnError, SDRError, TooFewRowsError, check_count, warn
 from .._design.expressions import Scope
 from .._design.rows import RowOptions
 from .._design.table import is_dask
@@ -28,7 +28,8 @@ _SHARED = {
         or with no more values than slices, gets a slice for each. With several responses: a
         total, or a list with a count or cut points for each.""",
     "{groups}": """groups
-        A column's name or an array. Seeks the directions that suffice given the group.
+        A column's name or an array, or a list of names for their combinations. Seeks the
+        directions that suffice given the group.
     pooled
         Assume that the predictors have one covariance in all groups. The default does not.""",
     "{rows}": """dimension
@@ -83,7 +84,12 @@ def fit_formula(
 def fit_training(kind: type[R], method: Method, training: Training, dimension: int | None) -> R:
     if dimension is not None:
         check_count("dimension", dimension, 0)
-    fit = method.fit(training.sample)
-    if fit.aliased.any():
-        warn(left_out(fit, training.design.columns))
-    return kind(fit, training).with_dimension(dimension)
+    try:
+        fit = method.fit(training.sample)
+        if fit.aliased.any():
+            warn(left_out(fit, training.design.columns))
+        return kind(fit, training).with_dimension(dimension)
+    except TooFewRowsError as error:
+        raise SDRError(f"{error}{training.dropped}") from None
+    except ColumnError as error:
+        raise SDRError(f"{training.design.columns[error.column]} {error.fault}") from None

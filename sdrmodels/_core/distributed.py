@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import dask
 import numpy as np
 
+from .errors import SDRError
 from .matrix import Array
 from .sample import Block, CutRule, Cuts, Layout, MemorySample, Sample, add, split_by
 
@@ -26,24 +27,34 @@ class DistributedSample(Sample):
         decode: Callable[[Any], Block | None],
         layout: Layout,
         changes: tuple[Callable[[Block], Block], ...] = (),
+        source: "DistributedSample | None" = None,
     ) -> None:
         self.layout = layout
         self._partitions, self._decode, self._changes = partitions, decode, changes
         self._head: Block | None = None
+        # The sample before any changes holds the fingerprint of the first pass.
+        self._source, self._fingerprint = source or self, np.empty(0)
 
     def _each(self, work: Callable[[MemorySample], Any]) -> list[Any]:
         task = dask.delayed(partial(_on_partition, self._decode, self.layout, self._changes, work))
         return [task(partition) for partition in self._partitions]
 
     def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
-        total: T = _total(self._each(partial(_reduce, summarize, width, long)))
-        return total
+        source = self._source
+        work = partial(_reduce, _Fingerprint.of(source.head()), summarize, width, long)
+        fingerprint, total = _total(self._each(work)) or (np.zeros(2), None)
+        if not source._fingerprint.size:
+            source._fingerprint = fingerprint
+        if not np.allclose(fingerprint, source._fingerprint, rtol=1e-10, atol=0, equal_nan=True):
+            raise SDRError(
+                "The data have changed since the fit: each pass reads a Dask DataFrame from its "
+                "source again. Fit again, or fit to data.persist()."
+            )
+        return cast(T, total)
 
     def map(self, change: Callable[[Block], Block], **layout: Any) -> "DistributedSample":
-        changes = (*self._changes, change)
-        return DistributedSample(
-            self._partitions, self._decode, replace(self.layout, **layout), changes
-        )
+        changed, changes = replace(self.layout, **layout), (*self._changes, change)
+        return DistributedSample(self._partitions, self._decode, changed, changes, self._source)
 
     def head(self) -> Block:
         for task in self._each(_head) if self._head is None else ():
@@ -82,13 +93,42 @@ def _on_partition(
     return None if block is None else work(MemorySample(block, layout, changes))
 
 
-def _reduce(summarize: Callable[[Block], Any], width: int, long: bool, sample: MemorySample) -> Any:
-    return reduce(_merge, map(summarize, sample.blocks(width, long)), None)
+@dataclass(frozen=True)
+class _Fingerprint:
+    """Sums that any edit of the rows moves, but not their order, which a shuffle may change."""
+
+    mix: Array
+    center: float
+
+    @classmethod
+    def of(cls, head: Block) -> "_Fingerprint":
+        values = np.hstack([head.x, head.y])
+        size = np.ptp(values, axis=0) + 1e-3 * np.abs(values[0])
+        mix = np.sqrt(2 + np.arange(len(size)) % 97) / np.where(size > 0, size, 1)
+        return cls(mix, values[0] @ mix)
+
+    def __call__(self, block: Block) -> Array:
+        of_x, of_y = np.split(self.mix, [block.matrix.shape[1]])
+        with np.errstate(all="ignore"):
+            totals = block.x @ of_x + block.y @ of_y + block.cells - self.center
+            return np.array([len(block), block.w @ np.log1p(np.square(totals))])
+
+
+def _reduce(
+    fingerprint: _Fingerprint,
+    summarize: Callable[[Block], Any],
+    width: int,
+    long: bool,
+    sample: MemorySample,
+) -> tuple[Array, Any]:
+    # `rows` are as decoded, before the sample's changes.
+    decoded = MemorySample(sample.rows, replace(sample.layout, p=len(fingerprint.mix)))
+    marks = decoded.reduce(fingerprint)
+    return marks, reduce(add, map(summarize, sample.blocks(width, long)), None)
 
 
 def _merge(*parts: Any) -> Any:
-    present = [part for part in parts if part is not None]
-    return reduce(add, present) if present else None
+    return reduce(add, parts)
 
 
 def _total(tasks: list[Any]) -> Any:

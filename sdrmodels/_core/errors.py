@@ -13,6 +13,21 @@ class SDRError(ValueError):
     """The data, the formula or an option cannot be used; the message says why."""
 
 
+class TooFewRowsError(SDRError):
+    """The rows are too few for the columns. Whoever dropped some adds how many."""
+
+
+class ColumnError(SDRError):
+    """A predictor column is at fault. Whoever knows its name puts that before the `fault`."""
+
+    def __init__(self, column: int, fault: str) -> None:
+        super().__init__(column, fault)
+        self.column, self.fault = column, fault
+
+    def __str__(self) -> str:
+        return f"Predictor column {self.column} {self.fault}"
+
+
 class SDRWarning(UserWarning):
     """The fit went ahead, but not quite as asked."""
 

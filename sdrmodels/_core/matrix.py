@@ -47,7 +47,7 @@ class Matrix:
         """The rows in float64: a new array less `shift`, or without one perhaps a view."""
         rows = self._locate()
         if len(self.panels) == 1:
-            values = _gather(self.panels[0], rows)
+            values = gather(self.panels[0], rows)
             if shift is None:
                 return np.asarray(values, dtype=float)
             copied = not isinstance(rows, slice) and values.dtype == float
@@ -57,9 +57,9 @@ class Matrix:
         for panel in self.panels:
             columns = slice(start, start + panel.shape[1])
             if shift is None:
-                out[:, columns] = _gather(panel, rows)
+                out[:, columns] = gather(panel, rows)
             else:
-                np.subtract(_gather(panel, rows), shift[columns], out=out[:, columns])
+                np.subtract(gather(panel, rows), shift[columns], out=out[:, columns])
             start = columns.stop
         return out
 
@@ -72,7 +72,7 @@ class Matrix:
         return rows
 
 
-def _gather(panel: Panel, rows: Rows) -> Array:
+def gather(panel: Panel, rows: Rows) -> Array:
     if isinstance(panel, np.ndarray) and not isinstance(rows, slice):
         return take_rows(panel, rows)
     return panel[rows]

@@ -70,19 +70,26 @@ def mean_product(
 
 def mean_and_spread(sample: Sample, read: Callable[[Block], Array]) -> tuple[Array, Array]:
     """Weighted means and standard deviations, unharmed by a large offset."""
-    shift = read(sample.head()).mean(axis=0)
 
     def summarize(block: Block) -> Array:
         values, weights = read(block) - shift, block.w
         return np.array([weights @ values, weights @ np.square(values, out=values)])
 
-    first, second = sample.reduce(summarize) / sample.n
-    return shift + first, np.sqrt(np.maximum(second - first**2, 0))
+    # Values too large to square are for `check_magnitudes` to refuse.
+    with np.errstate(over="ignore", invalid="ignore"):
+        shift = read(sample.head()).mean(axis=0)
+        first, second = sample.reduce(summarize) / sample.n
+        return shift + first, np.sqrt(np.maximum(second - first**2, 0))
 
 
 def is_constant(center: Array, spread: Array) -> Array:
     """Whether the spread is no more than the rounding of the values."""
     return np.asarray(spread <= 4 * EPS * np.abs(center))
+
+
+def varying_columns(sample: Sample) -> Array:
+    """The predictors that are not constant: those that a limit or a rule on p should count."""
+    return np.flatnonzero(~is_constant(*mean_and_spread(sample, lambda block: block.x)))
 
 
 def regress(

@@ -70,6 +70,7 @@ class Layout:
     classes: int = 0
     groups: tuple[str, ...] = ("",)
     weighted: bool = False
+    ordered: bool = False  # the classes are
 
 
 class Cuts(NamedTuple):
@@ -86,10 +87,12 @@ class Cuts(NamedTuple):
 
 
 def add(left: Any, right: Any) -> Any:
-    """Merge two partial results: nested tuples and lists of things that add."""
+    """Merge two partial results: nested tuples and lists of things that add. None is nothing."""
+    if left is None or right is None:
+        return right if left is None else left
     if type(left) in (tuple, list):
         return type(left)(map(add, left, right))
-    return None if left is None else operator.add(left, right)
+    return operator.add(left, right)
 
 
 @dataclass(frozen=True)
@@ -160,12 +163,16 @@ class MemorySample(Sample):
         self._changes = changes
 
     @classmethod
-    def of(cls, rows: Block, classes: int = 0, groups: tuple[str, ...] = ("",)) -> "MemorySample":
+    def of(
+        cls, rows: Block, classes: int = 0, groups: tuple[str, ...] = ("",), ordered: bool = False
+    ) -> "MemorySample":
         if rows.weights is not None:
             weights = rows.weights / rows.weights.max()
             rows = replace(rows, weights=None if weights.min() == 1 else weights / weights.mean())
         weighted = rows.weights is not None
-        return cls(rows, Layout(*rows.matrix.shape, rows.y.shape[1], classes, groups, weighted))
+        return cls(
+            rows, Layout(*rows.matrix.shape, rows.y.shape[1], classes, groups, weighted, ordered)
+        )
 
     def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
         size = _block_rows(max(width, self.p, 1), long)
@@ -210,7 +217,8 @@ class MemorySample(Sample):
 
     def take(self, rows: Array) -> "MemorySample":
         """Some rows, perhaps repeated, as a sample of their own."""
-        return self.of(self.rows.take(rows), self.layout.classes, self.layout.groups)
+        layout = self.layout
+        return self.of(self.rows.take(rows), layout.classes, layout.groups, layout.ordered)
 
     def with_x(self, x: Array) -> "MemorySample":
         return MemorySample(self.rows.with_x(x), replace(self.layout, p=x.shape[1]))

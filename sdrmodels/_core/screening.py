@@ -3,23 +3,19 @@
 import numpy as np
 
 from .matrix import Array
-from .moments import is_constant, squared_norms
+from .moments import squared_norms
 from .subspace import orthonormal
 
 _ROUNDS = 5
 
 
-def screen(x: Array, targets: Array, weights: Array, count: int) -> tuple[Array, Array]:
-    """The columns to keep, and which columns are constant.
+def screen(x: Array, targets: Array, weights: Array, count: int) -> Array:
+    """The columns of the standardized x to keep.
 
     A column scores by what it and its square explain of the targets' residuals on the columns
     kept so far, so one that matters only given others is found in a later round.
     """
     root = np.sqrt(weights / weights.sum())[:, None]
-    center = weights @ x / weights.sum()
-    spread = np.linalg.norm((x - center) * root, axis=0)
-    constant = is_constant(center, spread)
-    x = (x - center) / np.where(constant, np.inf, spread)
     # Bounded, so that one outlier does not win a place.
     squares = np.tanh(x / 3) ** 2
     kept, rest = np.empty(0, int), [v * root for v in (targets, x, squares)]
@@ -38,4 +34,4 @@ def screen(x: Array, targets: Array, weights: Array, count: int) -> tuple[Array,
         score[kept] = -1
         added = np.argsort(-score, kind="stable")[: size - len(kept)]
         kept, basis = np.append(kept, added), orthonormal(linear[:, added], 1e-7)
-    return np.sort(kept), constant
+    return np.sort(kept)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .errors import SDRError, check_count
 from .matrix import Array
-from .sample import Block, Cuts, Sample, split_by
+from .sample import Block, Cuts, Layout, Sample, split_by
 
 Slices: TypeAlias = int | Sequence[Any] | Array | None
 
@@ -155,7 +155,7 @@ def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
         splits.append(split)
         group = group.repeat(split.sizes)
         if len(group) > MAX_SLICES:
-            raise SDRError(f"That makes {len(group):,} slices; the limit is {MAX_SLICES:,}.")
+            raise _too_many(len(group), layout)
         if column + 1 < layout.responses:
             sample = sample.map(split)
     if len(group) == len(layout.groups):
@@ -164,6 +164,16 @@ def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
             "and cut points must lie within its range."
         )
     return Slicing(tuple(splits), group)
+
+
+def _too_many(count: int, layout: Layout) -> SDRError:
+    unit, groups = "classes" if layout.classes else "slices", len(layout.groups)
+    inside = f" inside each of {groups:,} groups" if groups > 1 else " of the responses"
+    remedy = "Merge classes" if layout.classes else "Use fewer slices"
+    return SDRError(
+        f"The {unit}{inside} make {count:,} slices in all; the limit is {MAX_SLICES:,}. "
+        f"{remedy}{' or merge groups' * (groups > 1)}."
+    )
 
 
 def _response(column: int, block: Block) -> Array:
@@ -202,7 +212,7 @@ def _budgets(sample: Sample, count: int | None, most: int) -> list[int]:
     sizes = [sample.n]
     if groups > 1:
         sizes = sample.reduce(lambda block: np.bincount(block.cells, minlength=groups)).tolist()
-    return [max(default_count(size, most), least) for size in sizes]
+    return [max(default_count(size, min(most, MAX_SLICES // groups)), least) for size in sizes]
 
 
 def _occupied(

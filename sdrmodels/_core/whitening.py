@@ -5,9 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .errors import SDRError
+from .errors import SDRError, TooFewRowsError
+from .limits import check_magnitudes
 from .matrix import Array
-from .moments import EPS, Moments, cell_moments, is_constant, mean_and_spread, mean_product, project
+from .moments import (
+    EPS,
+    Moments,
+    cell_moments,
+    is_constant,
+    mean_and_spread,
+    mean_product,
+    project,
+    varying_columns,
+)
 from .sample import Block, Sample
 from .slicing import Slicing
 
@@ -104,21 +114,23 @@ def whiten(
     group = np.arange(len(sample.layout.groups)) if slicing is None else slicing.group
     _check_size(sample, len(group) if by_cell else 1)
     head = sample.head()
-    shift, origin = head.x.mean(axis=0), targets(head).mean(axis=0)
+    origin = targets(head).mean(axis=0)
     if slicing is not None:
         sample = sample.map(slicing)
 
-    def moments_of(read: Callable[[Block], Array]) -> tuple[Moments, Array, Array]:
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums = cell_moments(sample, read, len(group), lambda b: targets(b) - origin, by_cell)
-        check_finite(sums.second)
-        if not sums.counts.all():
-            raise SDRError("A group has no rows here: merge or drop the groups of very few rows.")
-        return sums, *_within_groups(sums, group)
+    def moments_of(read: Callable[[Block], Array]) -> Moments:
+        return cell_moments(sample, read, len(group), lambda b: targets(b) - origin, by_cell)
 
-    sums, offsets, covariance = moments_of(lambda block: block.matrix.read(shift))
+    with np.errstate(over="ignore", invalid="ignore"):
+        shift = head.x.mean(axis=0)
+        sums = moments_of(lambda block: block.matrix.read(shift))
+        raw_squares = sums.second.diagonal(0, 1, 2).sum(axis=0)
+    check_magnitudes(sample, np.sqrt(raw_squares))
+    if not sums.counts.all():
+        raise SDRError("A group has no rows here: merge or drop the groups of very few rows.")
+    offsets, covariance = _within_groups(sums, group)
     centers, center = shift + offsets[: len(group) if group[-1] else 1], shift + sums.first.sum(0)
-    matrix = _plain_whitener(covariance, sums.second.diagonal(0, 1, 2).sum(0), center)
+    matrix = _plain_whitener(covariance, raw_squares, center)
     if matrix is not None:
         final, residue = matrix, (offsets[: len(centers)] - (centers - shift)) @ matrix
         stable = bool(np.abs(residue).max() < 1e-12)
@@ -126,7 +138,8 @@ def whiten(
         spread, loadings = np.sqrt(covariance.diagonal()), covariance @ matrix
     else:
         spread, loadings, matrix = _careful_whitener(sample, centers, center)
-        sums, offsets, covariance = moments_of(Whitening(centers, matrix).z)
+        sums = moments_of(Whitening(centers, matrix).z)
+        offsets, covariance = _within_groups(sums, group)
         final = np.linalg.inv(np.linalg.cholesky(covariance)).T
         whitening = Whitening(centers, matrix @ final, False, offsets[: len(centers)] @ final)
     means = sums.first / sums.shares[:, None]
@@ -144,11 +157,6 @@ def whiten(
     )  # fmt: skip
 
 
-def check_finite(products: Array) -> None:
-    if not np.isfinite(products).all():
-        raise SDRError("Some values are so large that their squares overflow: rescale them.")
-
-
 def check_dense(sample: Sample) -> None:
     """For a method that holds the whole design matrix, and a few arrays of its size."""
     if sample.n * sample.p > _MAX_CELLS:
@@ -160,10 +168,11 @@ def check_dense(sample: Sample) -> None:
 
 def _check_size(sample: Sample, matrices: int) -> None:
     n, p = sample.n, sample.p
-    if p + len(sample.layout.groups) > n:
-        raise SDRError(
-            f"There are {p:,} predictor columns for {n:,} rows, and this method needs more rows "
-            "than columns. Use fewer terms, or sir(ridge='cv'), sparse_sir, pls or pcr."
+    room = n - len(sample.layout.groups)
+    if p > room and (varying := len(varying_columns(sample))) > room:
+        raise TooFewRowsError(
+            f"There are {varying:,} predictor columns for {n:,} rows, and this method needs "
+            "more rows than columns. Use fewer terms, or sir(ridge='cv'), sparse_sir, pls or pcr."
         )
     if p > MAX_PREDICTORS or matrices * p * p > _MAX_CELLS:
         raise SDRError(

@@ -1,8 +1,7 @@
 """A column of any dtype as plain numbers or labels."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -11,10 +10,7 @@ import pandas as pd
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Rows
-
-_NUMBER_LIKE = re.compile(r"[\s<>=~$€£¥(+\-−]*[.,]?\d[\d.,'\s]*([eE][+-]?\d+)?[\s%$€£¥)-]*")
-_WITH_UNIT = re.compile(r"\s*-?\d[\d.,]*\s*[^\d\s]{1,8}")
-_NO_VALUE = {"n/a", "na", "nan", "null", "#n/a", "-", "--", ".", "?", "missing", "n.a.", "nd"}
+from .._core.spelling import composed, one_spelling
 
 
 @dataclass(frozen=True)
@@ -27,12 +23,16 @@ class Labels:
     declared: bool = False
     ordered: bool = False
     contrasts: Any = None
+    # For levels that were made from others, what to sort them by.
+    order: dict[Any, Any] | None = None
+    # Levels that only dropped rows had. They may be why numbers were read as text.
+    dropped: tuple[Any, ...] = ()
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Rows) -> "Labels":
-        return Labels(self.codes[rows], self.levels, self.declared, self.ordered, self.contrasts)
+        return replace(self, codes=self.codes[rows])
 
     @cached_property
     def counts(self) -> Array:
@@ -44,8 +44,26 @@ class Labels:
         if used.all():
             return self
         levels = [level for level, keep in zip(self.levels, used, strict=True) if keep]
+        dropped = tuple(level for level, keep in zip(self.levels, used, strict=True) if not keep)
         codes = np.append(used.cumsum() - 1, -1)[self.codes]
-        return Labels(codes, levels, self.declared, self.ordered, self.contrasts)
+        return replace(self, codes=codes, levels=levels, dropped=dropped)
+
+    def merged(self) -> "Labels":
+        """With levels that differ only in their Unicode form made one."""
+        spelled = one_spelling(self.levels)
+        if len(spelled) == len(self.levels):
+            return self
+        place = {key: code for code, key in enumerate(spelled)}
+        codes = np.array([*(place[composed(level)] for level in self.levels), -1])[self.codes]
+        return replace(self, codes=codes, levels=list(spelled.values()))
+
+    def sort_keys(self) -> list[Any]:
+        """What puts the levels in their order, even among levels that other rows have."""
+        if self.order is not None:
+            return [self.order[level] for level in self.levels]
+        keys = list(map(composed, self.levels))
+        # Levels that are not sorted were listed by the user, and so are the same for all rows.
+        return keys if pd.Index(keys).is_monotonic_increasing else list(range(len(keys)))
 
     def _places(self, levels: Sequence[Any]) -> list[int]:
         """Levels match whether they come as numbers or as text."""
@@ -79,14 +97,14 @@ Column: TypeAlias = Any
 
 def label_of(level: Any) -> str:
     whole = isinstance(level, float | np.floating) and float(level).is_integer()
-    return str(int(level) if whole else level)
+    return composed(str(int(level) if whole else level))
 
 
 def _loosely(level: Any) -> Any:
     try:
         return float(level)
     except (TypeError, ValueError):
-        return str(level).strip()
+        return composed(str(level).strip())
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:
@@ -105,7 +123,7 @@ def read_column(values: Any) -> Column:
         return read_column(series.array.__arrow_array__().to_pandas())
     if isinstance(dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy().astype(np.intp)
-        return Labels(codes, dtype.categories.tolist(), True, bool(dtype.ordered))
+        return Labels(codes, dtype.categories.tolist(), True, bool(dtype.ordered)).merged()
     if dtype.kind in "mMc":
         return series.reset_index(drop=True)
     boxed = pd.api.types.is_object_dtype(dtype)
@@ -128,10 +146,10 @@ def read_column(values: Any) -> Column:
         codes, uniques = pd.factorize(series)
     except (TypeError, NotImplementedError):
         return series.reset_index(drop=True)
-    texts = [label_of(value) for value in uniques.tolist()]
-    levels = sorted({text for text in texts if text.strip()})
+    texts = [value if isinstance(value, str) else label_of(value) for value in uniques.tolist()]
+    levels = sorted({text for text in texts if text.strip()}, key=composed)
     place = {level: code for code, level in enumerate(levels)}
-    return Labels(np.array([place.get(text, -1) for text in texts] + [-1])[codes], levels)
+    return Labels(np.array([place.get(text, -1) for text in texts] + [-1])[codes], levels).merged()
 
 
 @dataclass(frozen=True)
@@ -183,7 +201,7 @@ def as_numbers(column: Column, name: object) -> Array:
     if not isinstance(column, Labels):
         raise not_usable(column, name)
     column = column.compact()
-    values = [_loosely(level) for level in column.levels]
+    values = [{"False": 0.0, "True": 1.0}.get(one, one) for one in map(_loosely, column.levels)]
     for value in values:
         if isinstance(value, str):
             raise SDRError(f"{name} must be numeric, but holds the text {value!r}.")
@@ -198,26 +216,17 @@ def not_usable(column: pd.Series, name: object) -> SDRError:
     return SDRError(f"{name} holds {kind} values. {advice}, or leave it out.")
 
 
-def check_text(labels: Labels, name: object) -> None:
-    """Refuse text that is probably numbers, or one level typed in two ways."""
-    if labels.declared:
-        return
-    levels = labels.levels
-    step = len(levels) // 1000 + 1
-    sampled = [level for level in levels[::step] if level.strip().lower() not in _NO_VALUE]
-    numeric = [level for level in sampled if _NUMBER_LIKE.fullmatch(level)]
-    # A few such as "10 mg" are doses; many are measurements.
-    measured = len(sampled) > 15 and all(_WITH_UNIT.fullmatch(level) for level in sampled)
-    if 2 * len(numeric) > len(sampled) or (measured and len({level[-1] for level in sampled}) == 1):
-        example = next((level for level in levels if isinstance(_loosely(level), str)), levels[0])
-        raise SDRError(
-            f"{name} holds numbers as text, such as {example!r}. Convert it (see decimal=, "
-            f"thousands= and na_values= of pandas.read_csv), or write C({name}) if it is a factor."
-        )
-    spellings: dict[str, str] = {}
-    for level in levels:
-        if spellings.setdefault(level.strip(), level) != level:
-            raise SDRError(
-                f"{name} has the levels {spellings[level.strip()]!r} and {level!r}, which differ "
-                f"only in spaces. Strip them, or write C({name}) if they are distinct."
-            )
+def crossed(parts: Sequence[Labels], sep: str) -> Labels:
+    """The combinations that occur, in the order of the first part, then the next."""
+    stacked = np.array([part.codes for part in parts])
+    complete, codes = (stacked >= 0).all(axis=0), np.full(len(parts[0]), -1)
+    cells, codes[complete] = np.unique(stacked[:, complete], axis=1, return_inverse=True)
+    every = [part.sort_keys() for part in parts]
+    names, order = [], {}
+    for cell in cells.T.tolist():
+        name = sep.join(label_of(part.levels[k]) for part, k in zip(parts, cell, strict=True))
+        if name in order:
+            raise SDRError(f"Two combinations of levels are both spelled {name!r}: rename one.")
+        names.append(name)
+        order[name] = tuple(keys[k] for keys, k in zip(every, cell, strict=True))
+    return Labels(codes, names, declared=True, order=order)

@@ -10,11 +10,13 @@ import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Matrix, Panel
-from .columns import Column, Labels, as_labels, as_numbers, check_text
+from .._core.spelling import composed
+from .columns import Column, Labels, as_labels, as_numbers
 from .encoding import Dummies, Factor, Interaction
-from .plan import Plan, Reading
+from .plan import Plan, Reading, Run
 from .syntax import Product, Variable, expand, key_of, parse, quoted
 from .table import Table, nearest
+from .text import check_text
 
 MAX_COLUMNS = 1_000_000
 
@@ -40,10 +42,22 @@ class Design:
     factors: dict[Variable, Factor]
     textual: dict[str, Labels]
     classes: list[Any] | None
-    groups: list[Any] | None = None
-    group_column: str | None = None
+    ordered: bool  # the classes are
+    groups: list[Any] | None
+    group_columns: tuple[str, ...]
+    # By name, the data's column labels that are not text, such as 900.
+    own_labels: dict[str, Any]
     # Terms whose value for a row depends on the other rows, so that new data cannot have them.
     batch_dependent: tuple[Variable, ...] = ()
+
+    @property
+    def group_name(self) -> str:
+        return ", ".join(self.group_columns)
+
+    def labelled(self, names: Iterable[str]) -> list[Any]:
+        """Names of columns, terms or responses, as the data labelled them."""
+        own = self.own_labels
+        return [own.get(name, name) for name in names] if own else list(names)
 
     def term_columns(self) -> list[Array]:
         stops = np.cumsum([term.width for term in self.terms])
@@ -58,7 +72,7 @@ class Design:
         found: set[int] = set()
         if isinstance(wanted, str) or not isinstance(wanted, Iterable):
             wanted = [wanted]
-        for text in map(str, wanted):
+        for text in map(composed, map(str, wanted)):
             if text in labels or text in keys:
                 found.add(labels.get(text, keys.get(text, -1)))
                 continue
@@ -108,8 +122,8 @@ class Design:
         panels: list[Panel] = []
         in_place: list[Panel] = []
         for piece in [*reading.pieces, None]:
-            if piece is not None and isinstance(piece[-1], np.ndarray):
-                in_place.append(piece[-1])
+            if isinstance(piece, Run):
+                in_place.append(piece.panel)
                 continue
             if in_place:
                 panels += in_place if rows is None else [Matrix(in_place, rows)]
@@ -136,14 +150,13 @@ class Design:
             raise SDRError("groups= is for a fit with groups, and this one has none.")
         codes = None
         if need_groups and self.groups is not None:
-            if groups is None and self.group_column is None:
+            if groups is None and not self.group_columns:
                 raise SDRError(
                     "The fit's groups came as an array, so pass groups= for the new rows too."
                 )
-            given = self.group_column if groups is None else groups
-            labels = as_labels(table.column_or_values(given, "groups"), "groups")
+            labels = table.labels(groups, "groups", self.group_columns if groups is None else ())
             reading.note_gaps("groups", labels)
-            codes = labels.coded_as(self.groups, self.group_column or "groups")
+            codes = labels.coded_as(self.groups, self.group_name or "groups")
         rows, _ = reading.complete(None)
         positions = np.arange(len(table)) if rows is None else rows
         if not len(positions):

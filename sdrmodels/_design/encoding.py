@@ -11,9 +11,7 @@ from formulaic.transforms import ContrastsRegistry
 from .._core.errors import SDRError
 from .._core.matrix import Array, Panel, Rows
 from .._core.moments import row_products
-from .columns import Labels, check_text, label_of
-
-MAX_LEVELS = 2000
+from .columns import Labels, label_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,6 @@ class Factor:
 
     @classmethod
     def of(cls, labels: Labels, counts: Array, name: object) -> "Factor":
-        check_levels(labels, counts, name)
         names = [label_of(level) for level in labels.levels]
         coding, suffixes = np.eye(len(names))[:, 1:], [f"[T.{level}]" for level in names[1:]]
         if len(names) == 1:
@@ -40,18 +37,6 @@ class Factor:
         if not full:
             return self.contrasts, self.suffixes
         return np.eye(len(self.levels)), [f"[{label_of(level)}]" for level in self.levels]
-
-
-def check_levels(labels: Labels, counts: Array, name: object, advice: str = "") -> None:
-    check_text(labels, name)
-    levels, n = len(counts), int(counts.sum())
-    if levels > MAX_LEVELS or 3 < levels == n or levels > max(20, n / 2):
-        advice = advice or f"It looks like an identifier: leave it out, as in 'y ~ . - {name}'."
-        raise SDRError(
-            f"{name} has {levels:,} different values in {n:,} rows, such as "
-            f"{label_of(labels.levels[0])!r}; the limit is {MAX_LEVELS:,} levels, and one for "
-            f"every two rows. {advice}"
-        )
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,14 @@ from formulaic import FactorValues
 
 from .._core.errors import SDRError, require_extra
 from .._core.matrix import Array
-from .columns import Column, Flags, Labels, as_labels, check_text, not_usable, read_column
+from .._core.spelling import composed
+from .columns import Column, Flags, Labels, as_labels, not_usable, read_column
 from .functions import CONSTANTS, FUNCTIONS
 from .operators import HELPERS, SPELLINGS, compiled, labels_as_series
 from .summaries import INEXACT, Learner, Learning, Question
 from .syntax import NAME, STRING
 from .table import Table, nearest
+from .text import check_text
 
 _TOKEN = re.compile(
     rf"""Q\(\s*(?P<q>{STRING})\s*\)|(?P<string>{STRING})
@@ -102,7 +104,7 @@ class Expression:
 
     @classmethod
     def bind(cls, text: str, table: Table, scope: Scope) -> "Expression":
-        self = cls(text)
+        self = cls(text := composed(text))
         inner = text[1:-1] if text.startswith("{") and text.endswith("}") else text
         self.source = _TOKEN.sub(lambda match: self._translate(match, table, scope), inner).strip()
         if not self.columns:

@@ -12,7 +12,7 @@ from formulaic import transforms
 
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
-from .columns import Labels, as_labels, as_numbers, label_of, read_column
+from .columns import Labels, as_labels, as_numbers, crossed, read_column
 from .encoding import Reference
 from .summaries import Learner, Learning, Quantiles, Stats, with_stats
 
@@ -181,13 +181,7 @@ def _relevel(values: Any, ref: Any) -> Labels:
 
 
 def _interaction(*factors: Any, sep: str = ".", drop: bool = True) -> Labels:
-    parts = [_labels(factor) for factor in factors]
-    cells, codes = np.unique([part.codes for part in parts], axis=1, return_inverse=True)
-    names = [
-        sep.join(label_of(part.levels[k]) for part, k in zip(parts, cell, strict=True))
-        for cell in cells.T
-    ]
-    return Labels(codes, names, declared=True)
+    return crossed([_labels(factor) for factor in factors], sep)
 
 
 def _cut(
@@ -234,14 +228,14 @@ def _refused(reason: str) -> Callable[..., None]:
 
 _NUMPY = "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor sign trunc"
 _INVERSES = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-_FACTOR = ("factor", "as.factor", "ordered", "as.ordered", "as.character")
 _FORMULAIC = ("contr", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in _NUMPY.split()},
     **{name: transforms.TRANSFORMS[name] for name in _FORMULAIC},
     **{"a" + name: getattr(np, "arc" + name) for name in _INVERSES},
-    **dict.fromkeys(_FACTOR, Learning(_r_factor)),
+    **dict.fromkeys(("factor", "as.factor", "as.character"), Learning(_r_factor)),
+    **dict.fromkeys(("ordered", "as.ordered"), Learning(partial(_r_factor, ordered=True))),
     **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
     **dict.fromkeys(("cr", "cs"), _cubic(transforms.natural_cubic_spline)),
     **dict.fromkeys(("s", "te", "lo"), _refused("for a smooth term, write bs(x, df=5)")),

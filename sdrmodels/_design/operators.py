@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._core.spelling import composed
 from .columns import Labels, label_of
 
 # As Python's words, & and | bind more loosely than comparisons, which is how R reads them. The
@@ -25,7 +26,7 @@ SPELLINGS = {
 
 
 def labels_as_series(labels: Labels) -> pd.Series:
-    levels = pd.Index(labels.levels, tupleize_cols=False)
+    levels = pd.Index(list(map(composed, labels.levels)), tupleize_cols=False)
     values = pd.Categorical.from_codes(labels.codes, levels, ordered=labels.ordered)
     return pd.Series(values if labels.declared else np.asarray(values))
 

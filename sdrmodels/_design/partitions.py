@@ -14,22 +14,25 @@ from dask.dataframe.utils import make_meta
 
 from .._core.distributed import DistributedSample
 from .._core.errors import SDRError
+from .._core.limits import check_responses
 from .._core.matrix import Array, Matrix
 from .._core.sample import Block, Layout, add
+from .._core.spelling import composed, one_spelling
 from .columns import Column, Labels
 from .design import Design, response_array
-from .encoding import MAX_LEVELS, check_levels
 from .expressions import Expression, Scope, take
+from .partition_types import with_common_types
 from .plan import Plan
 from .rows import RowOptions
 from .summaries import Quantiles, Question, Stats
 from .syntax import Variable
 from .table import Table
 from .training import (
+    MAX_LEVELS,
+    Dropped,
     Selection,
     Training,
-    check_response,
-    check_rows,
+    check_labelled,
     group_names,
     learn_design,
 )
@@ -78,8 +81,7 @@ class _Survey:
     """What a partition tells of the design; only its row counts until it has no `needs`."""
 
     n: int
-    dropped: int
-    gaps: Counter[str]
+    dropped: Dropped
     needs: dict[Variable, _Need]
     labelled: dict[Variable | None, tuple[Labels, Counter[Any]]]
     response: Stats | None = None
@@ -91,7 +93,7 @@ class _Survey:
 def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
     # Threads share the recipe, and evaluating may write state.
     selection = copy.deepcopy(recipe).select(frame)
-    survey = _Survey(selection.n, selection.dropped, Counter(selection.gaps), {}, {})
+    survey = _Survey(selection.n, selection.dropped, {}, {})
     if not selection.n:
         return survey
     plan = selection.reading.plan
@@ -107,7 +109,7 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
     values = selection.reading.values(selection.columns, "replay")
     for name, labels in selection.labelled(values).items():
         if len(labels.levels) > MAX_LEVELS:
-            check_levels(labels, labels.counts, name or "groups")
+            check_labelled(plan, name, labels, labels.counts, recipe.options)
         # The levels before unused ones were removed carry the order that the user gave.
         whole = values[name][0] if name is not None else selection.groups
         ordered = isinstance(whole, Labels) and len(whole.levels) <= MAX_LEVELS
@@ -115,7 +117,8 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
         counts = Counter(dict(zip(labels.levels, labels.counts.tolist(), strict=True)))
         survey.labelled[name] = ordering[np.empty(0, int)], counts
     if plan.responses[0] not in survey.labelled:
-        survey.response = Stats.of(response_array(plan, values, None))
+        with np.errstate(over="ignore"):
+            survey.response = Stats.of(response_array(plan, values, None))
     survey.weights = None if selection.weights is None else Stats.of(selection.weights)
     survey.example = frame.iloc[[0 if selection.rows is None else selection.rows[0]]].copy()
     survey.batch_dependent = selection.batch_dependent(values)
@@ -174,11 +177,18 @@ def _response(block: Block) -> Array:
 
 
 def _merge_levels(found: list[tuple[Labels, Counter[Any]]]) -> tuple[Labels, Any]:
-    counts: Counter[Any] = sum((count for _, count in found), Counter())
-    first = found[0][0]
-    agreed = all(labels.levels == first.levels for labels, _ in found)
-    levels = [level for level in first.levels if level in counts] if agreed else sorted(counts)
-    return replace(first, levels=levels), np.array([counts[level] for level in levels])
+    first, counts = found[0][0], Counter[Any]()
+    for _, own in found:
+        for level, count in own.items():
+            counts[composed(level)] += count
+    spelled = one_spelling(level for labels, _ in found for level in labels.levels)
+    if any(labels.levels != first.levels for labels, _ in found):
+        order = {level: key for one, _ in found for level, key in (one.order or {}).items()}
+        spelled = dict(sorted(spelled.items(), key=lambda pair: order.get(pair[0], pair[0])))
+    levels = [level for key, level in spelled.items() if key in counts]
+    dropped = tuple(level for key, level in spelled.items() if key not in counts)
+    sizes = np.array([counts[composed(level)] for level in levels])
+    return replace(first, levels=levels, dropped=dropped), sizes
 
 
 def _used(plan: Plan) -> set[str]:
@@ -187,10 +197,16 @@ def _used(plan: Plan) -> set[str]:
 
 
 def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
-    for name in ("weights", "subset", "groups"):
-        if not isinstance(getattr(options, name), str | int | None):
+    header, groups = Table(pd.DataFrame(columns=data.columns)), options.groups
+    several = isinstance(groups, list | tuple) and len(groups) <= len(header.names)
+    given = {
+        "weights": options.weights,
+        "subset": options.subset,
+        "groups": None if several else groups,
+    }
+    for name, value in given.items():
+        if not isinstance(value, str | int | float | None):
             raise SDRError(f"With a Dask DataFrame, {name} must be the name of a column.")
-    header = Table(pd.DataFrame(columns=data.columns))
     options = options.bound(header, scope)
     recipe = _Recipe(Plan.of(formula, header, scope, options.reserved), options)
     names = _used(recipe.plan) | set(options.reserved)
@@ -198,7 +214,10 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         names.update(condition.columns.values())
         if condition.opaque or not set(condition.builtins.values()) <= {"c", "is.na", "abs", "log"}:
             raise SDRError("With a Dask DataFrame, put so complex a subset in a column first.")
-    data = data[[label for label in data.columns if str(label) in names]]
+    data = data[
+        [label for label, name in zip(data.columns, header.names, strict=True) if name in names]
+    ]
+    data = with_common_types(data, recipe.plan.responses)
     partitions = data.to_delayed()
     while True:
         task = dask.delayed(partial(_survey, copy.deepcopy(recipe)))
@@ -206,19 +225,20 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         filled = [survey for survey in surveys if survey.n]
         occupied = [one for one, survey in zip(partitions, surveys, strict=True) if survey.n]
         n = sum(survey.n for survey in filled)
-        dropped = sum(survey.dropped for survey in surveys)
-        check_rows(n, dropped, sum((survey.gaps for survey in surveys), Counter[str]()))
-        if not filled[0].needs:
+        if n < 3 or not filled[0].needs:
             break
         for variable, need in filled[0].needs.items():
             needs = zip(occupied, (survey.needs[variable] for survey in filled), strict=True)
             answer = _answer(recipe, variable, list(needs))
             recipe.plan.expressions[variable].state[need.key] = answer
+    gaps = sum((Counter(survey.dropped.gaps) for survey in surveys), Counter[str]())
+    dropped = Dropped(sum(survey.dropped.count for survey in surveys), gaps)
+    dropped.check(n)
     design = _merged_design(formula, recipe, filled)
     weights = reduce(add, (survey.weights for survey in filled))
     scale = 1 / weights.mean if weights is not None and weights.high > weights.low else 0
     p, responses, classes = len(design.columns), len(design.responses), len(design.classes or ())
-    layout = Layout(n, p, responses, classes, group_names(design), bool(scale))
+    layout = Layout(n, p, responses, classes, group_names(design), bool(scale), design.ordered)
     sample = DistributedSample(occupied, partial(recipe.block, design, scale), layout)
     usable = data.map_partitions(recipe.usable, meta=make_meta(data))
     return Training(design, sample, dropped, usable)
@@ -237,11 +257,12 @@ def _merged_design(formula: str, recipe: _Recipe, surveys: list[_Survey]) -> Des
     example = recipe.select(surveys[0].example)
     values = example.reading.values(example.columns, "replay")
     design = learn_design(formula, example, values, labelled, recipe.options)
-    response = reduce(add, (survey.response for survey in surveys))
+    with np.errstate(over="ignore"):
+        response = reduce(add, (survey.response for survey in surveys))
     if response is None:
-        check_response(design, np.zeros(1), np.array([len(design.classes or ()) - 1.0]))
+        check_responses(design.responses, np.zeros(1), np.array([len(design.classes or ()) - 1.0]))
     else:
-        check_response(design, response.low, response.high)
+        check_responses(design.responses, response.low, response.high)
     return design
 
 

@@ -1,5 +1,6 @@
 """A formula bound to a table: which columns it reads, and its variables on the complete rows."""
 
+import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -8,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError
-from .._core.matrix import Array
+from .._core.matrix import Array, Panel
 from .columns import Column, Labels, as_labels, as_numbers, listed, missing_rows, not_usable
 from .expressions import Expression, Scope, take
+from .loan import Loan, row_totals
 from .syntax import Code, Product, Terms, Variable, expand, parse
 from .table import Table
 
@@ -66,26 +68,37 @@ class Plan:
         return self.expressions[variable].columns.values()
 
 
+@dataclass(frozen=True)
+class Run:
+    """Plain numeric columns that are terms, and lie side by side."""
+
+    panel: Panel
+
+
 @dataclass
 class Reading:
-    """A table's columns for a plan, and the rows that lack a value.
-
-    Each piece is a term, or some plain numeric columns that are terms and lie in one panel.
-    """
+    """A table's columns for a plan, and the rows that lack a value."""
 
     plan: Plan
     table: Table
-    pieces: list[Product | tuple[Sequence[str], Array]] = field(default_factory=list)
+    # Where the table is the user's own memory and will be read again later.
+    loan: Loan | None = None
+    pieces: list[Product | Run] = field(default_factory=list)
     variables: dict[Variable, None] = field(default_factory=dict)
     gaps: dict[str, Array] = field(default_factory=dict)
     infinite: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, plan: Plan, table: Table, responses: bool, textual: Mapping[str, Labels] | None = None
+        cls,
+        plan: Plan,
+        table: Table,
+        responses: bool,
+        textual: Mapping[str, Labels] | None = None,
+        loan: Loan | None = None,
     ) -> "Reading":
         """For new data, `textual` has the columns that held labels; the others held numbers."""
-        self = cls(plan, table)
+        self = cls(plan, table, loan)
         if responses:
             self.variables = dict.fromkeys(plan.responses)
         for plain, products in groupby(plan.products, _is_column):
@@ -118,13 +131,16 @@ class Reading:
                 self._add_terms([(run[0],)])
 
     def _add_panel(self, names: Sequence[str], panel: Array) -> None:
-        self.pieces.append((names, panel))
-        if panel.dtype.kind != "f":
-            return
-        # One product finds the few rows that are worth a closer look.
+        if self.loan is None:
+            self.pieces.append(Run(panel))
+            floats = panel.dtype.kind == "f"
+            totals = row_totals(panel, np.ones(len(names), panel.dtype)) if floats else np.zeros(0)
+        else:
+            borrowed, totals = self.loan.borrow(names, panel)
+            self.pieces.append(Run(borrowed))
+        # The totals show the few rows that are worth a closer look.
         with np.errstate(all="ignore"):
-            totals = panel[:, 0] if len(names) == 1 else panel @ np.ones(len(names), panel.dtype)
-            if np.isfinite(totals @ totals):
+            if panel.dtype.kind != "f" or np.isfinite(totals @ totals):
                 return
         rows = np.flatnonzero(~np.isfinite(totals))
         values = panel[rows]
@@ -161,7 +177,9 @@ class Reading:
     def columns(self, rows: Array | None) -> dict[str, Column]:
         names = {name for one in self.variables for name in self.plan.sources(one)}
         kept = slice(None) if rows is None else rows
-        return {name: take(self.table[name], kept) for name in names}
+        found = {name: take(self.table[name], kept) for name in names}
+        # Only the runs are on loan.
+        return found if self.loan is None or rows is not None else copy.deepcopy(found)
 
     def values(
         self, columns: dict[str, Column], mode: str

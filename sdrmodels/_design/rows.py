@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._core.errors import SDRError, check_choice
 from .._core.matrix import Array
+from .._core.spelling import composed
 from .columns import Column, Flags
 from .expressions import Expression, Scope
 from .table import Table
@@ -21,6 +22,8 @@ class RowOptions:
     subset: Any = None
     groups: Any = None
     missing: str = "drop"
+    # Once `bound`: the columns that `groups` names.
+    group_columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("drop", "raise"))
@@ -33,18 +36,26 @@ class RowOptions:
         found: dict[str, Any] = {}
         for option in _GIVEN:
             given = getattr(self, option)
+            if given is None:
+                continue
             if isinstance(given, pd.Series) and table.has_series(given):
-                found[option] = str(given.name)
-            elif option == "subset" and isinstance(given, str) and given not in table:
+                given = given.name
+            if option == "groups":
+                if isinstance(given, pd.DataFrame):
+                    own = all(table.has_series(column) for _, column in given.items())
+                    given = given.columns.tolist() if own else given
+                found["group_columns"] = table.names_in(given, option) or ()
+            elif option == "subset" and isinstance(given, str) and composed(given) not in table:
                 found[option] = Expression.bind(given, table, scope)
-            elif given is not None and np.ndim(given) == 0:
+            elif np.ndim(given) == 0:
                 found[option] = table.checked_name(given, option)
         return replace(self, **found) if found else self
 
     @property
     def reserved(self) -> list[str]:
         """The columns that these options name."""
-        return [given for option in _GIVEN if isinstance(given := getattr(self, option), str)]
+        named = (given for given in (self.weights, self.subset) if isinstance(given, str))
+        return [*named, *self.group_columns]
 
 
 def wanted_rows(subset: Any, table: Table) -> Array | None:

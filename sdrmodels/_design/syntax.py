@@ -13,6 +13,7 @@ from itertools import combinations
 from typing import Any, TypeAlias
 
 from .._core.errors import SDRError
+from .._core.spelling import composed
 
 MAX_INTERACTIONS = 100_000
 MAX_DEPTH = 50
@@ -63,7 +64,7 @@ class Formula:
 @lru_cache(maxsize=64)
 def parse(text: str, sides: int = 2) -> Formula:
     """Parse `y ~ terms`; or, with `sides=1`, terms with an optional leading tilde."""
-    parser = _Parser(text)
+    parser = _Parser(composed(text))
     responses: tuple[Variable, ...] = ()
     if sides == 2:
         if "~" not in parser.tokens or parser.peek() == "~":

@@ -12,8 +12,11 @@ import pandas as pd
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .columns import Column, listed, read_column
+from .._core.spelling import composed
+from .columns import Column, Labels, as_labels, crossed, listed, read_column
 from .syntax import quoted
+
+COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 def is_dask(data: Any) -> bool:
@@ -21,10 +24,10 @@ def is_dask(data: Any) -> bool:
     return module is not None and isinstance(data, module.DataFrame)
 
 
-def as_frame(data: Any) -> pd.DataFrame:
-    """A frame that later edits of `data` cannot reach."""
+def as_frame(data: Any, copy: bool) -> pd.DataFrame:
+    """With `copy`, one that shares no memory with `data`."""
     if isinstance(data, pd.DataFrame):
-        return data.copy(deep=False)
+        return data.copy(deep=copy)
     if isinstance(data, pd.Series):
         return data.to_frame().T
     if isinstance(data, Mapping):
@@ -34,9 +37,11 @@ def as_frame(data: Any) -> pd.DataFrame:
         except ValueError as error:
             raise SDRError(f"The columns in data do not make a table: {error}.") from None
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return pd.DataFrame(data)
+        return pd.DataFrame(data, copy=copy)
     if hasattr(data, "__arrow_c_stream__"):
-        return pd.DataFrame.from_arrow(data).copy()
+        import pyarrow
+
+        return pyarrow.table(data).to_pandas().copy(deep=copy)
     raise SDRError(
         "data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, "
         f"not {type(data).__name__}. For plain arrays, use sdrmodels.sklearn."
@@ -46,12 +51,14 @@ def as_frame(data: Any) -> pd.DataFrame:
 class Table:
     """Columns by name. Labels that are not text, such as 0 or 850.5, are named by their text."""
 
-    def __init__(self, data: Any) -> None:
-        self.frame = as_frame(data)
+    def __init__(self, data: Any, copy: bool = False) -> None:
+        self.frame = as_frame(data, copy)
         if self.frame.columns.nlevels > 1:
             raise SDRError("The data has several levels of column names: flatten them to one.")
         self._labels = self.frame.columns.tolist()
         self.names = list(map(str, self._labels))
+        if not "".join(self.names).isascii():
+            self.names = list(map(composed, self.names))
         self.position = dict(zip(self.names, range(len(self.names)), strict=True))
         self._repeated = set()
         if len(self.position) < len(self.names):
@@ -72,11 +79,18 @@ class Table:
     def __setitem__(self, name: str, column: Column) -> None:
         self._columns[name] = column
 
+    def own_labels(self) -> dict[str, Any]:
+        """By name, the frame's labels that are not the same as their names."""
+        if self.names == self._labels:
+            return {}
+        pairs = zip(self.names, self._labels, strict=True)
+        return {name: label for name, label in pairs if name != label}
+
     def _series(self, name: str) -> pd.Series:
         place = self._locate(name)
         # By name is quicker, but to pandas the labels 1, 1.0 and True are one.
         if type(self._labels[place]) is str:
-            return self.frame[name]
+            return self.frame[self._labels[place]]
         return self.frame.iloc[:, place]
 
     def _locate(self, name: str) -> int:
@@ -122,16 +136,42 @@ class Table:
             return self[self.checked_name(given, name)]
         return self.aligned(given, name)
 
+    def names_in(self, given: Any, option: str) -> tuple[str, ...] | None:
+        """The columns that `given` names, as one label or a list; None if it holds values."""
+        if isinstance(given, list | tuple):
+            labels = 0 < len(given) != len(self) and all(np.ndim(one) == 0 for one in given)
+            # A few texts can only be names, and a misspelt one should be told as such.
+            if labels and (str(given[0]) in self or len(given) < 4):
+                return tuple(self.checked_name(one, option) for one in given)
+            return None
+        return (self.checked_name(given, option),) if np.ndim(given) == 0 else None
+
+    def labels(self, given: Any, option: str, names: Sequence[str] = ()) -> Labels:
+        """From columns' `names`, or else from `given`, which is names or values for each row.
+
+        Several columns give their combinations.
+        """
+        if names := names or self.names_in(given, option) or ():
+            columns = [self[name] for name in names]
+        elif isinstance(given, pd.DataFrame):
+            columns = [self.aligned(column, option) for _, column in given.items()]
+        elif isinstance(given, list | tuple) and 0 < len(given) != len(self) and np.ndim(given[0]):
+            columns = [self.aligned(column, option) for column in given]
+        else:
+            columns = [self.aligned(given, option)]
+        parts = [as_labels(column, option) for column in columns]
+        return parts[0] if len(parts) == 1 else crossed(parts, ", ")
+
     def checked_name(self, given: Any, option: str) -> str:
-        if str(given) in self:
-            return str(given)
+        if (name := composed(str(given))) in self:
+            return name
         cause = f" {self.unknown(given)}" if isinstance(given, str) else ""
         raise SDRError(
             f"{option} must be a column's name or have a value for each row, not {given!r}.{cause}"
         )
 
     def has_series(self, series: pd.Series) -> bool:
-        name = str(series.name)
+        name = composed(str(series.name))
         return name in self.position and series.equals(self._series(name))
 
     def read_run(self, names: Sequence[str]) -> list[tuple[Sequence[str], Column]]:
@@ -151,8 +191,12 @@ class Table:
     def _view(self, first: int, count: int) -> Array | None:
         if count < 2:
             return None
+        run = self.frame.iloc[:, first : first + count]
+        # pandas 2 does not refuse to copy, and would read a categorical's labels as numbers.
+        if not COPY_ON_WRITE and (len(set(run.dtypes)) > 1 or run.dtypes.iloc[0].kind == "O"):
+            return None
         try:
-            view = np.asarray(self.frame.iloc[:, first : first + count], copy=False)
+            view = np.asarray(run, copy=False)
         except ValueError:
             return None
         return view if view.dtype.kind in "fiub" else None

@@ -1,24 +1,60 @@
 """From a formula, a table and the options on rows to a design and a sample."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._core.errors import SDRError
+from .._core.errors import SDRError, warn
+from .._core.limits import check_responses
 from .._core.matrix import Array
-from .._core.moments import is_constant
 from .._core.sample import Block, MemorySample, Sample
+from .._core.slicing import MAX_SLICES
+from .._core.spelling import warn_of_twins
 from .columns import Column, Labels, as_labels, as_numbers, label_of
 from .design import Design, Values, is_classes, lay_out_terms, response_array
-from .encoding import Factor, check_levels
+from .encoding import Factor
 from .expressions import Scope
+from .loan import Loan
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
-from .syntax import Variable
-from .table import Table
+from .syntax import Code, Variable
+from .table import COPY_ON_WRITE, Table
+from .text import check_levels
+
+MAX_LEVELS = 2000
+MAX_GROUPS = MAX_SLICES // 2
+# A copy of so many cells costs little beside the fit, and puts them out of reach of any edit.
+_COPIED_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """How many rows were dropped as incomplete, and how many lack each column."""
+
+    count: int
+    gaps: dict[str, int]
+
+    def __str__(self) -> str:
+        if not self.count:
+            return ""
+        return (
+            f" {self.count:,} rows were dropped for missing values, in {describe_gaps(self.gaps)}."
+        )
+
+    def check(self, n: int) -> None:
+        """`n` rows are left."""
+        if n < 3:
+            raise SDRError(
+                f"There are {n or 'no'} rows to fit, after any subset and zero weights.{self}"
+            )
+        if self.count > n:
+            warn(
+                f"Only {n:,} of {n + self.count:,} rows are fitted.{self} Fill those values in, or "
+                "leave out the columns that lack most."
+            )
 
 
 @dataclass(frozen=True)
@@ -27,10 +63,11 @@ class Training:
 
     design: Design
     sample: Sample
-    dropped: int
+    dropped: Dropped
     # Holding a shallow copy makes pandas copy on write, so the sample's views stay as they are.
     frame: Any
     rows: Array | None = None
+    loan: Loan = field(default_factory=Loan)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out the columns that the fit does not use."""
@@ -44,15 +81,28 @@ class Training:
         index: pd.Index = self.frame.index
         return index if self.rows is None else index[self.rows]
 
+    def row_labels(self, positions: Array) -> list[Any]:
+        """The index of the rows at these increasing positions in the sample."""
+        if isinstance(self.frame, pd.DataFrame):
+            return list(self.index[positions])
+        stops = self.frame.map_partitions(len).compute().cumsum().to_numpy()
+        partition, starts = stops.searchsorted(positions, side="right"), np.append(0, stops)
+        return [
+            label
+            for k in np.unique(partition).tolist()
+            for label in self.frame.partitions[k].index.compute()[
+                positions[partition == k] - starts[k]
+            ]
+        ]
+
     def labels(self, given: Any, name: str) -> Array:
-        """Codes for the rows used, from a column's name or a value for each row."""
+        """Codes for the rows used, from columns' names or a value for each row."""
         sample = self.sample.in_memory(f"Giving {name} as labels")
         frame = self.frame
-        if isinstance(given, str) and given == self.design.group_column:
+        if isinstance(given, str) and given and given == self.design.group_name:
             return sample.rows.cells
-        used = self.rows is not None and np.ndim(given) == 1 and len(given) == len(self.rows)
-        table = Table(frame.iloc[self.rows, :0] if used else frame)
-        labels = as_labels(table.column_or_values(given, name), name)
+        used = self.rows is not None and np.shape(given)[:1] == (len(self.rows),)
+        labels = Table(frame.iloc[self.rows, :0] if used else frame).labels(given, name)
         labels = (labels if used or self.rows is None else labels[self.rows]).compact()
         if (labels.codes < 0).any():
             raise SDRError(f"{name} has missing values.")
@@ -66,15 +116,16 @@ class Selection:
     reading: Reading
     rows: Array | None
     n: int
-    dropped: int
-    gaps: dict[str, int]
+    dropped: Dropped
     weights: Array | None = None
     groups: Labels | None = None
     columns: dict[str, Column] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, plan: Plan, table: Table, options: RowOptions) -> "Selection":
-        reading = Reading.of(plan, table, responses=True)
+    def of(
+        cls, plan: Plan, table: Table, options: RowOptions, loan: Loan | None = None
+    ) -> "Selection":
+        reading = Reading.of(plan, table, responses=True, loan=loan)
         wanted = wanted_rows(options.subset, table)
         weights: Any = None
         groups: Any = None
@@ -84,7 +135,7 @@ class Selection:
             reading.note_gaps("weights", weights)
             wanted = with_positive(weights, wanted)
         if options.groups is not None:
-            groups = as_labels(table.column_or_values(options.groups, "groups"), "groups")
+            groups = table.labels(options.groups, "groups", options.group_columns)
             reading.note_gaps("groups", groups)
         rows, gaps = reading.complete(wanted, options.missing == "raise")
         offered = len(table) if wanted is None else int(wanted.sum())
@@ -93,7 +144,9 @@ class Selection:
         if rows is not None:
             weights = None if weights is None else weights[rows]
             groups = None if groups is None else groups[rows]
-        return cls(reading, rows, n, offered - n, gaps, weights, groups, reading.columns(rows))
+        return cls(
+            reading, rows, n, Dropped(offered - n, gaps), weights, groups, reading.columns(rows)
+        )
 
     def block(self, design: Design, values: Values) -> Block:
         cell = None if self.groups is None else self.groups.coded_as(design.groups or [], "groups")
@@ -124,12 +177,28 @@ class Selection:
         )
 
 
-def check_rows(n: int, dropped: int, gaps: dict[str, int]) -> None:
-    if n < 3:
-        cause = f" {dropped:,} have missing values, in {describe_gaps(gaps)}." if dropped else ""
-        raise SDRError(
-            f"There are {n or 'no'} rows to fit, after any subset and zero weights.{cause}"
-        )
+def check_labelled(
+    plan: Plan, variable: Variable | None, labels: Labels, counts: Array, options: RowOptions
+) -> None:
+    """Check the levels of a factor, of the response or, for None, of the groups."""
+    name: object = variable
+    if variable is None:
+        name = f"groups ({', '.join(options.group_columns)})" if options.group_columns else "groups"
+        labels, most, advice = replace(labels, declared=True), MAX_GROUPS, "Merge some groups."
+    elif variable in plan.responses:
+        labels = replace(labels, declared=labels.declared or are_class_codes(labels.levels))
+        most, advice = MAX_SLICES, "A response must be numeric, or have fewer classes."
+    else:
+        most = MAX_LEVELS
+        advice = f"If it is an identifier, leave it out, as in 'y ~ . - {name}'; else merge levels."
+    check_levels(labels, counts, name, most, advice)
+    if not (isinstance(variable, Code) and labels.declared):
+        warn_of_twins(labels.levels, name, f" Write C({name}) if they are not." if variable else "")
+
+
+def are_class_codes(texts: Collection[Any]) -> bool:
+    """As a response, a few codes such as "0" and "1" are classes however they are read."""
+    return len(texts) <= 10 and all(str(text).isdigit() for text in texts)
 
 
 def learn_design(
@@ -141,19 +210,13 @@ def learn_design(
 ) -> Design:
     """`labelled` has each categorical variable's levels and their counts, over all the rows."""
     plan = selection.reading.plan
-    classes = groups = None
-    factors = {}
+    classes, groups, ordered, factors = None, None, False, {}
     for variable, (labels, counts) in labelled.items():
+        check_labelled(plan, variable, labels, counts, options)
         if variable is None:
-            advice = "Merge them into a few groups."
-            check_levels(replace(labels, declared=True), counts, "groups", advice)
             groups = labels.levels
         elif variable in plan.responses:
-            # A few codes such as "0" and "1" are classes however they are read.
-            declared = labels.declared or _few_codes(labels)
-            advice = "A response must be numeric, or have a few classes."
-            check_levels(replace(labels, declared=declared), counts, variable, advice)
-            classes = labels.levels
+            classes, ordered = labels.levels, labels.ordered
         else:
             factors[variable] = Factor.of(labels, counts, variable)
 
@@ -167,21 +230,11 @@ def learn_design(
         for name, one in selection.columns.items()
         if isinstance(one, Labels)
     }
-    group_column = options.groups if isinstance(options.groups, str) else None
     return Design(
-        formula, plan, terms, columns, responses, factors, textual, classes, groups,
-        group_column, selection.batch_dependent(values),
+        formula, plan, terms, columns, responses, factors, textual, classes, ordered, groups,
+        options.group_columns, selection.reading.table.own_labels(),
+        selection.batch_dependent(values),
     )  # fmt: skip
-
-
-def _few_codes(labels: Labels) -> bool:
-    return len(labels.levels) <= 10 and all(str(level).isdigit() for level in labels.levels)
-
-
-def check_response(design: Design, low: Array, high: Array) -> None:
-    if is_constant(high, (high - low) / 2).all():
-        names = ", ".join(design.responses)
-        raise SDRError(f"The response {names} is constant, so there is nothing to explain.")
 
 
 def group_names(design: Design) -> tuple[str, ...]:
@@ -189,15 +242,16 @@ def group_names(design: Design) -> tuple[str, ...]:
 
 
 def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
-    table = Table(data)
+    large = COPY_ON_WRITE and isinstance(data, pd.DataFrame) and data.size > _COPIED_CELLS
+    table, loan = Table(data, copy=not large), Loan()
     options = options.bound(table, scope)
     plan = Plan.of(formula, table, scope, options.reserved)
-    selection = Selection.of(plan, table, options)
-    check_rows(selection.n, selection.dropped, selection.gaps)
+    selection = Selection.of(plan, table, options, loan if large else None)
+    selection.dropped.check(selection.n)
     values = selection.reading.values(selection.columns, "train")
     labelled = {name: (one, one.counts) for name, one in selection.labelled(values).items()}
     design = learn_design(formula, selection, values, labelled, options)
     block = selection.block(design, values)
-    check_response(design, block.y.min(axis=0), block.y.max(axis=0))
-    sample = MemorySample.of(block, len(design.classes or ()), group_names(design))
-    return Training(design, sample, selection.dropped, table.frame, selection.rows)
+    check_responses(design.responses, block.y.min(axis=0), block.y.max(axis=0))
+    sample = MemorySample.of(block, len(design.classes or ()), group_names(design), design.ordered)
+    return Training(design, sample, selection.dropped, table.frame, selection.rows, loan)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._core.errors import SDRError, check_count, warn
+from .._core.errors import TooFewRowsError, check_count, warn
 from .._methods.base import Fit
 from .crossval import Validation, cross_validate
 from .hypotheses import dimension_tests, first_accepted
@@ -34,7 +34,7 @@ def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:
     """Refuse a dimension that the method cannot give; lower one that these data cannot."""
     if check_count(name, dimension, 0) > fit.max_dimension:
         slices = "" if fit.slice_sizes is None else f" and {len(fit.slice_sizes)} slices"
-        raise SDRError(
+        raise TooFewRowsError(
             f"{name}={dimension} is too large: with {fit.sample.n:,} rows, "
             f"{(~fit.aliased).sum():,} predictors{slices}, {fit.method.about.name} finds at most "
             f"{fit.max_dimension} here."

@@ -230,13 +230,15 @@ def oriented(basis: Array, correlation: Array, spread: Array) -> Array:
     return np.asarray(basis * signs + 0.0)
 
 
-def check_one_response(sample: Sample, name: str) -> None:
+def check_one_response(sample: Sample, name: str, by_rank: bool = False) -> None:
+    """A method that goes `by_rank` alone also takes ordered classes."""
     if sample.layout.responses > 1:
         raise SDRError(
             f"{name} takes one response. For several, use sir, save, directional or mave."
         )
-    if sample.layout.classes > 2:
+    if sample.layout.classes > 2 and not (by_rank and sample.layout.ordered):
+        kinds = "numeric, ordered" if by_rank else "numeric"
         raise SDRError(
-            f"{name} needs a numeric or two-class response. For {sample.layout.classes} classes, "
+            f"{name} needs a {kinds} or two-class response. For {sample.layout.classes} classes, "
             "use sir, save or directional."
         )

@@ -11,6 +11,7 @@ import numpy as np
 from .._core.chisq import Test
 from .._core.component_tests import Jackknife, randomization_tests
 from .._core.errors import SDRError, check_flag
+from .._core.limits import check_magnitudes
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread
 from .._core.ordering import Folds, make_folds
@@ -19,7 +20,7 @@ from .._core.products import Frame, Sums, System, WideSystem, by_gram, systems_b
 from .._core.resampling import Resampling
 from .._core.sample import Block, Sample
 from .._core.subspace import thin_svd
-from .._core.whitening import MAX_PREDICTORS, check_dense, check_finite
+from .._core.whitening import MAX_PREDICTORS, check_dense
 from .base import Fit, Hypothesis, Method, oriented
 
 # A score this small beside its terms has lost too many digits in x'x.
@@ -85,12 +86,11 @@ class ComponentFit(Fit):
             self._sum_products()
         else:
             check_dense(sample.in_memory(_WIDE))
-            with np.errstate(over="ignore", invalid="ignore"):
-                self._set_frame(*mean_and_spread(sample, lambda block: block.x))
+            self._set_frame(*mean_and_spread(sample, lambda block: block.x))
         self.max_dimension = min(n - 1, int((~self.aliased).sum()))
 
     def _set_frame(self, center: Array, spread: Array) -> None:
-        check_finite(spread)
+        check_magnitudes(self.sample, spread)
         self.center, self.aliased = center, is_constant(center, spread)
         if self.aliased.all():
             raise SDRError("Every predictor is constant.")
@@ -109,9 +109,9 @@ class ComponentFit(Fit):
             sums = Sums.of(folds.sample, first, folds.count)
         else:
             sums = Sums.of(sample, first)
-        check_finite(sums.xx.diagonal(0, 1, 2))
-        offset = sums.x.sum(axis=0) / sample.n
-        variance = sums.xx.diagonal(0, 1, 2).sum(axis=0) / sample.n - offset**2
+        with np.errstate(over="ignore", invalid="ignore"):
+            offset = sums.x.sum(axis=0) / sample.n
+            variance = sums.xx.diagonal(0, 1, 2).sum(axis=0) / sample.n - offset**2
         self._set_frame(first.center + offset, np.sqrt(np.maximum(variance, 0)))
         frame, sums = replace(first, scale=self.frame.scale), sums.scaled(self.frame.scale)
         self._plain = System.of(frame, sums.total())
@@ -208,7 +208,7 @@ class ComponentFit(Fit):
 
     def details(self) -> list[tuple[str, str]]:
         scaled = "scaled" if self.method.scale else "not scaled"
-        return [("Predictors:", f"{self.sample.p} ({scaled})")]
+        return [("Predictors:", f"{(~self.aliased).sum()} ({scaled})")]
 
     def _fold_models(self, folds: Folds, count: int) -> Iterator[tuple[System, Components, Any]]:
         """Fits without each fold, a few folds at a time, with those folds' sums or rows."""
@@ -291,7 +291,7 @@ class ComponentFit(Fit):
     def _jackknife_folds(self) -> Folds:
         sample = self.sample
         if sample.n > _LEAVE_ONE_OUT:
-            return self.folds(int(np.clip(10**7 // sample.p**2, 20, 100)))
+            return self.folds(int(np.clip(10**7 // int((~self.aliased).sum()) ** 2, 20, 100)))
         return Folds.labelled(sample.gathered(), np.arange(sample.n))
 
     def coordinate_tests(

@@ -31,7 +31,7 @@ class CUME(Method):
         )
 
     def fit(self, sample: Sample) -> "CUMEFit":
-        check_one_response(sample, "cume")
+        check_one_response(sample, "cume", by_rank=True)
         whitened = whiten(sample, first_response)
         kernel = _kernel(sample.in_memory("cume"), whitened.whitening)
         return CUMEFit(self, sample, whitened, kernel)

@@ -8,9 +8,9 @@ import numpy as np
 from .._core.chisq import Test, chi2_test
 from .._core.covariance_tests import Part, own_kernels
 from .._core.discrepancy import Discrepancy
-from .._core.errors import SDRError
+from .._core.errors import SDRError, TooFewRowsError
 from .._core.matrix import Array
-from .._core.moments import project, row_products
+from .._core.moments import project, row_products, varying_columns
 from .._core.sample import Block, Sample
 from .._core.subspace import complement, orthonormal
 from .base import LINEARITY, About, Hypothesis
@@ -28,7 +28,10 @@ class IRE(SIR):
         )
 
     def check_size(self, sample: Sample, slices: int) -> None:
-        if (size := sample.p * (slices - len(sample.layout.groups))) > MAX_MOMENTS:
+        columns = slices - len(sample.layout.groups)
+        if sample.p * columns <= MAX_MOMENTS:
+            return
+        if (size := len(varying_columns(sample)) * columns) > MAX_MOMENTS:
             raise SDRError(
                 f"ire would invert a matrix of {size:,} rows (predictors times slices less one); "
                 f"the limit is {MAX_MOMENTS:,}. Use fewer slices or predictors, or sir."
@@ -126,7 +129,7 @@ def _precision(part: Part, slopes: Array) -> Array:
             return np.linalg.inv(covariance)
     except np.linalg.LinAlgError:
         pass
-    raise SDRError(
+    raise TooFewRowsError(
         f"ire's weight matrix is singular: it estimates the covariance of {slopes.size:,} moments "
         f"from {part.rows.n:,} rows. Every slice needs more rows than predictors, and every "
         "predictor must vary in it. Use fewer slices or predictors, or sir."

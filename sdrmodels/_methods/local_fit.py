@@ -10,9 +10,10 @@ import numpy as np
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_choice, warn
+from .._core.limits import check_magnitudes
 from .._core.local import LocalMoments, Windows
 from .._core.matrix import Array
-from .._core.moments import squared_norms, weighted_squares
+from .._core.moments import is_constant, mean_and_spread, squared_norms, weighted_squares
 from .._core.predictors import outcomes
 from .._core.resampling import Resampling
 from .._core.residual_tests import IndexModel
@@ -141,16 +142,22 @@ class LocalFit(WhitenedFit):
         local = sample = sample.in_memory(method.about.name)
         check_dense(local)
         targets = _targets(local, method.target)
-        self.screened = np.arange(local.p)
+        center, spread = mean_and_spread(local, lambda block: block.x)
+        check_magnitudes(local, spread)
+        constant = is_constant(center, spread)
+        if constant.all():
+            raise SDRError("Every predictor is constant.")
+        self.kept = np.flatnonzero(~constant)
         most = min(MAX_PREDICTORS, max(2, int(local.n / np.log(local.n))))
-        if local.p > most:
+        self.screened = len(self.kept) > most
+        if self.screened:
             count = min(most, max(2, int(np.sqrt(local.n))))
-            self.screened, constant = screen(local.rows.x, targets, local.rows.w, count)
-            local = local.columns(self.screened)
+            x = (local.rows.x[:, self.kept] - center[self.kept]) / spread[self.kept]
+            self.kept = self.kept[screen(x, targets, local.rows.w, count)]
+        local = local.columns(self.kept) if len(self.kept) < local.p else local
         whitened = whiten(local, first_response)
-        super().__init__(method, sample, whitened.widened(sample, self.screened))
-        if local.p < sample.p:
-            self.aliased &= constant | np.isin(np.arange(sample.p), self.screened)
+        super().__init__(method, sample, whitened.widened(sample, self.kept))
+        self.aliased &= constant | np.isin(np.arange(sample.p), self.kept)
         self.max_dimension = min(whitened.rank, MAX_DIMENSION)
         self._targets = targets
 
@@ -159,7 +166,7 @@ class LocalFit(WhitenedFit):
         """Copies of a row become one row with their weight; the order makes the anchors random."""
         z, rows = self.sample.collect(self.whitened.whitening.z), self.sample.rows
         (order,) = self.strata
-        values = np.hstack([rows.y, rows.x[:, self.screened]])[order]
+        values = np.hstack([rows.y, rows.x[:, self.kept]])[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
         # A pass costs anchors times rows times p^2; past 300, more anchors gain little.
@@ -216,9 +223,9 @@ class LocalFit(WhitenedFit):
     def notes(self, dimension: int) -> Iterable[str]:
         if not self.solution(dimension).converged:
             yield self._not_converged(dimension)
-        if len(self.screened) < self.sample.p:
+        if self.screened:
             yield (
-                f"Screening kept {len(self.screened)} of {self.sample.p:,} predictor columns; "
+                f"Screening kept {len(self.kept)} of {(~self.aliased).sum():,} predictor columns; "
                 "the others have coefficient 0."
             )
 
@@ -227,7 +234,7 @@ class LocalFit(WhitenedFit):
         return min(self.max_dimension, 6)
 
     def _index_model(self, z: Array, basis: Array) -> IndexModel:
-        if len(self.screened) < self.sample.p:
+        if self.screened:
             raise SDRError(
                 "Tests are not valid after screening. Choose the dimension by "
                 "cross-validation, or fit fewer terms."
@@ -271,6 +278,8 @@ class LocalFit(WhitenedFit):
 def _targets(sample: MemorySample, target: str) -> Array:
     """Centred functions of the response, of total variance 1, whose means are to be fitted."""
     rows, layout = sample.rows, sample.layout
+    if not np.ptp(rows.y, axis=0).any():
+        raise SDRError("The response is constant in the rows that are left.")
     if layout.classes or target == "mean":
         values = outcomes(layout.classes, rows)
         if layout.classes:

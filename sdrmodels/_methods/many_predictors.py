@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from .._core.errors import SDRError
+from .._core.limits import check_magnitudes
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread, with_constant
 from .._core.sample import MemorySample, Sample, split_by
 from .._core.slicing import slice_response
 from .._core.subspace import thin_svd, unit_columns
-from .._core.whitening import check_dense, check_finite
+from .._core.whitening import check_dense
 from .base import Fit, oriented
 from .sliced import SlicedMethod, indicator_table, slices_detail
 
@@ -57,7 +58,7 @@ class PenalizedFit(Fit):
         check_dense(sample)
         self.method, self.sample = method, sample.in_memory(name)
         self.center, self.spread = mean_and_spread(sample, lambda block: block.x)
-        check_finite(self.spread)
+        check_magnitudes(sample, self.spread)
         self.aliased = is_constant(self.center, self.spread)
         if self.aliased.all():
             raise SDRError("Every predictor is constant.")
@@ -70,10 +71,11 @@ class PenalizedFit(Fit):
         """Side by side: a constant, the predictors and the scores, as in `Rows`."""
         n, block = self.sample.n, self.sample.rows.take(rows)
         x, scores = block.matrix.read(self.center) / self._scale, self._table[self._cell[rows]]
+        x = x[:, ~self.aliased] if self.aliased.any() else x
         return _compact(block.weigh(with_constant(x, scores), 0.5) / np.sqrt(n))
 
     def _as_rows(self, values: Array, n: int) -> Rows:
-        x, scores = np.split(values[:, 1:], [self.sample.p], axis=1)
+        x, scores = np.split(values[:, 1:], [(~self.aliased).sum()], axis=1)
         return Rows(np.asfortranarray(x), scores, n)
 
     def rows(self) -> Rows:
@@ -92,7 +94,9 @@ class PenalizedFit(Fit):
             yield self._as_rows(train, self.sample.n - len(rows)), self._as_rows(test, len(rows))
 
     def finish(self, coefficients: Array, eigenvalues: Array) -> None:
-        block, basis = self.sample.rows, coefficients / self._scale[:, None]
+        """`coefficients` are of the columns of `Rows`, which leave out the constant ones."""
+        block, basis = self.sample.rows, np.zeros((self.sample.p, coefficients.shape[1]))
+        basis[~self.aliased] = coefficients / self._scale[~self.aliased, None]
         y = block.y[:, :1] - block.w @ block.y[:, :1] / len(block)
         indices = self.sample.collect(lambda part: part.matrix.read(self.center) @ basis)
         y, indices = (unit_columns(block.weigh(one, 0.5)) for one in (y, indices))

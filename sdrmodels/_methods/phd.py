@@ -9,7 +9,7 @@ import numpy as np
 from .._core.chisq import QuadraticForm, Test, chi2_test
 from .._core.coordinate_tests import Probe
 from .._core.covariance_tests import Part, partial_form
-from .._core.errors import SDRError, check_choice
+from .._core.errors import TooFewRowsError, check_choice
 from .._core.matrix import Array
 from .._core.moments import (
     mean_product,
@@ -82,7 +82,7 @@ def _quadratic_fit(moments: PowerMoments) -> tuple[Array, float]:
     rows, powers, p = moments.whitened.rows(), moments.powers, moments.whitened.rank
     terms = (p + 1) * (p + 2) // 2
     if terms >= rows.n or p > _MAX_QUADRATIC:
-        raise SDRError(
+        raise TooFewRowsError(
             f"A full quadratic in {p} predictors has {terms:,} coefficients. It needs more rows "
             f"than that, and at most {_MAX_QUADRATIC} predictors. Use kind='residual'."
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.classifier import indicators
 from .._core.covariance_tests import Part
-from .._core.errors import SDRError, check_flag
+from .._core.errors import SDRError, TooFewRowsError, check_flag
 from .._core.groups import OwnKernel, common_basis, pooled_kernel
 from .._core.matrix import Array
 from .._core.moments import project
@@ -143,7 +143,7 @@ class SlicedFit(KernelFit):
         if self.separate and len(cells) > 1:
             values, vectors = np.linalg.eigh(np.tensordot(shares, seconds, 1))
             if values[0] < 1e-9:
-                raise SDRError(
+                raise TooFewRowsError(
                     f"In group {label!r} ({whitened.counts[cells].sum()} rows) the predictors' "
                     "covariance is singular: the group is too small, or a predictor or a factor's "
                     "level does not vary in it. Drop that term, merge groups, or pass pooled=True "

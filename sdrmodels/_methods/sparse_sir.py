@@ -58,9 +58,10 @@ class SparseFit(PenalizedFit):
         super().__init__(method, sample)
         rows = self.rows()
         splits = [] if penalties is not None else list(self.splits(5))
-        most = min(_MOST_DIRECTIONS, rows.scores.shape[1], sample.p)
+        p = rows.x.shape[1]
+        most = min(_MOST_DIRECTIONS, rows.scores.shape[1], p)
         self.penalties: list[float] = []
-        mixes, found = np.empty((rows.scores.shape[1], 0)), np.empty((sample.p, 0))
+        mixes, found = np.empty((rows.scores.shape[1], 0)), np.empty((p, 0))
         for k in range(most if penalties is None else min(most, len(penalties))):
             free = complement(mixes)
             mix = _scoring(rows, free)
@@ -87,7 +88,7 @@ class SparseFit(PenalizedFit):
 
     def notes(self, dimension: int) -> Iterable[str]:
         selected = self.basis(dimension).any(axis=1).sum()
-        yield f"Selected {selected:,} of {self.sample.p:,} predictor columns."
+        yield f"Selected {selected:,} of {(~self.aliased).sum():,} predictor columns."
 
 
 def _scoring(rows: Rows, free: Array) -> Array:

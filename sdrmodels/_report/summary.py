@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from .._core.pickles import Versioned
+
 if TYPE_CHECKING:
     from .tables import SummaryTable
 
@@ -82,7 +84,7 @@ def pvalue_text(value: float) -> str:
     return "<0.001" if value < 0.0005 else f"{value:.3f}"
 
 
-class Summary:
+class Summary(Versioned):
     """Prints as text and shows as HTML in a notebook.
 
     Examples

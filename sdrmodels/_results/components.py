@@ -1,20 +1,21 @@
 """The result of pcr and pls: a linear model as well as a reduction."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
 from .._core.component_tests import Jackknife
-from .._core.errors import check_choice, check_positive
+from .._core.errors import check_positive
 from .._core.matrix import Array
+from .._core.pickles import Versioned
 from .._design.design import Design
 from .._inference.crossval import resolve_folds
 from .._methods.components import ComponentFit
 from .._report import plots
 from .._report.summary import Grid, number
-from .frames import by_dimension, direction_names
+from .frames import by_dimension, direction_names, own_index
 from .results import Results
 from .term_grid import term_grid, test_cells
 
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
 def _labelled(design: Design, values: Array) -> Any:
     """A Series for one response, else a frame with a column for each."""
     slopes = ("`Intercept`" if name == "Intercept" else name for name in design.columns)
-    frame = pd.DataFrame(values, ["Intercept", *slopes], design.responses, copy=True)
+    index, columns = own_index(design, ["Intercept", *slopes]), own_index(design, design.responses)
+    frame = pd.DataFrame(values, index, columns, copy=True)
     return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
 
 
-class Coefficients:
+class Coefficients(Versioned):
     """Jackknife inference for the coefficients of `pcr` or `pls`, given the dimension."""
 
     def __init__(self, design: Design, jackknife: Jackknife) -> None:
@@ -80,7 +82,9 @@ class ComponentResults(Results):
     ((300, 2), (3, 2), 'x3')
     """
 
-    _fit: ComponentFit
+    @property
+    def _fit(self) -> ComponentFit:
+        return cast(ComponentFit, super()._fit)
 
     @property
     def params(self) -> Any:
@@ -101,8 +105,9 @@ class ComponentResults(Results):
     def y_loadings(self) -> pd.DataFrame:
         """The regression of the responses on the scores."""
         slopes = self._fit.parts(self.dimension)[0].slopes.T
+        design = self._training.design
         return pd.DataFrame(
-            slopes, self._training.design.responses, direction_names(self.dimension)
+            slopes, own_index(design, design.responses), direction_names(self.dimension), copy=True
         )
 
     @property
@@ -130,10 +135,10 @@ class ComponentResults(Results):
 
     @property
     def vip(self) -> pd.Series:
-        """Variable importance in projection. Its mean square is 1, unless the dimension is 0."""
+        """Variable importance in projection. Its mean square over the varying columns is 1."""
         importance = self.explained_variance["y"].to_numpy()
         squares = self.weights**2 @ importance / max(importance.sum(), 1e-300)
-        return ((len(squares) * squares) ** 0.5).rename("vip")
+        return (((~self._fit.aliased).sum() * squares) ** 0.5).rename("vip")
 
     def jackknife(self, folds: Any = None, *, groups: Any = None) -> Coefficients:
         """Standard errors, tests and intervals for `params`, conditional on the dimension.
@@ -203,10 +208,9 @@ class ComponentResults(Results):
         >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_coefficients().axes[0].get_title()
         'y'
         """
-        responses = self._training.design.responses
-        check_choice("response", response := response or responses[0], responses)
-        values, ends = pd.DataFrame(self.params)[response], self.conf_int(alpha)
-        ends = ends if len(responses) == 1 else ends.loc[response]
+        values = pd.DataFrame(self.params).iloc[:, self._response_place(response)]
+        ends = self.conf_int(alpha)
+        ends = ends if len(ends) == len(values) else ends.loc[values.name]
         height = plots.coefficient_height(len(values) if len(values) < 30 else 0)
         figure, (axes,) = plots.panels(ax, 1, height)
         band = f"{100 * (1 - alpha):g}% interval"

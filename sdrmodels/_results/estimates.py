@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError
+from .._core.pickles import Versioned
 from .._design.table import is_dask
 from .._design.training import Training
 from .._inference.dimension import Choice, checked_dimension, default_choice
@@ -16,17 +17,23 @@ from .._inference.prediction import Model, Reduction
 from .._inference.uncertainty import Uncertainty
 from .._methods.base import Fit
 from .._methods.sliced import SlicedFit
-from .frames import as_columns, as_response, direction_names, for_rows
+from .frames import as_columns, as_response, direction_names, for_rows, own_index
 from .outputs import Prediction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimates:
-    _fit: Fit
+class Estimates(Versioned):
+    _fitted: Fit
     _training: Training
     _given: int | None = None
     _smoother: Any = None
     _path: pd.DataFrame | None = None
+
+    @property
+    def _fit(self) -> Fit:
+        """Every computation starts here, and the user may have written to the data meanwhile."""
+        self._training.loan.doubt()
+        return self._fitted
 
     @cached_property
     def _choice(self) -> Choice:
@@ -42,6 +49,10 @@ class Estimates:
     def _uncertainty(self) -> Uncertainty:
         return Uncertainty.of(self._fit, self._model, self.dimension, self._smoother)
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._training.loan.doubt()
+        return vars(self)
+
     def __repr__(self) -> str:
         shown = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
         name = self._fit.method.about.name
@@ -53,9 +64,10 @@ class Estimates:
         return self._training.design.formula
 
     @property
-    def terms(self) -> list[str]:
+    def terms(self) -> list[Any]:
         """The labels of the terms, in the formula's order."""
-        return [term.label for term in self._training.design.terms]
+        design = self._training.design
+        return design.labelled(term.label for term in design.terms)
 
     @property
     def nobs(self) -> int:
@@ -89,8 +101,9 @@ class Estimates:
         return pd.Series(sizes, index, name="rows", copy=True)
 
     def _by_column(self, values: Any) -> pd.DataFrame:
+        design = self._training.design
         return pd.DataFrame(
-            values, self._training.design.columns, direction_names(values.shape[1]), copy=True
+            values, own_index(design, design.columns), direction_names(values.shape[1]), copy=True
         )
 
     @property
@@ -106,6 +119,19 @@ class Estimates:
     def standardized_directions(self) -> pd.DataFrame:
         """The directions per standard deviation of each predictor, of unit length. Read these."""
         return self._by_column(self._fit.standardized_directions(self.dimension))
+
+    @property
+    def mean(self) -> pd.Series:
+        """The predictor columns' means in the fit, weighted if it is."""
+        return self._by_column(self._fit.center[:, None]).iloc[:, 0].rename("mean")
+
+    @property
+    def projection(self) -> pd.DataFrame:
+        """`(X - mean) @ projection` is `transform()`, for the predictor columns X.
+
+        These are the `directions`, except that `pcr` and `pls` keep the scale of their scores.
+        """
+        return self._by_column(self._fit.projection(self.dimension))
 
     @property
     def params(self) -> Any:
@@ -149,7 +175,7 @@ class Estimates:
         return replace(self, _smoother=deepcopy(estimator))
 
     def transform(self, data: Any = None) -> pd.DataFrame:
-        """The indices: the predictors, less their training means, times the directions.
+        """The indices: the predictors, less their training means, times the `projection`.
 
         Parameters
         ----------
@@ -227,7 +253,8 @@ class Estimates:
             raise SDRError(
                 "get_prediction takes rows in memory. Use predict, or data.map_partitions."
             )
-        uncertainty, responses = self._uncertainty, self._training.design.responses
+        uncertainty, design = self._uncertainty, self._training.design
+        responses = design.labelled(design.responses)
         finish = partial(Prediction, uncertainty, responses)
         prediction: Prediction = for_rows(
             self._training, data, groups, uncertainty, 3 * len(responses) + 1, finish

@@ -1,6 +1,6 @@
 """Labels for what the array layers compute."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,10 @@ from .._design.training import Training
 
 def direction_names(dimension: int) -> list[str]:
     return [f"dir{k + 1}" for k in range(dimension)]
+
+
+def own_index(design: Design, names: Iterable[str], name: str | None = None) -> pd.Index:
+    return pd.Index(design.labelled(names), name=name, tupleize_cols=False)
 
 
 def test_frame(tests: Sequence[Test], index: pd.Index) -> pd.DataFrame:
@@ -40,6 +44,7 @@ def for_rows(
 ) -> Any:
     """`compute` for the rows of `data`, or the training rows; lazily if those are in Dask."""
     if data is None and isinstance(training.sample, MemorySample):
+        training.loan.doubt()
         return finish(training.sample.collect(compute), training.index)
     data, design = training.frame if data is None else data, training.design
 
@@ -48,7 +53,7 @@ def for_rows(
 
     if not is_dask(data):
         return on_frame(data)
-    if np.ndim(groups):
+    if np.ndim(groups) and not Table(pd.DataFrame(columns=data.columns)).names_in(groups, "groups"):
         raise SDRError("With a Dask DataFrame, groups must be the name of a column.")
     from .._design.partitions import map_partitions
 
@@ -77,11 +82,12 @@ def as_columns(names: Sequence[Any], values: Array, index: pd.Index) -> pd.DataF
 
 def as_response(design: Design, values: Array, index: pd.Index, lazy: bool = False) -> Any:
     """A Series for one response, of the likeliest classes if it has those; else a frame."""
+    responses = design.labelled(design.responses)
     if design.classes is not None:
         codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
-        classes = pd.Series(design.classes, name=design.responses[0])
+        classes = pd.Series(design.classes, name=responses[0])
         # Every partition must have one dtype, whether or not it has an incomplete row.
         return (classes.convert_dtypes() if lazy else classes).reindex(codes).set_axis(index)
     if len(design.responses) == 1:
-        return pd.Series(values[:, 0], index=index, name=design.responses[0], copy=False)
-    return as_columns(design.responses, values, index)
+        return pd.Series(values[:, 0], index=index, name=responses[0], copy=False)
+    return as_columns(responses, values, index)

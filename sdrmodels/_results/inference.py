@@ -20,7 +20,7 @@ from .._inference.stepwise import eliminate
 from .._methods.base import Hypothesis
 from .estimates import Estimates
 from .findings import diagnose
-from .frames import by_dimension, test_frame
+from .frames import by_dimension, own_index, test_frame
 from .outputs import Bootstrap, Diagnostics, DimensionSelection
 
 Terms = str | Iterable[Any]
@@ -148,7 +148,7 @@ class Inference(Estimates):
         >>> fit.test_coordinates(keep="x1").index.tolist()
         ['x2 + x3']
         """
-        labels, sets = self.terms, self._term_sets(drop, keep)
+        design, sets = self._training.design, self._term_sets(drop, keep)
         hypotheses.check_kind(self._fit, method, self._fit.coordinate_kinds, "coordinates")
         if dimension is not None:
             check_count("dimension", dimension, 1, self._fit.max_dimension)
@@ -165,8 +165,8 @@ class Inference(Estimates):
             tests = self._term_tests
         else:
             tests = self._test_terms(sets, dimension, method, Resampling(n_resamples, rng))
-        names = [" + ".join(labels[k] for k in terms) for terms in sets]
-        return test_frame(tests, pd.Index(names, name="term"))
+        names = [" + ".join(design.terms[k].label for k in terms) for terms in sets]
+        return test_frame(tests, own_index(design, names, "term"))
 
     def _term_sets(self, drop: Terms | None, keep: Terms | None) -> list[list[int]]:
         design = self._training.design
@@ -323,7 +323,7 @@ class Inference(Estimates):
         fit = self._fit.method.fit(sample)
         given = None if self._given is None else fit.attainable(self._given)
         training = replace(self._training, design=design, sample=sample)
-        return replace(self, _fit=fit, _training=training, _given=given)
+        return replace(self, _fitted=fit, _training=training, _given=given)
 
     def step(self, alpha: float = 0.05, *, keep: Terms = ()) -> Self:
         """Drop the term with the largest p-value, refit, and go on while it exceeds `alpha`.
@@ -357,7 +357,7 @@ class Inference(Estimates):
         variables = [frozenset[object](term.product) for term in design.terms]
         alpha = check_positive("alpha", alpha, 1)
         kept, dropped = eliminate(variables, design.find(keep), test, alpha)
-        index = pd.Index([design.terms[k].label for k, _ in dropped], name="dropped")
+        index = own_index(design, (design.terms[k].label for k, _ in dropped), "dropped")
         path = test_frame([result for _, result in dropped], index)
         path = path if self._path is None else pd.concat([self._path, path])
         return replace(self._with_terms(kept), _path=path)

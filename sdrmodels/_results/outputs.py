@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._core.errors import check_positive
 from .._core.matrix import Array
+from .._core.pickles import Versioned
 from .._inference.bootstrap import Replicates
 from .._inference.uncertainty import Uncertainty
 from .._report import plots
@@ -23,7 +24,7 @@ _PREDICTION_COLUMNS = "mean mean_se mean_ci_lower mean_ci_upper obs_ci_lower obs
 
 
 @dataclass(frozen=True, repr=False)
-class DimensionSelection:
+class DimensionSelection(Versioned):
     """A chosen `dimension`, the `table` behind it by dimension, and `how` it was chosen.
 
     Examples
@@ -53,11 +54,11 @@ class DimensionSelection:
         return figure
 
 
-class Prediction:
+class Prediction(Versioned):
     """Predictions with their uncertainty; see `Results.get_prediction`."""
 
     def __init__(
-        self, uncertainty: Uncertainty, responses: list[str], values: Array, index: pd.Index
+        self, uncertainty: Uncertainty, responses: list[Any], values: Array, index: pd.Index
     ) -> None:
         self._uncertainty, self._responses, self._index = uncertainty, responses, index
         self._mean, self._se, self._scale = np.split(values[:, :-1], 3, axis=1)
@@ -97,7 +98,7 @@ class Prediction:
         return frames[self._responses[0]] if len(frames) == 1 else pd.concat(frames, axis=1)
 
 
-class Bootstrap:
+class Bootstrap(Versioned):
     """The sampling error of the directions; see `Results.bootstrap`."""
 
     def __init__(self, standardized: pd.DataFrame, replicates: Replicates) -> None:
@@ -155,7 +156,7 @@ class Bootstrap:
         for name, departure in zip(estimate, self._departures, strict=True):
             table = np.column_stack([estimate[name], se[name], ends.loc[name]])
             rows = [
-                [label, *(f"{v:z.3f}" for v in row)]
+                [str(label), *(f"{v:z.3f}" for v in row)]
                 for label, row in zip(estimate.index, table, strict=True)
             ]
             title = (
@@ -183,7 +184,7 @@ class Bootstrap:
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnostics:
+class Diagnostics(Versioned):
     """The `findings` in words, and a `table` of every check; see `Results.diagnose`."""
 
     findings: Sequence[str]

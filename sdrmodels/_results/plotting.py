@@ -9,6 +9,7 @@ import pandas as pd
 from .._core.errors import SDRError, check_choice, check_count
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, split_by
+from .._core.spelling import composed
 from .._core.spline import fit_spline
 from .._design.columns import label_of
 from .._inference.prediction import Reduction
@@ -42,10 +43,14 @@ class Plotting(Inference):
     def _plotted_rows(self) -> Block:
         return self._fit.sample.in_memory("This plot").rows
 
-    def _response(self, name: str | None) -> pd.Series:
-        design = self._training.design
-        check_choice("response", name := name or design.responses[0], design.responses)
-        values = self._plotted_rows.y[:, design.responses.index(name)]
+    def _response_place(self, label: Any) -> int:
+        names = self._training.design.responses
+        check_choice("response", name := names[0] if label is None else composed(str(label)), names)
+        return names.index(name)
+
+    def _response(self, label: Any) -> pd.Series:
+        design, place = self._training.design, self._response_place(label)
+        values, name = self._plotted_rows.y[:, place], design.responses[place]
         if design.classes is None:
             return pd.Series(values, name=name)
         return _labelled(values, design.classes, name)
@@ -54,7 +59,7 @@ class Plotting(Inference):
         design = self._training.design
         if design.groups is None:
             return None
-        return _labelled(self._plotted_rows.cells, design.groups, design.group_column or "group")
+        return _labelled(self._plotted_rows.cells, design.groups, design.group_name or "group")
 
     def plot(self, ax: Any = None, *, response: str | None = None) -> "Figure":
         """The response against each index, with a smooth on that index for each group.
@@ -88,7 +93,7 @@ class Plotting(Inference):
         """
         first, second = check_count("first", first, 1), check_count("second", second, 1)
         indices, colour = self._indices(max(first, second)), None
-        if color in ("groups", self._training.design.group_column or "groups"):
+        if color in ("groups", self._training.design.group_name or "groups"):
             colour = self._groups()
         colour = self._response(color) if colour is None else colour
         figure, (axes,) = plots.panels(ax)
@@ -182,7 +187,11 @@ class Plotting(Inference):
         """
         self._check_numeric("plot_predictions")
         y = self._response(response)
-        fitted = pd.DataFrame(self.fittedvalues)[y.name].rename(f"predicted {y.name}")
+        fitted = (
+            pd.DataFrame(self.fittedvalues)
+            .iloc[:, self._response_place(response)]
+            .rename(f"predicted {y.name}")
+        )
         figure, (axes,) = plots.panels(ax)
         plots.scatter(axes, y.rename(f"observed {y.name}"), fitted, self._groups(), diagonal=True)
         return figure

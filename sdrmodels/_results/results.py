@@ -59,11 +59,11 @@ class Results(Plotting):
         facts = [
             ("Dep. Variable:", listed(design.responses, 3)),
             ("Dimension:", f"{self.dimension} ({how})"),
-            ("No. Observations:", f"{self.nobs} ({self._training.dropped} dropped)"),
+            ("No. Observations:", f"{self.nobs} ({self._training.dropped.count} dropped)"),
             *fit.details(),
         ]
         if design.groups is not None:
-            facts.append(("Groups:", f"{len(design.groups)} ({design.group_column or 'given'})"))
+            facts.append(("Groups:", f"{len(design.groups)} ({design.group_name or 'given'})"))
         if fit.sample.layout.weighted:
             facts.append(("Weights:", "sampling weights"))
         return facts

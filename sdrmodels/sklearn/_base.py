@@ -5,26 +5,29 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core.errors import SDRError, check_count, warn
+from .._core.limits import check_responses
 from .._core.matrix import Array, Matrix
-from .._core.moments import is_constant
+from .._core.moments import varying_columns
+from .._core.pickles import UNRECORDED, Stamp, check_version
 from .._core.predictors import Linear, Predictor, fit_predictor
 from .._core.sample import Block, MemorySample
+from .._core.spelling import composed
 from .._inference.dimension import checked_dimension, default_choice
 from .._inference.prediction import Reduction
 from .._methods.base import Method
 from .._methods.pcr import PCR
+from ._response import Response
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     """A reduction that also predicts.
 
     Numbers in `y` are a numeric response; text, booleans or a pandas categorical are classes.
+    Several columns of booleans, as from `get_dummies`, are several numeric responses.
     scikit-learn's tools take it for a regressor, so for their stratified folds and class scores
     put a classifier after it in a pipeline.
     With `n_components=None` the method's default chooses, but at least one direction is kept.
@@ -69,13 +73,29 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to predictors and a response; `sample_weight` are sampling weights."""
+        """Fit to predictors and a response; `sample_weight` are sampling weights.
+
+        A fit that fails leaves the estimator as it was.
+        """
+        fitted = type(self)(**self.get_params(deep=False))
+        fitted._fit(X, y, sample_weight)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        for name, value in vars(fitted).items():
+            setattr(self, name, value)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         method = self._method()
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1)
         sample = self._sample(X, y, sample_weight)
         before = None
-        if sample.n <= sample.p and not method.takes_wide:
+        if (
+            not method.takes_wide
+            and sample.n <= sample.p
+            and sample.n <= len(varying_columns(sample))
+        ):
             before = self._principal_components(sample, method)
         fit = method.fit(sample if before is None else before.apply(sample))
         self.dimension_ = self.n_components or default_choice(fit).dimension
@@ -94,7 +114,6 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
                 one[0] if self._flat else one for one in (coefficients, intercepts)
             )
         self._link = _Link(own, None if own else sample.with_x(sample.collect(reduction)))
-        return self
 
     def _principal_components(self, sample: MemorySample, method: Method) -> Reduction:
         components = PCR(scale=True).fit(sample)
@@ -107,42 +126,26 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         return Reduction.of(components, count)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
-        categorical = False
-        if isinstance(y, pd.Index | pd.api.extensions.ExtensionArray):
-            y = pd.Series(y)
-        if isinstance(y, pd.DataFrame | pd.Series):
-            dtypes = pd.DataFrame(y).dtypes
-            categorical = any(
-                isinstance(one, pd.CategoricalDtype) or one.kind == "b" for one in dtypes
-            )
-            if y.isna().any(axis=None):
-                raise SDRError("Input y contains NaN. Drop those rows, or fit from a formula.")
-            y = y.to_numpy()
-        several = self._any_responses or np.asarray(y).shape[1:] > (1,)
+        response = Response.of(y)
+        several = self._any_responses or np.shape(response.values)[1:] > (1,)
         x, y = validate_data(
-            self, X, y, dtype=(np.float64, np.float32), multi_output=several, ensure_min_samples=3
+            self,
+            X,
+            response.values,
+            dtype=(np.float64, np.float32),
+            multi_output=several,
+            ensure_min_samples=3,
         )
-        if y.dtype == object and pd.api.types.infer_dtype(y.ravel()) not in ("string", "boolean"):
-            y = y.astype(float)
         self._flat, classes = y.ndim == 1, 0
-        if hasattr(self, "classes_"):
-            del self.classes_
-        if categorical or y.dtype.kind not in "fiu":
-            if y.size > len(y):
-                raise SDRError("Several responses must all be numeric.")
-            self.classes_, y = np.unique(y.ravel(), return_inverse=True)
+        if response.has_classes:
+            self.classes_, self._class_codes, y = response.coded(y)
             classes = len(self.classes_)
-            if classes > max(20, len(x) / 2):
-                raise SDRError(
-                    f"y has {classes:,} classes in {len(x):,} rows. If it holds numbers as "
-                    "text, convert them."
-                )
         rows = Block(Matrix([x]), np.array(y, dtype=float).reshape(len(x), -1))
         if sample_weight is not None:
             rows = _weighted(rows, sample_weight)
-        if is_constant(rows.y.max(axis=0), np.ptp(rows.y, axis=0) / 2).all():
-            raise SDRError("y is constant (or has one class), so there is nothing to explain.")
-        return MemorySample.of(_without_copies(rows), classes)
+        names = ["y"] if self._flat else [f"y[:, {k}]" for k in range(rows.y.shape[1])]
+        check_responses(names, rows.y.min(axis=0), rows.y.max(axis=0))
+        return MemorySample.of(_without_copies(rows), classes, ordered=response.order is not None)
 
     def _apply(self, X: Any, link: bool) -> Array:
         check_is_fitted(self, "components_")
@@ -159,21 +162,33 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     def predict(self, X: Any) -> Array:
         """The response, or the likeliest class, from the indices."""
-        values = self._apply(X, link=True)
         if hasattr(self, "classes_"):
-            return self.classes_[values.argmax(axis=1)]
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        values = self._apply(X, link=True)
         return values[:, 0] if self._flat else values
 
     @available_if(lambda self: hasattr(self, "classes_"))
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`."""
-        return self._apply(X, link=True)
+        return self._apply(X, link=True)[:, self._class_codes]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, or for classes the accuracy."""
         if hasattr(self, "classes_"):
-            return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
+            labels = np.frompyfunc(composed, 1, 1)
+            check_consistent_length(X, y, sample_weight)
+            right = labels(self.predict(X)) == labels(np.ravel(y))
+            return float(np.average(right, weights=sample_weight))
         return float(super().score(X, y, sample_weight))
+
+    def __getstate__(self) -> dict[str, Any]:
+        stamp = {"_stamp": Stamp()} if hasattr(self, "components_") else {}
+        return stamp | super().__getstate__()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "components_" in state and "_stamp" not in state:
+            check_version(UNRECORDED)
+        super().__setstate__({name: value for name, value in state.items() if name != "_stamp"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

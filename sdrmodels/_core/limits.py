@@ -1,0 +1,39 @@
+"""Limits on the size of values and of work, which every method shares."""
+
+import numpy as np
+
+from .errors import ColumnError, SDRError
+from .matrix import Array
+from .moments import is_constant
+from .sample import Sample
+
+# A product of four such values, summed over the rows, still fits a float.
+MAX_MAGNITUDE = 1e60
+
+_TOO_LARGE = f"has values beyond {MAX_MAGNITUDE:.0e}, whose products would overflow: rescale it."
+_TOO_SMALL = f"varies by under {1 / MAX_MAGNITUDE:.0e}, so its products would vanish: rescale it."
+
+
+def check_magnitudes(sample: Sample, spread: Array) -> None:
+    """`spread` is each predictor's root mean square about some centre."""
+    if spread.min() > 1 / MAX_MAGNITUDE and spread.max() < MAX_MAGNITUDE:
+        return
+    for column in np.flatnonzero(~(spread < MAX_MAGNITUDE)):
+        raise ColumnError(int(column), _TOO_LARGE)
+    varying = np.ptp(sample.head().x, axis=0) > 0
+    for column in np.flatnonzero(varying & (spread <= 1 / MAX_MAGNITUDE)):
+        raise ColumnError(int(column), _TOO_SMALL)
+
+
+def check_responses(names: list[str], low: Array, high: Array) -> None:
+    """From each response's least and greatest value."""
+    for k in np.flatnonzero(np.maximum(high, -low) >= MAX_MAGNITUDE):
+        raise SDRError(f"The response {names[k]} {_TOO_LARGE}")
+    constant = is_constant(high, (high - low) / 2)
+    if constant.all():
+        raise SDRError(
+            f"The response {', '.join(names)} is constant (or has one class), so there is nothing "
+            "to explain."
+        )
+    for k in np.flatnonzero(~constant & (high - low <= 1 / MAX_MAGNITUDE)):
+        raise SDRError(f"The response {names[k]} {_TOO_SMALL}")
