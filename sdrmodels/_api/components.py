@@ -29,8 +29,8 @@ def pls(
     ----------
     {data}
     scale
-        Divide each predictor by its standard deviation first, in every fold too. `params` stay
-        in the data's units.
+        Divide each predictor and response by its standard deviation first, in every fold too.
+        `params` stay in the data's units.
     {rows}
 
     Examples
@@ -62,8 +62,8 @@ def pcr(
     ----------
     {data}
     scale
-        Divide each predictor by its standard deviation first, in every fold too. `params` stay
-        in the data's units.
+        Divide each predictor and response by its standard deviation first, in every fold too.
+        `params` stay in the data's units.
     {rows}
 
     Examples

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -118,6 +119,13 @@ def folds_of_clusters(clusters: Array, count: int, order: Array, salt: int) -> A
     return np.asarray(fold[clusters])
 
 
+class TrainTest(NamedTuple):
+    """The positions of the rows to fit, and of those to predict."""
+
+    train: Array
+    test: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Folds:
     """A sample whose cells are its folds."""
@@ -136,3 +144,7 @@ class Folds:
 
     def codes(self) -> Array:
         return self.sample.in_memory("This use of folds").rows.cells
+
+    def split(self, fold: int) -> TrainTest:
+        inside = self.codes() == fold
+        return TrainTest(np.flatnonzero(~inside), np.flatnonzero(inside))

@@ -29,6 +29,7 @@ class Frame:
     y_center: Array
     rows: int
     rotation: Array | None = None
+    y_spread: Array | float = 1.0  # 0 for a constant response
     # What a method works out once from the whole Gram matrix, for all the batches of folds.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 
@@ -115,6 +116,7 @@ class System:
     whole: Array  # the Gram matrix of all the rows
     gram: Array
     xy: Array
+    yy: Array
     x_mean: Array
     y_mean: Array
     removed: Array | None = None
@@ -127,7 +129,7 @@ class System:
         means = sums.means()
         centered = sums.about(*means)
         whole = centered.xx[0] if whole is None else whole
-        return cls(frame, whole, centered.xx, centered.xy, *means)
+        return cls(frame, whole, centered.xx, centered.xy, centered.yy, *means)
 
     @property
     def diagonal(self) -> Array:
@@ -162,6 +164,11 @@ class System:
         offset = np.square(frame.center / frame.scale).max() * frame.rows
         return np.square(vectors) @ (1e-13 * diagonal + (30 * EPS) ** 2 * (diagonal.sum() + offset))
 
+    def response_stretch(self) -> Array:
+        """Each set's inverse standard deviations of the responses, up to a factor."""
+        full = self.frame.rows * np.square(self.frame.y_spread)
+        return _inverse_root(self.yy, np.where(full > 0, full, np.inf))
+
     def rescaled(self) -> "System":
         rotation = self.frame.rotation
 
@@ -175,9 +182,12 @@ class System:
             own = variances(self.gram)
         else:
             own = full - np.square(self.frame.unrotate(self.removed)).sum(axis=1)
-        # A column can be constant in one training set.
-        own = np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf)
-        return replace(self, stretch=own**-0.5)
+        return replace(self, stretch=_inverse_root(own, full))
+
+
+def _inverse_root(own: Array, full: Array) -> Array:
+    """0 for a column that is constant in a training set, though not in the `full` one."""
+    return np.where(own > 1e-11 * full, np.maximum(own, 1e-300), np.inf) ** -0.5
 
 
 @dataclass(frozen=True)
@@ -190,7 +200,9 @@ class WideSystem(System):
         x_mean, y_mean = (rows.w @ values / len(rows) for values in (t, y))
         t -= x_mean
         t, y = rows.weigh(t, 0.5), rows.weigh(y - y_mean, 0.5)
-        return cls(frame, t, t, (t.T @ y)[None], x_mean[None], y_mean[None])
+        return cls(
+            frame, t, t, (t.T @ y)[None], squared_norms(y.T)[None], x_mean[None], y_mean[None]
+        )
 
     @cached_property
     def diagonal(self) -> Array:
@@ -228,7 +240,8 @@ def systems_by_rows(
         hx, x_mean = _downdate(t - whole.x_mean, w, rest)
         hy, y_mean = _downdate(y - whole.y_mean, w, rest)
         x_mean, y_mean, xy = x_mean + whole.x_mean, y_mean + whole.y_mean, whole.xy - hx.mT @ hy
-        yield replace(whole, xy=xy, x_mean=x_mean, y_mean=y_mean, removed=hx), t, y, w
+        yy = whole.yy - np.square(hy).sum(axis=1)
+        yield replace(whole, xy=xy, yy=yy, x_mean=x_mean, y_mean=y_mean, removed=hx), t, y, w
 
 
 def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]:

@@ -144,6 +144,13 @@ class Sample(ABC):
         rows = Block(Matrix([x]), y, weights if self.layout.weighted else None, cells)
         return MemorySample(rows, self.layout)
 
+    def where(self, flag: Callable[[Block], Array]) -> Array:
+        """The positions of the rows that are flagged."""
+        blocks = self.reduce(lambda block: _Listed([(len(block), np.flatnonzero(flag(block)))]))
+        sizes, found = zip(*blocks.items, strict=True)
+        starts = accumulate(sizes, initial=0)
+        return np.concatenate([own + start for own, start in zip(found, starts, strict=False)])
+
     def in_memory(self, purpose: str) -> "MemorySample":
         """The same where they are in memory already, and else a refusal."""
         raise SDRError(

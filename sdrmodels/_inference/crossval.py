@@ -1,19 +1,22 @@
 """Cross-validated error at each dimension, and the dimension that it points to."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 
 from .._core.errors import SDRError, check_count
+from .._core.held_out import HeldOut, equal_say
 from .._core.matrix import Array
-from .._core.ordering import Folds, folds_of_clusters
+from .._core.ordering import Folds, TrainTest, folds_of_clusters
 from .._core.predictors import outcomes
 from .._core.resampling import Resampling, Seed, progress
+from .._core.sample import MemorySample
 from .._methods.base import Fit
-from .prediction import Model, refit_without
+from .prediction import Model, refit_on
 
 _CLEAR = 2.3  # standard errors: about the one-sided 2.5% point with ten folds
+_MOST_KEPT_REFITS = 20
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,19 @@ class Errors:
 class Validation:
     """`deciding` is the RMSE, or for classes the Brier score.
 
-    The error rate cannot decide: predicting a large majority's class is too hard to beat.
+    The error rate cannot decide: predicting a large majority's class is too hard to beat. Nor can
+    the RMSE of several responses, which has their units: each is divided by its standard deviation.
+    Either of those is then the `reported` error.
     """
 
     deciding: Errors
-    error_rate: Errors | None
+    reported: Errors | None
     by_response: Array
     # Of scores that stand in for the response. They are mostly noise, so that a gap must be
     # judged by its own standard error.
     of_scores: bool
+    # The positions of the rows that would decide alone, and are left out of these errors.
+    unscored: Array
 
     def choose(self, rule: str = "one_se") -> int:
         error, se, gap_se = self.deciding.error, self.deciding.se, self.deciding.gap_se
@@ -69,6 +76,8 @@ class Validation:
 
 def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int = 0) -> Folds:
     """`folds` is a count, "loo" or each row's code. Rows of one cluster share a fold."""
+    if isinstance(folds, list):
+        raise SDRError("The jackknife needs folds that hold out each row once, and fit the rest.")
     if isinstance(folds, np.ndarray):
         if clusters is not None:
             raise SDRError("Give labels in folds= or in groups=, not in both.")
@@ -92,27 +101,31 @@ def cross_validate(
 ) -> Validation:
     """By default over the method's usual range, extended while the best is at its end.
 
-    If it is `to_choose` the dimension, the fit's `stand_in` is validated.
+    `folds` can also be a list of `TrainTest`s. If it is `to_choose` the dimension, the fit's
+    `stand_in` is validated, and no row that would decide alone is scored.
     """
     of_scores = to_choose and fit.stand_in is not None
     fit = (to_choose and fit.stand_in) or fit
     check_count("repeats", repeats, 1, 1000)
-    if repeats > 1 and isinstance(folds, str | np.ndarray):
+    if repeats > 1 and isinstance(folds, str | np.ndarray | list):
         raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
     first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
-    splits = [resolve_folds(fit, folds, clusters, first + k) for k in range(repeats)]
+    splits = [
+        folds if isinstance(folds, list) else resolve_folds(fit, folds, clusters, first + k)
+        for k in range(repeats)
+    ]
     top, limit = min(fit.usual_dimensions, fit.max_dimension), fit.max_dimension
     if most is not None:
         top = limit = min(check_count("max_dimension", most, 0), limit)
-    refits: list[dict[int, Fit]] = [{} for _ in splits]
-    known: list[tuple[Array, Array] | None] = [None] * repeats
+    refitters, layout = [_Refitter(fit, split, smoother) for split in splits], fit.sample.layout
+    say = np.full(layout.responses, 1 / layout.responses) if of_scores else equal_say(fit.sample)
     while True:
         top = fit.attainable(top)
-        for k, split in enumerate(splits):
-            fast = fit.fold_losses(split, top) if smoother is None else None
-            known[k] = fast or _refitted_losses(fit, split, top, smoother, refits[k], known[k])
-        classes = bool(fit.sample.layout.classes)
-        found = _summarize([one for one in known if one], classes, of_scores)
+        held_out = [refitter.held_out(top) for refitter in refitters]
+        # The losses of classes are bounded.
+        if to_choose and not layout.classes:
+            held_out = [one.without_decisive_rows(say) for one in held_out]
+        found = _summarize(held_out, say, bool(layout.classes), of_scores)
         wider = min(top + fit.usual_dimensions // 2, limit)
         inside = found.choose() < top - fit.usual_dimensions // 5
         if wider <= top or inside or fit.attainable(wider) == top:
@@ -120,42 +133,56 @@ def cross_validate(
         top = wider
 
 
-def _refitted_losses(
-    fit: Fit,
-    folds: Folds,
-    top: int,
-    smoother: Any,
-    refits: dict[int, Fit],
-    known: tuple[Array, Array] | None,
-) -> tuple[Array, Array]:
-    """By fold: the summed loss for each dimension and response, and the weight."""
-    sample = fit.sample.in_memory("Cross-validating this model")
-    fold, start = folds.codes(), 0 if known is None else known[0].shape[1]
-    classes = sample.layout.classes
-    losses = np.empty((folds.count, top + 1 - start, 2 if classes else sample.layout.responses))
-    for k in progress(range(folds.count), folds.count, "folds"):
-        refit = refits.get(k) or refit_without(fit, sample, fold == k)
-        if folds.count <= 20:
-            refits[k] = refit
-        rows = np.flatnonzero(fold == k)
-        held_out = sample.take(rows)
-        for dimension in range(start, top + 1):
-            predicted = held_out.collect(Model.of(refit, refit.attainable(dimension), smoother))
-            loss = (outcomes(classes, held_out.rows) - predicted) ** 2
-            if classes:
-                wrong = predicted.argmax(axis=1) != held_out.rows.y[:, 0]
-                loss = np.column_stack([loss.sum(axis=1), wrong])
-            losses[k, dimension - start] = sample.rows.w[rows] @ loss
-    if known is not None:
-        losses = np.hstack([known[0], losses])
-    return losses, np.bincount(fold, sample.rows.w)
+@dataclass
+class _Refitter:
+    """Keeps the refits and their losses, for when more dimensions are asked for."""
+
+    fit: Fit
+    folds: Folds | list[TrainTest]
+    smoother: Any
+    refits: dict[int, Fit] = field(default_factory=dict)
+    # By split and dimension: the losses by row and response, or for classes Brier's and the error.
+    losses: dict[int, list[Array]] = field(default_factory=dict)
+
+    def held_out(self, top: int) -> HeldOut:
+        fit, folds = self.fit, self.folds
+        by_own_way = isinstance(folds, Folds) and self.smoother is None
+        if by_own_way and (found := fit.held_out(cast(Folds, folds), top)):
+            return found
+        sample, tests = fit.sample.in_memory("Cross-validating this model"), []
+        count = folds.count if isinstance(folds, Folds) else len(folds)
+        for k in progress(range(count), count, "folds"):
+            train, test = folds.split(k) if isinstance(folds, Folds) else folds[k]
+            refit = self.refits.get(k) or refit_on(fit, sample, train)
+            if count <= _MOST_KEPT_REFITS:
+                self.refits[k] = refit
+            known, rows = self.losses.setdefault(k, []), sample.take(test)
+            for dimension in range(len(known), top + 1):
+                model = Model.of(refit, refit.attainable(dimension), self.smoother)
+                known.append(_losses(rows, model))
+            tests.append(test)
+        losses = np.concatenate([np.stack(one, axis=1) for one in self.losses.values()])
+        positions, fold = np.concatenate(tests), np.arange(count).repeat(list(map(len, tests)))
+        return HeldOut.of_rows(losses, sample.rows.w[positions], fold, positions)
 
 
-def _summarize(repeats: list[tuple[Array, Array]], classes: bool, of_scores: bool) -> Validation:
-    losses, weights = map(np.array, zip(*repeats, strict=True))
+def _losses(held_out: MemorySample, model: Model) -> Array:
+    classes, predicted = held_out.layout.classes, held_out.collect(model)
+    squares = (outcomes(classes, held_out.rows) - predicted) ** 2
+    if not classes:
+        return squares
+    return np.column_stack([squares.sum(axis=1), predicted.argmax(axis=1) != held_out.rows.y[:, 0]])
+
+
+def _summarize(repeats: list[HeldOut], say: Array, classes: bool, of_scores: bool) -> Validation:
+    losses = np.array([one.losses for one in repeats])
+    weights = np.array([one.weights for one in repeats])
+    unscored = np.unique(np.concatenate([one.unscored() for one in repeats]))
     if classes:
         brier, wrong = (Errors.of(losses[..., k], weights, root=False) for k in range(2))
-        return Validation(brier, wrong, np.empty((losses.shape[2], 0)), of_scores)
+        return Validation(brier, wrong, np.empty((losses.shape[2], 0)), of_scores, unscored)
     by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum())
-    rmse = Errors.of(losses.mean(axis=3), weights, root=True)
-    return Validation(rmse, None, by_response, of_scores)
+    several = len(say) > 1 and not of_scores
+    pooled = Errors.of(losses.mean(axis=3), weights, root=True) if several else None
+    deciding = Errors.of(losses @ say, weights, root=True)
+    return Validation(deciding, pooled, by_response, of_scores, unscored)

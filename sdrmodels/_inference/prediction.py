@@ -72,10 +72,10 @@ def _members(group: int, block: Block) -> Block:
     return block.take(np.flatnonzero(block.cells == group))
 
 
-def refit_without(fit: Fit, sample: MemorySample, held_out: Array) -> Fit:
+def refit_on(fit: Fit, sample: MemorySample, rows: Array) -> Fit:
     try:
-        return fit.refit(sample.take(np.flatnonzero(~held_out)))
+        return fit.refit(sample.take(rows))
     except SDRError as error:
         raise SDRError(
-            f"The method cannot be refitted without one of the folds. {error}"
+            f"Cross-validation cannot refit the method without one of the folds. {error}"
         ) from error

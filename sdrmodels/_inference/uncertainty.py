@@ -8,10 +8,11 @@ import numpy as np
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.predictors import fit_predictor
+from .._core.resampling import progress
 from .._core.sample import Block, MemorySample
 from .._core.spline import fit_spline
 from .._methods.base import Fit
-from .prediction import Model, by_group, refit_without
+from .prediction import Model, by_group, refit_on
 
 _FOLDS = 10
 _SCALE_INDICES = 3
@@ -39,13 +40,15 @@ class Uncertainty:
     @classmethod
     def of(cls, fit: Fit, model: Model, dimension: int, smoother: Any) -> "Uncertainty":
         sample = fit.sample.in_memory("get_prediction")
-        fold, refits, errors = fit.folds(_FOLDS).codes(), [], np.empty_like(sample.rows.y)
-        for k in range(fold.max() + 1):
-            refit = refit_without(fit, sample, fold == k)
+        folds, refits, errors = fit.folds(_FOLDS), [], np.empty_like(sample.rows.y)
+        for k in progress(range(folds.count), folds.count, "folds"):
+            train, test = folds.split(k)
+            refit = refit_on(fit, sample, train)
             refits.append(Model.of(refit, refit.attainable(dimension), smoother))
-            held_out = sample.take(np.flatnonzero(fold == k))
-            errors[fold == k] = held_out.rows.y - held_out.collect(refits[-1])
-        log_scale = _log_scale(sample, model, np.abs(errors))
+            held_out = sample.take(test)
+            errors[test] = held_out.rows.y - held_out.collect(refits[-1])
+        # Any scale serves a response that is predicted exactly.
+        log_scale = _log_scale(sample, model, np.where(errors.any(axis=0), np.abs(errors), 1))
         fitted = sample.collect(log_scale)
         errors /= np.exp(fitted)
         order = np.argsort(errors, axis=0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.chisq import Test
 from .._core.errors import SDRError
+from .._core.held_out import HeldOut
 from .._core.matrix import Array
 from .._core.ordering import Folds, canonical_order, make_folds
 from .._core.predictors import Predictor
@@ -144,7 +145,7 @@ class Fit(ABC):
         """A fit to scores of y, if its cross-validated error is to choose the dimension."""
         return None
 
-    def fold_losses(self, folds: Folds, top: int) -> tuple[Array, Array] | None:
+    def held_out(self, folds: Folds, top: int) -> HeldOut | None:
         """Cross-validation without refitting, if the method has a way; see `crossval`."""
         return None
 

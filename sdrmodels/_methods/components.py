@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from .._core.chisq import Test
 from .._core.component_tests import Jackknife, randomization_tests
 from .._core.errors import SDRError, check_flag
+from .._core.held_out import HeldOut, RowLosses, equal_say
 from .._core.limits import check_magnitudes
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread
@@ -18,7 +19,7 @@ from .._core.ordering import Folds, make_folds
 from .._core.predictors import Linear, Predictor
 from .._core.products import Frame, Sums, System, WideSystem, by_gram, systems_by_rows
 from .._core.resampling import Resampling
-from .._core.sample import Block, Sample
+from .._core.sample import Block, Sample, split_by
 from .._core.subspace import thin_svd
 from .._core.whitening import MAX_PREDICTORS, check_dense
 from .base import Fit, Hypothesis, Method, oriented
@@ -98,7 +99,7 @@ class ComponentFit(Fit):
         self.y_center, y_spread = mean_and_spread(self.sample, lambda block: block.y)
         self.y_spread = np.where(is_constant(self.y_center, y_spread), 0, y_spread)
         scale = np.where(self.aliased, np.inf, spread if self.method.scale else 1)
-        self.frame = Frame(center, scale, self.y_center, self.sample.n)
+        self.frame = Frame(center, scale, self.y_center, self.sample.n, None, self.y_spread)
 
     def _sum_products(self) -> None:
         sample, head, folds = self.sample, self.sample.head(), None
@@ -113,7 +114,8 @@ class ComponentFit(Fit):
             offset = sums.x.sum(axis=0) / sample.n
             variance = sums.xx.diagonal(0, 1, 2).sum(axis=0) / sample.n - offset**2
         self._set_frame(first.center + offset, np.sqrt(np.maximum(variance, 0)))
-        frame, sums = replace(first, scale=self.frame.scale), sums.scaled(self.frame.scale)
+        frame = replace(first, scale=self.frame.scale, y_spread=self.y_spread)
+        sums = sums.scaled(frame.scale)
         self._plain = System.of(frame, sums.total())
         if len(sums.x) > 1:
             self.memo["sums", folds, True] = sums
@@ -229,8 +231,8 @@ class ComponentFit(Fit):
             system = system.rescaled() if self.method.scale else system
             yield system, self.method.components(system, count), held_out
 
-    def fold_losses(self, folds: Folds, top: int) -> tuple[Array, Array]:
-        losses, weights = [], []
+    def held_out(self, folds: Folds, top: int) -> HeldOut:
+        by_row = []
         for system, found, held_out in self._fold_models(folds, top):
             vectors, slopes = system.inward(found.vectors), found.slopes
             if len(held_out) == 1:
@@ -239,20 +241,18 @@ class ComponentFit(Fit):
                 overlap = vectors @ sums.xx @ vectors.mT
                 overlap = np.tril(overlap) + np.tril(overlap, -1)
                 gains = slopes * (2 * vectors @ sums.xy - overlap @ slopes)
-                losses.append(np.maximum(sums.yy[:, None] - _accumulated(gains, 1), 0))
-                weights.append(sums.weight)
-            else:
-                t, y, w = held_out
-                t, y = t - system.x_mean[:, None], y - system.y_mean[:, None]
-                errors = _errors(t, y, vectors, slopes)
-                losses.append(np.einsum("fm,fmdq->fdq", w, errors**2))
-                weights.append(w.sum(axis=1))
-        return np.concatenate(losses), np.concatenate(weights)
+                losses = np.maximum(sums.yy[:, None] - _accumulated(gains, 1), 0)
+                return HeldOut(losses, sums.weight, partial(self._row_losses, folds, top))
+            t, y, w = held_out
+            errors = _errors(
+                t - system.x_mean[:, None], y - system.y_mean[:, None], vectors, slopes
+            )
+            by_row.append(np.square(errors[w > 0]))
+        rows = folds.sample.in_memory("This cross-validation").rows
+        order = np.concatenate(split_by(rows.cells, folds.count))
+        return HeldOut.of_rows(np.concatenate(by_row), rows.w[order], rows.cells[order], order)
 
-    def dimension_tests(
-        self, nulls: Sequence[int], kind: str, resampling: Resampling
-    ) -> list[Test]:
-        folds, top = self.folds(10), self.attainable(max(self.usual_dimensions, max(nulls) + 1))
+    def _row_losses(self, folds: Folds, top: int) -> RowLosses:
         batches = [
             (system.frame, system.x_mean, system.y_mean, system.inward(found.vectors), found.slopes)
             for system, found, _ in self._fold_models(folds, top)
@@ -261,12 +261,26 @@ class ComponentFit(Fit):
         x_mean, y_mean, vectors, slopes = map(np.concatenate, parts)
 
         def losses(block: Block) -> Array:
-            (t, y), out = frame.read(block), np.empty((len(block), top + 1))
-            for k in np.unique(block.cells):
-                rows = block.cells == k
-                errors = _errors(t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k])
-                out[rows] = np.square(errors).mean(axis=2)
-            return out
+            t, y = frame.read(block)
+            errors = np.empty((len(block), top + 1, y.shape[1]))
+            for k, rows in enumerate(split_by(block.cells, len(vectors))):
+                errors[rows] = _errors(
+                    t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k]
+                )
+            return np.square(errors)
+
+        return RowLosses(folds.sample, losses)
+
+    def dimension_tests(
+        self, nulls: Sequence[int], kind: str, resampling: Resampling
+    ) -> list[Test]:
+        folds, top = self.folds(10), self.attainable(max(self.usual_dimensions, max(nulls) + 1))
+        say, compute = equal_say(self.sample), self._row_losses(folds, top).compute
+        scoring = self.held_out(folds, top).without_decisive_rows(say).scoring
+
+        def losses(block: Block) -> Array:
+            each = compute(block)
+            return each @ say * (1 if scoring is None else scoring(block, each)[:, None])
 
         return randomization_tests(folds.sample, losses, self.row_size(), nulls, resampling)
 

@@ -32,11 +32,12 @@ class PLS(ComponentMethod):
         vectors, loadings = np.zeros((2, sets, count, p))
         weights = np.zeros((sets, count * careful, p))
         slopes, squares = np.zeros((sets, count, responses)), np.zeros((sets, count))
+        say = system.response_stretch()[:, :, None] if self.scale and responses > 1 else None
         for a in range(count):
             done, known = vectors[:, :a], loadings[:, :a]
             if careful:
                 cross -= cross @ done.mT @ known
-            vector = weight = _leading_direction(cross)
+            vector = weight = _leading_direction(cross if say is None else cross * say)
             for _ in range(1 + careful if a else 0):
                 vector = vector - np.vecmat(np.matvec(known, vector), done)
             inside = system.inward(vector)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._core.component_tests import Jackknife
 from .._core.errors import check_positive
+from .._core.held_out import equal_say
 from .._core.matrix import Array
 from .._core.pickles import Versioned
 from .._design.design import Design
@@ -15,6 +16,7 @@ from .._inference.crossval import resolve_folds
 from .._methods.components import ComponentFit
 from .._report import plots
 from .._report.summary import Grid, number
+from .folds import read_folds
 from .frames import by_dimension, direction_names, own_index
 from .results import Results
 from .term_grid import term_grid, test_cells
@@ -119,12 +121,13 @@ class ComponentResults(Results):
         fit, responses = self._fit, self._training.design.responses
         x, y = fit.explained(dimension)
         totals = fit.y_spread**2
+        each = y / np.where(totals > 0, totals, np.inf)
+        say = totals > 0 if fit.method.scale else totals
         shares = {
             "x": x / np.square(fit.spread / fit.frame.scale).sum(),
-            "y": y.sum(axis=1) / totals.sum(),
+            "y": each @ say / say.sum(),
         }
         if len(responses) > 1:
-            each = y / np.where(totals > 0, totals, np.inf)
             shares |= {f"y[{name}]": column for name, column in zip(responses, each.T, strict=True)}
         return pd.DataFrame(shares, by_dimension(dimension + 1)[1:])
 
@@ -159,7 +162,7 @@ class ComponentResults(Results):
         """
         chosen = None
         if folds is not None or groups is not None:
-            codes = self._fold_codes("loo" if folds is None else folds, groups)
+            codes = read_folds(self._training, "loo" if folds is None else folds, groups)
             chosen = resolve_folds(self._fit, *codes)
         return Coefficients(self._training.design, self._fit.jackknife(self.dimension, chosen))
 
@@ -247,7 +250,7 @@ class ComponentResults(Results):
                 notes.append("The first 3 responses are shown; params has all.")
         intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
         tests = self._summary_tests(notes) if self.dimension else []
-        size = np.abs(estimate[1:]).sum(axis=1) * fit.spread
+        size = np.abs(estimate[1:]) @ np.sqrt(equal_say(fit.sample)) * fit.spread
         title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
         grid = term_grid(
             self._training.design, Grid(title, header, cells), size, tests, most, notes

@@ -1,6 +1,6 @@
 """A result's tests, selection of the dimension and the terms, resampling and checks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -10,8 +10,8 @@ import pandas as pd
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_choice, check_count, check_positive
-from .._core.matrix import Array
 from .._core.resampling import Resampling, Seed
+from .._design.columns import listed
 from .._inference import hypotheses, selection
 from .._inference.bootstrap import bootstrap
 from .._inference.crossval import Validation, cross_validate
@@ -20,6 +20,7 @@ from .._inference.stepwise import eliminate
 from .._methods.base import Hypothesis
 from .estimates import Estimates
 from .findings import diagnose
+from .folds import read_folds
 from .frames import by_dimension, own_index, test_frame
 from .outputs import Bootstrap, Diagnostics, DimensionSelection
 
@@ -183,11 +184,6 @@ class Inference(Estimates):
             raise SDRError("That leaves no term to test.")
         return [terms]
 
-    def _fold_codes(self, folds: Any, groups: Any) -> tuple[Any, Array | None]:
-        if np.ndim(folds) or (isinstance(folds, str) and folds != "loo"):
-            folds = self._training.labels(folds, "folds")
-        return folds, None if groups is None else self._training.labels(groups, "groups")
-
     def _validate(
         self,
         folds: Any = 10,
@@ -197,28 +193,35 @@ class Inference(Estimates):
         rng: Seed = None,
         to_choose: bool = False,
     ) -> Validation:
-        folds, clusters = self._fold_codes(folds, groups)
+        folds, clusters = read_folds(self._training, folds, groups)
         return cross_validate(
             self._fit, folds, max_dimension, clusters, repeats, rng, self._smoother, to_choose
         )
 
     def _validation_frame(self, found: Validation) -> pd.DataFrame:
         design = self._training.design
-        deciding, rate = found.deciding, found.error_rate
-        columns = {"rmse": deciding.error, "se": deciding.se}
-        if rate is not None:
-            columns = {
-                "error_rate": rate.error,
-                "se": rate.se,
-                "brier": deciding.error,
-                "brier_se": deciding.se,
-            }
+        deciding, reported = found.deciding, found.reported
+        names = [("rmse", "se"), ("relative_rmse", "relative_se")]
+        if design.classes is not None:
+            names = [("error_rate", "se"), ("brier", "brier_se")]
+        columns: dict[str, Array] = {}
+        for (error, se), errors in zip(names, filter(None, (reported, deciding)), strict=False):
+            columns |= {error: errors.error, se: errors.se}
         if found.by_response.shape[1] == len(design.responses) > 1:
             columns |= {
                 f"rmse[{name}]": error
                 for name, error in zip(design.responses, found.by_response.T, strict=True)
             }
         return pd.DataFrame(columns, by_dimension(len(deciding.error)))
+
+    def _unscored_note(self, found: Validation) -> Iterator[str]:
+        if len(found.unscored):
+            labels = listed(self._training.row_labels(found.unscored))
+            rows, verb = ("rows", "are") if len(found.unscored) > 1 else ("row", "is")
+            yield (
+                f"The {rows} labelled {labels} would alone decide the cross-validation, and {verb} "
+                "fitted but not scored. Check for an error in the data."
+            )
 
     def cross_validate(
         self,
@@ -238,7 +241,8 @@ class Inference(Estimates):
         ----------
         folds
             A count, "loo", or each row's fold (a column's name or an array). With a count, rows
-            are assigned by their values, so their order does not matter.
+            are assigned by their values, so their order does not matter. Also a scikit-learn
+            splitter, or a list of (train, test) positions.
         max_dimension
             By default 4 (3 for opg and mave, 20 for pcr and pls), and more while the choice is
             near the end.
@@ -251,7 +255,9 @@ class Inference(Estimates):
         -------
         DataFrame
             `rmse`, or for classes `error_rate`, and its `se` over the folds, by dimension.
-            Classes also get `brier` and `brier_se`, by which their dimension is chosen.
+            Classes also get `brier` and `brier_se`, by which their dimension is chosen. Several
+            responses each get an `rmse[name]`, and choose by `relative_rmse` and `relative_se`, in
+            which each is divided by its standard deviation.
 
         Examples
         --------
@@ -276,7 +282,8 @@ class Inference(Estimates):
             - "ladle" and "augment": from eigenvalues and eigenvectors together (Luo and Li).
             - "cv": takes the options of `cross_validate`, and `rule`: "one_se" (the default), the
               smallest dimension within a standard error of the best, or "min". "one_se" does not
-              answer 0 when the folds agree that the best dimension beats it.
+              answer 0 when the folds agree that the best dimension beats it. A row whose error
+              would decide alone is not scored.
         **options
             As above, and `n_resamples` and `rng` wherever numbers are drawn.
 
@@ -296,7 +303,8 @@ class Inference(Estimates):
             check_choice("rule", rule := options.pop("rule", "one_se"), ("one_se", "min"))
             found = self._validate(**options, to_choose=True)
             table = self._validation_frame(found)
-            return DimensionSelection(found.choose(rule), table, validated_by(rule))
+            notes = tuple(self._unscored_note(found))
+            return DimensionSelection(found.choose(rule), table, validated_by(rule), notes)
         resampling = Resampling(options.get("n_resamples"), options.get("rng"))
         if method == "test":
             alpha = check_positive("alpha", options.get("alpha", 0.05), 1)

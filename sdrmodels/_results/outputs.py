@@ -36,10 +36,12 @@ class DimensionSelection(Versioned):
     dimension: int
     table: pd.DataFrame
     how: str
+    notes: Sequence[str] = ()
 
     def __repr__(self) -> str:
         table = self.table.to_string(float_format="{:.4g}".format)
-        return f"Dimension {self.dimension} ({self.how})\n{table}"
+        notes = (textwrap.fill(note, WIDTH) for note in self.notes)
+        return "\n".join([f"Dimension {self.dimension} ({self.how})", table, *notes])
 
     def plot(self, ax: Any = None) -> "Figure":
         """The criterion against the dimension."""
@@ -47,6 +49,8 @@ class DimensionSelection(Versioned):
         table = self.table
         if "brier" in table:
             table = table[["brier", "brier_se"]].set_axis(["Brier score", "se"], axis=1)
+        elif "relative_rmse" in table:
+            table = table[["relative_rmse", "relative_se"]].rename(columns={"relative_se": "se"})
         names = ["pvalue"] if "pvalue" in table else [table.columns[0], *table.filter(like="_part")]
         y = names[0].replace("_", " ") + (" ± 1 se" if "se" in table else "")
         plots.curves(axes, table[names], self.dimension, y, table.get("se"))

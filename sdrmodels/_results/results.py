@@ -48,7 +48,11 @@ class Results(Plotting):
         if max_rows is not None:
             most = check_count("max_rows", max_rows, 1)
         notes: list[str] = []
-        grids = [self._dimension_grid(notes), *self._term_grids(most, notes)]
+        grids = [
+            self._dimension_grid(notes),
+            *self._response_grid(),
+            *self._term_grids(most, notes),
+        ]
         title = f"{self._fit.method.about.title} Results"
         return Summary(title, self._facts(), grids, [*self._notes(), *notes])
 
@@ -94,14 +98,27 @@ class Results(Plotting):
         if self._given is None and self._choice.validation:
             errors = self._validation_frame(self._choice.validation)
             count = min(len(errors), max(5, self.dimension + 3))
-            names = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
-            shown = names if "brier" in errors else {"rmse": "CV RMSE", "se": "se"}
+            shown = {"rmse": "CV RMSE", "se": "se"}
+            if "brier" in errors:
+                shown = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
+            elif "relative_rmse" in errors:
+                shown = {"relative_rmse": "CV RMSE / sd", "relative_se": "se"}
             columns |= {label: list(map(number, errors[name])) for name, label in shown.items()}
         rows = [
             [str(d), *(cells[d] if d < len(cells) else "" for cells in columns.values())]
             for d in range(count)
         ]
         return Grid("", ["Dimension", *columns], rows[self._given is not None :])
+
+    def _response_grid(self) -> Iterator[Grid]:
+        """Each of several responses' errors, where those chose the dimension."""
+        found = self._choice.validation if self._given is None else None
+        responses = self._training.design.responses
+        if found and not found.of_scores and len(responses) > 1:
+            errors = found.by_response[[0, self.dimension]].T
+            rows = [[name, *map(number, own)] for name, own in zip(responses, errors, strict=True)]
+            header = ["", "Mean alone", f"Dimension {self.dimension}"]
+            yield Grid("Cross-validated RMSE of each response", header, rows)
 
     def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
         shown = min(self.dimension, _MOST_DIRECTIONS)
@@ -170,6 +187,8 @@ class Results(Plotting):
         yield from fit.notes(self.dimension)
         if self._given is None and fit.stand_in:
             yield "The cross-validated errors are of scores of the response's rank, not its units."
+        if self._given is None and self._choice.validation:
+            yield from self._unscored_note(self._choice.validation)
         yield from self._far_rows_note()
         if fit.aliased.any():
             yield left_out(fit, self._training.design.columns)
