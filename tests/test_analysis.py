@@ -2,15 +2,15 @@
 
 import io
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg
-from support import frame, simulated
+from support import dataset, frame, simulated
 
 import sdrmodels as sdr
-from sdrmodels._core.resampling import progress
 
 
 def noise_only(x, noise):
@@ -240,6 +240,33 @@ class TestDiagnose:
         assert found.table["flagged"][check]
         assert pd.Series(found.findings).str.contains(words).any()
 
+    @pytest.mark.parametrize("rows", [60, 115, 215])
+    def test_a_far_spectrum_is_named_however_few_the_rows(self, rows):
+        data = dataset("modeldata", "meats").drop(columns=["water", "protein"])[:rows]
+        assert "17" not in str(sdr.pls("fat ~ .", data).diagnose())
+        data.iloc[17, :100] *= 100
+        assert "rows labelled 17" in " ".join(sdr.pls("fat ~ .", data).diagnose().findings)
+
+    def test_one_far_cell_of_wide_data_is_named(self):
+        data = simulated(50, 400, model=linear)
+        assert not sdr.pls("y ~ .", data).diagnose().table["flagged"]["leverage"]
+        data.loc[31, "x9"] = 999
+        assert "rows labelled 31." in sdr.pls("y ~ .", data).diagnose().findings[0]
+
+    def test_a_skipped_check_says_so(self):
+        fit = sdr.save("y ~ .", simulated(40, 18), dimension=1)
+        found = fit.diagnose()
+        assert list(found.skipped) == ["linearity", "curved pair", "constant variance"]
+        assert found.table["skipped"].sum() == 3
+        assert "18 predictor columns need 46 rows" in " ".join(str(found).split())
+        assert "No problems found" not in str(found)
+        assert "Constant variance is not checked" in " ".join(fit.summary().notes)
+        assert "slice count" in sdr.sir("y ~ .", simulated(), ridge=1).diagnose().skipped
+
+    def test_ties_in_any_response(self):
+        data = simulated(300, 3).assign(v=lambda d: d.x1.clip(upper=1))
+        assert "% of v is tied" in str(sdr.pls("y + v ~ x2 + x3", data).diagnose())
+
     def test_a_conclusion_that_depends_on_the_slice_count(self):
         data = simulated(800, 3).assign(y=np.arange(800.0))
         data["x1"] += np.where(np.arange(800) // 100 % 2, 1, -1)
@@ -292,10 +319,15 @@ def test_compare_is_free_of_units_and_order():
 
 
 @pytest.mark.parametrize("terminal", [False, True])
-def test_a_progress_bar_only_in_a_terminal(terminal, monkeypatch):
-    stream = io.StringIO()
+@pytest.mark.parametrize("delay", [0, 60])
+@pytest.mark.parametrize("work", ["rows", "permutations", "partitions"])
+def test_slow_work_shows_progress_in_a_terminal(terminal, delay, work, monkeypatch):
+    stream, data = io.StringIO(), simulated(40_000 if work == "rows" else 100)
     stream.isatty = lambda: terminal
     monkeypatch.setattr("sys.stderr", stream)
-    steps = progress(range(3), 3, "work")
-    assert (type(steps).__module__.split(".")[0] == "tqdm") == terminal
-    assert list(steps) == [0, 1, 2]
+    for module in ("progress", "distributed"):
+        monkeypatch.setattr(f"sdrmodels._core.{module}.DELAY", delay)
+    fit = sdr.sir("y ~ .", dd.from_pandas(data, 2) if work == "partitions" else data)
+    if work == "permutations":
+        assert fit.test_dimension("permutation", n_resamples=99)["pvalue"][0] == 0.01
+    assert (work in stream.getvalue()) == (terminal and not delay)

@@ -170,8 +170,41 @@ def test_a_constant_column_changes_nothing(name):
     with pytest.warns(UserWarning, match="Left out as constant.*: c"):
         result = fit(name, DATA.assign(c=0.1), "y ~ x1 + c + x2 + x3 + x4")
     assert (result.directions.loc["c"] == 0).all()
-    if name != "sparse":
-        assert_allclose(result.directions.drop("c"), fit(name).directions, atol=1e-7)
+    assert_allclose(result.directions.drop("c"), fit(name).directions, atol=1e-7)
+
+
+@every_method
+def test_more_constant_columns_than_rows_change_nothing(name):
+    constants = pd.DataFrame(1.0, DATA.index, [f"c{j}" for j in range(300)])
+    with pytest.warns(UserWarning, match="Left out as constant"):
+        padded = fit(name, DATA.join(constants))
+    clean = fit(name)
+    assert_allclose(padded.directions[:4], clean.directions, atol=1e-7)
+    assert_allclose(padded.fittedvalues, clean.fittedvalues, atol=1e-6)
+    assert padded.diagnose().table["skipped"].equals(clean.diagnose().table["skipped"])
+    if name in COMPONENTS:
+        assert_allclose(padded.vip[:4], clean.vip)
+    if name not in PENALIZED:
+        assert_allclose(padded.test_coordinates()[:4], clean.test_coordinates(), atol=1e-6)
+
+
+@every_method
+def test_the_frames_labels_come_back_and_the_projection_transforms(name):
+    data = DATA.set_axis([900, 902, 904.5, "cafe\u0301", 7], axis=1)
+    result, x = fit(name, data, "`7` ~ .", weights=1 + np.arange(240) % 3), data.iloc[:, :4]
+    assert_allclose((x - result.mean) @ result.projection, result.transform(), atol=1e-10)
+    assert result.directions.index.equals(x.columns)
+    assert result.terms == list(x)
+    assert result.fittedvalues.name == 7
+    assert "904.5" in str(result.bootstrap(3).summary())
+    if name not in PENALIZED:
+        assert result.test_coordinates().index.equals(x.columns)
+        assert result.test_coordinates(drop=[902, "caf\u00e9"])["df"].item() > 0
+    if name in COMPONENTS:
+        linear = result.params["Intercept"] + (x * result.params).sum(axis=1)
+        assert_allclose(linear, result.fittedvalues)
+        assert result.vip.index.equals(x.columns)
+        assert result.plot_coefficients(response=7).axes[0].get_title() == "7"
 
 
 @every_method

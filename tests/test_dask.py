@@ -83,6 +83,65 @@ def test_a_categorical_keeps_its_order():
     ]
 
 
+def test_crossed_levels_keep_their_order():
+    data = DATA.assign(k=DATA["k"] + 8, f=pd.Categorical(DATA["f"], ["c", "a", "b"]))
+    for column in ("f", "k"):
+        for formula, groups in [("y ~ x1 + interaction(k, f)", None), ("y ~ x1 + x3", ["k", "f"])]:
+            frames = partitioned(data, column), data
+            lazy, local = (sdr.sir(formula, one, groups=groups) for one in frames)
+            assert_same_fit(lazy, local, 1e-8)
+            assert lazy.slice_sizes.equals(local.slice_sizes)
+            assert_allclose(lazy.predict(frames[0]).compute().sort_index(), local.predict(data))
+
+
+def test_objects_that_dask_turns_into_text():
+    data = DATA.assign(b=(DATA["x4"] > 0).mask(DATA.index < 3)).astype(object)
+    data["zip"] = ["007", "x1"] * 750
+    formula = "y ~ log(x1 + 9) + x2 + k + b + f + zip"
+    lazy, local = (sdr.sir(formula, one, weights="w") for one in (partitioned(data, "f"), data))
+    assert_same_fit(lazy, local, 1e-8)
+    assert lazy.directions.index.equals(local.directions.index)
+    assert_allclose(lazy.predict(dd.from_pandas(data, 2)).compute(), local.predict(data), atol=1e-7)
+    with pytest.raises(sdr.SDRError, match="numbers as text"):
+        sdr.sir("y ~ zip", dd.from_pandas(DATA.assign(zip=["007", "12"] * 750), 2))
+
+
+def test_categories_that_differ_by_partition():
+    data = DATA.assign(grade=pd.qcut(DATA["x1"], 3, ["low", "mid", "high"])).sort_values("x1")
+    parts = [
+        part.assign(grade=part["grade"].cat.remove_unused_categories())
+        for part in (data[:100], data[100:700], data[700:1400], data[1400:])
+    ]
+    frame = dd.from_delayed(list(map(dask.delayed, parts)), verify_meta=False)
+    for formula in ("y ~ x3 + grade", "y ~ x3 + I(grade >= 'mid')", "grade ~ y + x3"):
+        lazy, local = sdr.sir(formula, frame), sdr.sir(formula, data)
+        assert_same_fit(lazy, local, 1e-8)
+        found, expected = lazy.transform(frame).compute(), local.transform(data)
+        assert_allclose(found, expected, atol=1e-8)
+
+
+def test_unicode_forms_in_different_partitions_are_one_level():
+    names = np.where(DATA.index < 750, "caf\u00e9", "cafe\u0301")
+    data = DATA.assign(f=DATA["f"].mask(DATA["f"] == "c", names))
+    for frame in (dd.from_pandas(data, 2), dd.from_pandas(data, 2).astype({"f": "category"})):
+        assert_same_fit(sdr.sir("y ~ x1 + f", frame), sdr.sir("y ~ x1 + f", DATA), 1e-8)
+
+
+@pytest.mark.parametrize("most", [20_000, 600])
+def test_the_summary_notes_unequal_spread(most, monkeypatch):
+    monkeypatch.setattr("sdrmodels._inference.diagnostics._MOST_ROWS", most)
+    data = DATA.assign(x3=DATA["x3"] * np.exp(DATA["x1"] / 2))
+    lazy, local = (sdr.save("y ~ x1 + x3 + x4", one) for one in (partitioned(data, "y"), data))
+    assert "spread changes" in str(lazy.summary())
+    assert str(lazy.summary()) == str(local.summary())
+
+
+def test_dropping_most_rows_is_announced():
+    data = DATA.assign(x1=DATA["x1"].mask(DATA.index < 1000))
+    with pytest.warns(sdr.SDRWarning, match=r"Only 500 of 1,500 .* x1 \(1,000 rows\)"):
+        sdr.sir("y ~ x1 + x3", dd.from_pandas(data, 3))
+
+
 def test_small_data_get_the_same_jackknife():
     assert_same_fit(
         sdr.pls(FORMULA, dd.from_pandas(DATA[:200], 3)), sdr.pls(FORMULA, DATA[:200]), 1e-8

@@ -147,6 +147,11 @@ def test_classes(convert):
         ({"y": DATA["y"].astype(str)}, {}, "y holds numbers as text"),
         ({"f": DATA["f"].mask(GAPS, "a ")}, {}, "differ only in spaces"),
         ({"id": [f"case {k}" for k in range(200)]}, {}, "id has 200 different values.*identifier"),
+        *(
+            ({"day": pd.date_range("2020", periods=200).strftime(form)}, {}, "day holds dates or")
+            for form in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %H:%M", "%d %b %Y", "%B %d, %Y")
+        ),
+        ({"x1": DATA["x1"].abs().round(2).astype(str).mask(GAPS, "<0.1")}, {}, "such as '<0.1'"),
         ({"day": pd.date_range("2020", periods=200)}, {}, "day holds date"),
         ({"day": pd.date_range("2020", periods=200).date}, {}, "day holds date"),
         ({"day": pd.period_range("2020", periods=200, freq="D")}, {}, "day holds date"),
@@ -165,6 +170,7 @@ def test_classes(convert):
         ({}, {"weights": [1, 2]}, "200 rows"),
         ({}, {"weights": pd.Series(1.0, range(1, 201))}, "index does not match"),
         ({}, {"groups": "F"}, "Did you mean f"),
+        ({}, {"groups": ["b", "F"]}, "Did you mean f"),
         ({}, {"missing": "none"}, "missing must be"),
         ({}, {"dimension": 8}, "at most 7"),
         ({}, {"dimension": 1.5}, "whole number"),
@@ -175,6 +181,83 @@ def test_classes(convert):
 def test_errors_name_the_cause(change, options, message):
     with pytest.raises(sdr.SDRError, match=message):
         sdr.sir("y ~ .", DATA.assign(**change), **options)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["<=20", "20-50", ">50"],
+        ["1", "2", "3+"],
+        ["0", "1-2", ">2"],
+        ["<$10", "$10 to $20", ">$20"],
+    ],
+)
+def test_bins_are_a_factor(levels):
+    binned = DATA.assign(f=DATA["f"].map(dict(zip("abc", levels, strict=True))))
+    assert_allclose(sdr.sir("y ~ .", binned).test_coordinates(), CLEAN.test_coordinates())
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+class TestTwins:
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+
+    def spelled(self, first, second, dtype):
+        names = np.where(GAPS, first, second)
+        return DATA.assign(f=DATA["f"].mask(DATA["f"] == "c", names).astype(dtype))
+
+    def test_unicode_forms_are_one_level(self, dtype):
+        mixed = self.spelled(self.composed, self.decomposed, dtype)
+        fit = sdr.sir("y ~ .", mixed)
+        assert_same_fit(fit, CLEAN)
+        assert_allclose(fit.predict(mixed), CLEAN.fittedvalues)
+        assert_same_fit(*(sdr.sir("y ~ x1 + x2", one, groups="f") for one in (mixed, DATA)))
+        for name in (self.composed, self.decomposed):
+            assert sdr.sir("y ~ x1", mixed, subset=f"f == '{name}'").nobs == sum(DATA["f"] == "c")
+
+    def test_classes_come_back_as_they_were_spelled(self, dtype):
+        data = self.spelled(self.decomposed, self.decomposed, dtype)
+        assert set(sdr.sir("f ~ x1", data).predict_proba()) == set(data["f"])
+
+    def test_case_draws_a_warning(self, dtype):
+        data = self.spelled("Tea", "tea", dtype)
+        for formula, options in [("y ~ f", {}), ("f ~ x1", {}), ("y ~ x1", {"groups": "f"})]:
+            with pytest.warns(sdr.SDRWarning, match="'Tea' and 'tea', which differ only in case"):
+                sdr.sir(formula, data, **options)
+        assert len(sdr.sir("y ~ C(f)", data).directions) == 3
+
+
+def test_dropping_most_rows_is_announced():
+    data = simulated(100, 30)
+    data.loc[:59, "x7"], data.loc[55:74, "x2"] = np.nan, np.nan
+    blame = r"75 rows were dropped for missing values, in x7 \(60 rows\), x2 \(20 rows\)"
+    with pytest.warns(sdr.SDRWarning, match=f"Only 25 of 100 rows are fitted. {blame}"):
+        sdr.pls("y ~ .", data)
+    with pytest.warns(sdr.SDRWarning), pytest.raises(sdr.SDRError, match=f"for 25 rows.*{blame}"):
+        sdr.sir("y ~ .", data)
+
+
+def test_groups_from_several_columns():
+    data = DATA.assign(f=DATA["f"].mask(GAPS))
+    joined = data["b"].astype(str) + data["f"]
+    expected = sdr.sir("y ~ x1 + x2 + x3 + k", data, groups=joined)
+    for groups in (["b", "f"], ("b", "f"), data[["b", "f"]]):
+        fit = sdr.sir("y ~ .", data, groups=groups)
+        assert_same_fit(fit, expected)
+        assert_allclose(fit.predict(data), expected.predict(data, groups=joined))
+        assert "6 (b, f)" in str(fit.summary())
+    arrays = [data["b"].to_numpy(), data["f"].to_numpy()]
+    assert_same_fit(sdr.sir("y ~ x1 + x2 + x3 + k", data, groups=arrays), expected)
+
+
+def test_cume_goes_by_the_order_of_classes():
+    grade = pd.qcut(DATA["y"], 4, ["poor", "fair", "good", "best"])
+    data = DATA.assign(grade=grade, code=grade.cat.codes)
+    expected = sdr.cume("code ~ x1 + x2 + x3", data)
+    for response in ("grade", "ordered(code)"):
+        assert_same_fit(sdr.cume(f"{response} ~ x1 + x2 + x3", data), expected)
+    assert sdr.cume("grade ~ x1 + x2", data).bootstrap(5).n_resamples == 5
+    with pytest.raises(sdr.SDRError, match="numeric, ordered or two-class"):
+        sdr.cume("factor(code) ~ x1", data)
 
 
 def test_other_bad_tables():
@@ -338,6 +421,7 @@ class TestSavedFiles:
             (european, {}, "wrong sep="),
             (self.text.replace(",wt,", ", wt ,"), {}, "Did you mean ` wt `"),
             (self.text.replace(",wt,", ",WT,"), {}, "Did you mean WT"),
+            (self.text.replace("sex\n", "sex\nkg,kg,mm,\n"), {}, "such as 'kg'.*row of units"),
             (self.text + "60,70,N.A.,f\n", {}, "ssf holds numbers as text, such as 'N.A.'"),
         ]:
             with pytest.raises(sdr.SDRError, match=message):

@@ -84,6 +84,49 @@ def test_a_failed_fit_leaves_it_unfitted():
         estimator.transform(x)
 
 
+def test_a_failed_refit_leaves_the_earlier_fit_whole():
+    x, y = arrays(simulated())
+    estimator = adapters.SIR(3).fit(x, np.digitize(y, [0, 1, 2]).astype(str))
+    before = estimator.predict_proba(x)
+    with pytest.raises(sdr.SDRError, match="too large"):
+        estimator.fit(x[:, :2], y)
+    assert (estimator.predict_proba(x) == before).all()
+    assert not hasattr(estimator.fit(x, y), "classes_")
+
+
+@pytest.mark.parametrize("name", ["SIR", "PLS"])
+@pytest.mark.parametrize("bad", [None, np.nan, pd.NA, np.inf])
+def test_gaps_in_an_object_response_are_refused(name, bad):
+    x, y = arrays(simulated())
+    labels = np.where(y > 0, "a", "b")
+    for values in (y, labels)[: 1 if bad is np.inf else 2]:
+        listed = [bad, *values[1:].tolist()]
+        for given in (listed, np.array(listed, object), pd.Series(listed, dtype=object)):
+            with pytest.raises(ValueError, match=r"NaN|infinity"):
+                getattr(adapters, name)().fit(x, given)
+
+
+def test_indicator_columns_are_several_responses():
+    iris = dataset("datasets", "iris")
+    x, y = iris.iloc[:, :4], pd.get_dummies(iris["Species"])
+    expected = sdr.pls("cbind(setosa, versicolor, virginica) ~ .", x.join(y)).fittedvalues
+    for given in (y, y.to_numpy(), y.astype("boolean")):
+        assert_allclose(adapters.PLS().fit(x, given).predict(x), expected, atol=1e-9)
+
+
+def test_ordered_classes_and_unicode_forms():
+    x, y = arrays(simulated())
+    grade = pd.qcut(y, 3, ["low", "m\u00e9dium", "high"])
+    ordered, coded = (adapters.CUME(1).fit(x, one) for one in (grade, grade.codes))
+    assert_allclose(ordered.components_, coded.components_)
+    assert ordered.classes_.tolist() == sorted(grade.categories)
+    assert ordered.score(x, grade) > 0.6
+    mixed = np.array(grade, object)
+    mixed[np.flatnonzero(grade.codes == 1)[:9]] = "me\u0301dium"
+    scores = (adapters.SIR(1).fit(x, one).score(x, one) for one in (mixed, np.array(grade)))
+    assert len(set(scores)) == 1
+
+
 def test_one_weight_for_all_rows():
     x, y = arrays(simulated())
     weighted, plain = (adapters.SIR(1).fit(x, y, weight) for weight in (2.0, None))

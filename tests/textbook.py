@@ -143,8 +143,9 @@ def components(method, x, y, count, scale=False, weights=None):
         basis = np.linalg.svd(a, full_matrices=False)[2][:count].T
     else:
         rest, basis = a.copy(), np.empty((x.shape[1], count))
+        scaled = b / np.linalg.norm(b, axis=0) if scale else b
         for k in range(count):
-            basis[:, k] = np.linalg.svd(rest.T @ b, full_matrices=False)[0][:, 0]
+            basis[:, k] = np.linalg.svd(rest.T @ scaled, full_matrices=False)[0][:, 0]
             score = rest @ basis[:, k]
             rest -= np.outer(score, score @ rest) / (score @ score)
     slopes = basis @ np.linalg.lstsq(a @ basis, b)[0] / spread[:, None]

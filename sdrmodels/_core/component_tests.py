@@ -22,8 +22,10 @@ class Jackknife:
 
     @classmethod
     def of(cls, estimate: Array, replicates: Array) -> "Jackknife":
-        deviations = replicates - replicates.mean(axis=0)
-        return cls(estimate, deviations * np.sqrt(1 - 1 / len(replicates)))
+        """Overwrites the `replicates`, which can be as large as the data."""
+        replicates -= replicates.mean(axis=0)
+        replicates *= np.sqrt(1 - 1 / len(replicates))
+        return cls(estimate, replicates)
 
     @property
     def df(self) -> int:

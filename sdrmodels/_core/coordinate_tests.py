@@ -27,6 +27,7 @@ from .sample import Block
 from .subspace import off
 
 _CLEAR = 1.5
+_MOST_PAIRED = 50
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,8 @@ def coordinate_forms(part: Part, probes: Sequence[Probe]) -> list[QuadraticForm]
     adjusted, n = adjust(part, probes), part.rows.n
     blocks = [one.probe.combine(one.block.reshape(1, -1)) for one in adjusted]
     single = [k for k, one in enumerate(probes) if one.plain and one.tested.shape[1] == 1]
+    # The shortcut forms all the targets' pairs, for every row and every probe.
+    single = single if part.cross.shape[1] <= _MOST_PAIRED else []
     others = sorted(set(range(len(probes))) - set(single))
     read = partial(unexplained, part.targets, part.cross)
     fitted = [fitted_count(part, probe) for probe in probes]

@@ -1,19 +1,22 @@
 """Robust tests on a covariance matrix between whitened predictors and functions of the response."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from .chisq import QuadraticForm
+from .errors import SDRError
 from .groups import OwnKernel, common_basis
+from .limits import MAX_HELD_CELLS
 from .matrix import Array
 from .moments import mean_product, project, regress, row_products, squared_norms
-from .robust import Cumulants, check_width, dense_cumulants, quadratic_form
+from .robust import Cumulants, Influence, dense_cumulants, grouped_cumulants, quadratic_form
 from .sample import Block, Sample
+from .sketch import check_moments
 from .sliced_cumulants import Indicators, SliceScores, sliced_cumulants
-from .subspace import complement
+from .subspace import complement, off
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
     contrasts, n = right[rank:].T, part.rows.n
     influence = partial(_rank_influence, part.targets, contrasts, None, left, rank, n)
     tested = left[:, rank:].T @ part.cross @ contrasts
-    return quadratic_form(tested, n, dense_cumulants([(part.rows, influence)], tested.size))
+    return quadratic_form(tested, n, dense_cumulants(part.rows, influence, tested.size))
 
 
 def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
@@ -63,7 +66,14 @@ def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
     n = sum(part.rows.n for part in parts)
     basis = common_basis(own_kernels(parts), rank)
     inactive = complement(basis)
-    check_width(inactive.shape[1] * sum(part.cross.shape[1] for part in parts), n)
+    moments = inactive.shape[1] * sum(part.cross.shape[1] for part in parts)
+    check_moments(moments)
+    if (size := moments * inactive.shape[1] * rank) > MAX_HELD_CELLS:
+        raise SDRError(
+            f"With groups, the test of dimension {rank} holds {size:,} numbers (dimension times "
+            f"slices times predictor columns squared); the limit is {MAX_HELD_CELLS:,}. Use fewer "
+            "slices, groups or predictors, or pooled=True."
+        )
     blocks, tangents, influences = [], [], []
     for part in parts:
         active, own = part.split(inactive)
@@ -73,22 +83,19 @@ def _grouped_rank_form(parts: Sequence[Part], rank: int) -> QuadraticForm:
         tangents.append(scale * np.kron(coordinates.T, own.T @ root @ inactive))
         explained, every = active @ (active.T @ part.cross), np.eye(part.cross.shape[1])
         both = np.hstack([active, own])
+        # A part's weights have mean 1 in the part, not in the whole.
+        g = partial(_rank_influence, part.targets, every, explained, both, rank, part.rows.n)
         influences.append(
-            partial(_rank_influence, part.targets, every, explained, both, rank, part.rows.n)
+            Influence(part.rows, partial(_times, scale * n / part.rows.n, g), len(blocks[-1]))
         )
-    free = complement(np.vstack(tangents))
-    shares = np.split(free, np.cumsum([len(block) for block in blocks[:-1]]))
-    # A part's weights have mean 1 in the part, not in the whole.
-    projected = [
-        (part.rows, partial(_projected, influence, own * np.sqrt(part.share) * n / part.rows.n))
-        for part, influence, own in zip(parts, influences, shares, strict=True)
-    ]
-    cumulants = dense_cumulants(projected, free.shape[1])
-    return quadratic_form(np.concatenate(blocks) @ free, n, cumulants)
+    movable = np.linalg.qr(np.vstack(tangents))[0]
+    tested = off(movable, np.concatenate(blocks))
+    cumulants = grouped_cumulants(influences, movable)
+    return quadratic_form(tested, n, cumulants, moments - movable.shape[1])
 
 
-def _projected(influence: Callable[[Block], Array], onto: Array, block: Block) -> Array:
-    return project(influence(block), onto)
+def _times(factor: float, influence: Callable[[Block], Array], block: Block) -> Array:
+    return factor * influence(block)
 
 
 def _rank_influence(
@@ -101,7 +108,7 @@ def _rank_influence(
     block: Block,
 ) -> Array:
     z = block.x
-    (inactive,) = _inactive_rows([rank], n, 1.5, block.with_x(project(z, basis)))
+    inactive = _inactive_rows([rank], n, 1.5, block.with_x(project(z, basis)), 0)
     errors = project(targets(block), contrasts)
     if explained is not None:
         errors -= project(z, explained)
@@ -116,10 +123,9 @@ def sliced_rank_cumulants(
     return sliced_cumulants(rows, inactive, [rows.p - m for m in nulls], scores)
 
 
-def _inactive_rows(nulls: list[int], n: int, power: float, block: Block) -> Iterator[Array]:
-    z = block.x
-    for m in nulls:
-        yield z[:, m:] * unshrink(block, 1 + squared_norms(z[:, :m]), m + 1, n, power)[:, None]
+def _inactive_rows(nulls: list[int], n: int, power: float, block: Block, case: int) -> Array:
+    z, m = block.x, nulls[case]
+    return z[:, m:] * unshrink(block, 1 + squared_norms(z[:, :m]), m + 1, n, power)[:, None]
 
 
 def partial_form(
@@ -127,7 +133,6 @@ def partial_form(
 ) -> QuadraticForm:
     """Test that targets and features are uncorrelated given regressors, from (those three)."""
     count, features, regressors = (part.shape[1] for part in variables(rows.head().take(slice(1))))
-    check_width(count * features, rows.n)
 
     def stacked(block: Block) -> tuple[Array, Array]:
         targets, tested, given = variables(block)
@@ -147,7 +152,7 @@ def partial_form(
         return row_products(targets * factor[:, None], tested)
 
     block = mean_product(rows, lambda block: residuals(block)[:2], features + regressors)
-    cumulants = dense_cumulants([(rows, influence)], block.size)
+    cumulants = dense_cumulants(rows, influence, block.size)
     if cumulants[0] < 1e-14:
         # Only rounding is left, as when the regressors span the squares of a factor's columns.
         return QuadraticForm(0, block.size, 0, 0, 0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .errors import SDRError
 from .matrix import Array
+from .progress import DELAY, is_watched
 from .sample import Block, CutRule, Cuts, Layout, MemorySample, Sample, add, split_by
 
 T = TypeVar("T")
@@ -136,7 +137,13 @@ def _total(tasks: list[Any]) -> Any:
         tasks = [
             dask.delayed(_merge)(*tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)
         ]
-    return tasks[0].compute()
+    if not is_watched():
+        return tasks[0].compute()
+    from tqdm.dask import TqdmCallback
+
+    # A cluster has its dashboard instead.
+    with TqdmCallback(desc="partitions", delay=DELAY, leave=False):
+        return tasks[0].compute()
 
 
 def _head(sample: MemorySample) -> Block | None:

@@ -44,13 +44,18 @@ def common_basis(groups: Sequence[OwnKernel], dimension: int) -> Array:
     basis = np.linalg.svd(pooled, full_matrices=dimension > min(pooled.shape))[0][:, :dimension]
     if not 0 < dimension < len(basis) or (len(groups) == 1 and not groups[0].noisy):
         return basis
-    roots = [np.linalg.inv(group.turn) for group in groups]
+    roots = np.linalg.inv([group.turn for group in groups])
+    squares, pulled = (
+        roots @ roots,
+        [root @ one.kernel for root, one in zip(roots, groups, strict=True)],
+    )
     for _ in range(_MAX_STEPS):
-        normal, pull = np.zeros((basis.size, basis.size)), np.zeros_like(basis)
-        for root, (kernel, _) in zip(roots, groups, strict=True):
-            coordinates = np.linalg.lstsq(root @ basis, kernel)[0]
-            normal += np.kron(coordinates @ coordinates.T, root @ root)
-            pull += root @ kernel @ coordinates.T
+        inverses = np.linalg.pinv(roots @ basis)
+        coordinates = [inverse @ one.kernel for inverse, one in zip(inverses, groups, strict=True)]
+        # The sum over the groups of (C C') kron (root root).
+        normal = np.tensordot([c @ c.T for c in coordinates], squares, (0, 0))
+        normal = normal.transpose(0, 2, 1, 3).reshape(basis.size, basis.size)
+        pull = sum(own @ c.T for own, c in zip(pulled, coordinates, strict=True))
         # The small pull toward the present basis holds a direction that no kernel has.
         hold = 1e-12 * normal.trace() + 1e-300
         normal += hold * np.eye(basis.size)

@@ -74,5 +74,5 @@ def jackknife_rank_form(
         g *= deflation * (n / block.w - 1)
         return (g + tested[:, :, None]).reshape(tested.size, -1).T
 
-    cumulants = dense_cumulants([(rows, influence)], tested.size, kernel.size)
+    cumulants = dense_cumulants(rows, influence, tested.size, kernel.size)
     return quadratic_form(tested, n, cumulants)

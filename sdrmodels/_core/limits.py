@@ -9,9 +9,22 @@ from .sample import Sample
 
 # A product of four such values, summed over the rows, still fits a float.
 MAX_MAGNITUDE = 1e60
+# 240 MB. The work on such an array makes a few more of its size, and stays within 2 GB.
+MAX_HELD_CELLS = 3 * 10**7
+# For a method that holds the whole design matrix, and up to four arrays of its size.
+MAX_DENSE_CELLS = 5 * 10**7
 
 _TOO_LARGE = f"has values beyond {MAX_MAGNITUDE:.0e}, whose products would overflow: rescale it."
 _TOO_SMALL = f"varies by under {1 / MAX_MAGNITUDE:.0e}, so its products would vanish: rescale it."
+
+
+def check_dense(sample: Sample, held_rows: int | None = None) -> None:
+    """`held_rows` is how many rows the method keeps, if not all."""
+    if min(sample.n, held_rows or sample.n) * sample.p > MAX_DENSE_CELLS:
+        raise SDRError(
+            f"The design has {sample.n:,} rows and {sample.p:,} columns, and this method would "
+            f"hold it in memory; the limit is {MAX_DENSE_CELLS:,} cells. Use fewer terms or rows."
+        )
 
 
 def check_magnitudes(sample: Sample, spread: Array) -> None:

@@ -50,7 +50,7 @@ def cell_moments(
             loadings[:, cells] @ t[:, 0],
         )
 
-    counts, weight, products, second, target_sums, square = sample.reduce(summarize)
+    counts, weight, products, second, target_sums, square = sample.reduce(summarize, cells)
     n = sample.n
     first, cross = products[:cells] / n, products[cells:].T / n
     return Moments(counts, weight / n, first, second / n, target_sums / n, cross, float(square / n))

@@ -13,6 +13,8 @@ from .moments import mean_and_spread
 from .sample import Block, MemorySample, Sample
 from .slicing import Split, balanced_cuts
 
+_LEAST_GROUP = 30  # rows in a subsample, on average, so that no group is missed
+
 
 def scramble(standardized: Array, salt: int = 0) -> Array:
     """A number in [0, 1) for each row, unrelated to its values but moved little by rounding."""
@@ -57,6 +59,25 @@ def canonical_order(sample: MemorySample, size: Callable[[Block], Array], salt: 
         columns = (*rows.x.T, *rows.y.T, rows.w, rows.cells, key[order[tied]])
         order[tied] = order[tied][np.lexsort(columns)]
     return order
+
+
+def subsample(sample: Sample, size: Callable[[Block], Array], count: int) -> MemorySample:
+    """About `count` rows, chosen by their values, in memory. A small group keeps all its rows."""
+    layout = sample.layout
+    if sample.n <= count:
+        return sample.gathered()
+    key, groups = RowKey.of(sample, with_size(size)), len(layout.groups)
+    sizes = sample.reduce(lambda block: np.bincount(block.cells, minlength=groups))
+    shares = np.maximum(count / sample.n, _LEAST_GROUP / sizes)
+
+    def chosen(block: Block) -> Block:
+        keys = key(block)
+        # Copies of a row are separate observations: step their keys on by the golden ratio.
+        keys += occurrences(np.round(keys, 10)) * (5**0.5 - 1) / 2
+        return block.take(np.flatnonzero(keys % 1 < shares[block.cells]))
+
+    rows = sample.map(chosen).gathered().rows
+    return MemorySample.of(rows, layout.classes, layout.groups, layout.ordered)
 
 
 def make_folds(

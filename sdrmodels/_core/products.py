@@ -11,6 +11,7 @@ import numpy as np
 from .matrix import Array
 from .moments import EPS, squared_norms, with_constant
 from .ordering import Folds
+from .progress import progress
 from .sample import Block, MemorySample, Sample, sorted_by_cell, split_by
 
 _GRAM_CELLS = 3 * 10**7
@@ -229,7 +230,8 @@ def systems_by_rows(
     longest, p = max(map(len, members)), len(whole.whole)
     # Enough folds for matrix products to pay, and few enough for their vectors to stay in cache.
     step = max(1, min(2**18 // vectors, 2**22 // (longest * p)))
-    for start in range(0, folds.count, step):
+    starts = range(0, folds.count, step)
+    for start in progress(starts, len(starts), "folds"):
         some = members[start : start + step]
         filled = np.arange(longest) < np.array([len(rows) for rows in some])[:, None]
         rows = np.concatenate(some)

@@ -1,32 +1,18 @@
-"""The one loop over resamples, with its progress bar."""
+"""The one loop over resamples."""
 
-import importlib.util
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .errors import SDRError, check_count
 from .matrix import Array
+from .progress import progress
 
-T = TypeVar("T")
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 MAX_RESAMPLES = 10**6
-
-
-def progress(steps: Iterable[T], total: int, label: str) -> Iterable[T]:
-    """Show a bar once a loop has run for two seconds, in a terminal or a notebook."""
-    if not ((sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules):
-        return steps
-    if importlib.util.find_spec("tqdm") is None:
-        return steps
-    from tqdm.auto import tqdm
-
-    bar: Iterable[T] = tqdm(steps, total=total, desc=label, delay=2, leave=False)
-    return bar
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from .sample import Block, MemorySample
 from .spline import radial_basis, spread_out
 from .subspace import complement, off, thin_svd
 
+MOST_KNOTS = 300
 _MOST_CROSSED = 12
 
 
@@ -38,7 +39,7 @@ class IndexModel:
         if d == 0:
             return np.ones((n, 1))
         indices, inactive = z @ self.basis, z @ complement(self.basis)
-        knots = spread_out(indices[:4000], min(int(1.5 * d * n**0.4), n // 4, 300))
+        knots = spread_out(indices[:4000], min(int(1.5 * d * n**0.4), n // 4, MOST_KNOTS))
 
         def smooth(points: Array) -> Array:
             return with_constant(points, radial_basis(points, knots))
@@ -87,7 +88,7 @@ class IndexModel:
         def influence(part: Block) -> Array:
             return row_products(part.y, part.x)
 
-        form = quadratic_form(block, n, dense_cumulants([(rows, influence)], block.size))
+        form = quadratic_form(block, n, dense_cumulants(rows, influence, block.size))
         scaled = form.on_chi2_scale().test()
         if not bootstrap:
             return scaled

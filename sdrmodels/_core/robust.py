@@ -7,20 +7,33 @@ bias them upward. No function here holds g for all the rows of a long sample.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .chisq import QuadraticForm
-from .errors import SDRError
 from .matrix import Array
 from .moments import squared_norms
-from .sample import Block, MemorySample, Sample
+from .progress import progress
+from .sample import Block, Sample
+from .sketch import Probed, probed, sketched_traces
+from .subspace import off
 
-MAX_WIDTH = 6000
-_MAX_CELLS = 3 * 10**8
+# The traces are exact while the rows or the influences' entries are no more than this, and the
+# sums hold no more than so many numbers. Beyond, a sketch is both quicker and smaller.
+EXACT_SIZE = 1000
+EXACT_CELLS = 10**7
 
 Cumulants = tuple[float, float, float]
+
+
+class Influence(NamedTuple):
+    """A sample, and the function that gives its rows' g, which has `width` entries."""
+
+    sample: Sample
+    g: Callable[[Block], Array]
+    width: int
 
 
 @dataclass(frozen=True)
@@ -32,8 +45,8 @@ class OuterSums:
     sixth: float
 
     @classmethod
-    def of(cls, g: Array) -> "OuterSums":
-        norms = squared_norms(g)
+    def of(cls, g: Array, norms: Array | None = None) -> "OuterSums":
+        norms = squared_norms(g) if norms is None else norms
         stretched = g * np.sqrt(norms)[:, None]
         return cls(g.T @ g, stretched.T @ stretched, float(norms @ norms**2))
 
@@ -50,7 +63,11 @@ class OuterSums:
 
 
 def off_diagonal(n: int, traces: Sequence[Any], fourth: Any, mixed: Any, sixth: float) -> Cumulants:
-    return traces[0] / n, (traces[1] - fourth) / n**2, (traces[2] - 3 * mixed + 2 * sixth) / n**3
+    return per_row(n, (traces[0], traces[1] - fourth, traces[2] - 3 * mixed + 2 * sixth))
+
+
+def per_row(n: int, traces: Sequence[float]) -> Cumulants:
+    return traces[0] / n, traces[1] / n**2, traces[2] / n**3
 
 
 def from_gram(gram: Array) -> Cumulants:
@@ -60,58 +77,104 @@ def from_gram(gram: Array) -> Cumulants:
     return s1, float(np.vdot(gram, gram)), float(np.vdot(gram @ gram.T, gram))
 
 
-def check_width(width: int, n: int, copies: int = 1) -> None:
-    by_columns = width <= MAX_WIDTH and copies * width**2 <= _MAX_CELLS
-    if not by_columns and (n > MAX_WIDTH or n * width > _MAX_CELLS):
-        raise SDRError(
-            f"The robust test would need the covariance of {width:,} moments, above the limit of "
-            f"{MAX_WIDTH:,}. Use fewer predictors, or give dimension= and test with "
-            "method='classical' or 'permutation'."
-        )
+def fits_by_rows(n: int, width: int) -> bool:
+    return n <= EXACT_SIZE and n * width <= 3 * EXACT_CELLS
 
 
 def dense_cumulants(
-    influences: Sequence[tuple[Sample, Callable[[Block], Array]]], width: int, work: int = 0
+    sample: Sample, g: Callable[[Block], Array], width: int, work: int = 0
 ) -> Cumulants:
-    """Cumulants where each of some disjoint samples has a function that gives its rows' g.
-
-    `work` is how many numbers that makes for a row on the way, if more than g's `width`.
-    """
-    work = max(work, width)
-    n = sum(sample.n for sample, _ in influences)
-    local = [(s, g) for s, g in influences if isinstance(s, MemorySample)]
-    check_width(width, n if local else MAX_WIDTH + 1)
-    if local and (n < width or width > MAX_WIDTH):
-        rows = np.vstack([block.weigh(g(block)) for s, g in local for block in s.blocks(work)])
+    """`work` is how many numbers g makes for a row on the way, if more than its `width`."""
+    n, work = sample.n, max(work, width)
+    if n < width and fits_by_rows(n, width):
+        rows = sample.collect(lambda block: block.weigh(g(block)), work)
         return from_gram(rows @ rows.T)
+    if width <= EXACT_SIZE:
+        return sample.reduce(lambda block: OuterSums.of(block.weigh(g(block))), work).cumulants(n)
+    apply = partial(_probed, Influence(sample, g, work), np.empty((width, 0)))
+    return per_row(n, sketched_traces(apply, width))
 
-    def total(sample: Sample, g: Callable[[Block], Array]) -> OuterSums:
-        return sample.reduce(lambda block: OuterSums.of(block.weigh(g(block))), work)
 
-    sums = [total(*pair) for pair in influences]
-    return sum(sums[1:], sums[0]).cumulants(n)
+def grouped_cumulants(groups: Sequence[Influence], removed: Array) -> Cumulants:
+    """Each group's g fills its own entries of a long vector, taken off the orthonormal `removed`.
+
+    So O is PDP, with D block diagonal and P = I - QQ'. Expanding P leaves traces of one group's
+    block at a time, and of the small matrices Q'DQ, Q'DDQ and Q'WQ, where W sums |Pg|^2 g g'.
+    """
+    n, stops = sum(one.sample.n for one in groups), np.cumsum([one.width for one in groups])[:-1]
+    shares = np.split(removed, stops)
+
+    def apply(probes: Array) -> Probed:
+        own = np.split(off(removed, probes), stops)
+        outer, weighted, sixth, trace = zip(*map(_probed, groups, shares, own), strict=True)
+        stacked = [off(removed, np.vstack(one)) for one in (outer, weighted)]
+        return Probed(stacked[0], stacked[1], sum(sixth), sum(trace))
+
+    if max(one.width for one in groups) > EXACT_SIZE:
+        return per_row(n, sketched_traces(apply, len(removed)))
+    total, small = np.zeros(6), np.zeros((3, removed.shape[1], removed.shape[1]))
+    for group, q in progress(zip(groups, shares, strict=True), len(groups), "groups"):
+        sums = group.sample.reduce(partial(_projected_sums, group.g, q), group.width)
+        d, w = sums.outer, sums.weighted
+        dq, wq = d @ q, w @ q
+        small += q.T @ dq, dq.T @ dq, q.T @ wq
+        cubes = np.vdot(d @ d.T, d) - 3 * np.vdot(dq, d @ dq)
+        mixed = np.vdot(d, w) - 2 * np.vdot(dq, wq)
+        total += np.array([d.trace(), np.vdot(d, d), cubes, w.trace(), mixed, sums.sixth])
+    (first, second, third, fourth, mixed, sixth), (qdq, qddq, qwq) = total, small
+    traces = (
+        first - qdq.trace(),
+        second - 2 * qddq.trace() + np.vdot(qdq, qdq),
+        third + 3 * np.vdot(qdq, qddq) - np.vdot(qdq @ qdq, qdq),
+    )
+    return off_diagonal(n, traces, fourth - qwq.trace(), mixed + np.vdot(qdq, qwq), sixth)
+
+
+def _norms_off(removed: Array, g: Array) -> Array:
+    return np.maximum(squared_norms(g) - squared_norms(g @ removed), 0)
+
+
+def _projected_sums(influence: Callable[[Block], Array], removed: Array, block: Block) -> OuterSums:
+    g = block.weigh(influence(block))
+    return OuterSums.of(g, _norms_off(removed, g))
+
+
+def _probed(influence: Influence, removed: Array, probes: Array) -> Probed:
+    sample, of_rows, width = influence
+
+    def summarize(block: Block) -> Probed:
+        g = block.weigh(of_rows(block))
+        return probed(g, probes, _norms_off(removed, g))
+
+    return sample.reduce(summarize, width)
 
 
 def batched_cumulants(
     sample: Sample, influences: Callable[[Block, list[int]], Iterable[Array]], widths: list[int]
 ) -> list[Cumulants]:
-    """Cumulants for many cases, the narrow ones in one pass. `influences` yields their g."""
+    """Cumulants for many cases, the narrow ones in few passes. `influences` yields their g."""
 
     def alone(case: int) -> Cumulants:
         def g(block: Block) -> Array:
             return next(iter(influences(block, [case])))
 
-        return dense_cumulants([(sample, g)], widths[case])
+        return dense_cumulants(sample, g, widths[case])
 
-    narrow = [k for k, width in enumerate(widths) if width**2 * len(widths) <= 10**7]
-    found = {}
-    if narrow:
+    def together(cases: list[int]) -> list[Cumulants]:
         sums = sample.reduce(
-            lambda block: [OuterSums.of(block.weigh(g)) for g in influences(block, narrow)],
-            max(widths[k] for k in narrow),
+            lambda block: [OuterSums.of(block.weigh(g)) for g in influences(block, cases)],
+            max(widths[k] for k in cases),
         )
-        found = {k: one.cumulants(sample.n) for k, one in zip(narrow, sums, strict=True)}
-    return [found.get(case) or alone(case) for case in range(len(widths))]
+        return [one.cumulants(sample.n) for one in sums]
+
+    narrow = [k for k, width in enumerate(widths) if width <= min(EXACT_SIZE, sample.n)]
+    wide = sorted(set(range(len(widths))) - set(narrow))
+    step = EXACT_CELLS // (2 * max((widths[k] for k in narrow), default=1) ** 2)
+    batches = [narrow[start : start + step] for start in range(0, len(narrow), step)]
+    found = {case: alone(case) for case in progress(wide, len(wide), "terms")}
+    for cases in progress(batches, len(batches), "terms"):
+        found.update(zip(cases, together(cases), strict=True))
+    return [found[case] for case in range(len(widths))]
 
 
 def quadratic_form(

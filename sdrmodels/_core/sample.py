@@ -2,9 +2,9 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from .errors import SDRError
 from .matrix import Array, Matrix, Rows
+from .progress import progress
 
 T = TypeVar("T")
 
@@ -92,6 +93,8 @@ def add(left: Any, right: Any) -> Any:
         return right if left is None else left
     if type(left) in (tuple, list):
         return type(left)(map(add, left, right))
+    if isinstance(left, tuple):
+        return type(left)(*map(add, left, right))
     return operator.add(left, right)
 
 
@@ -144,6 +147,20 @@ class Sample(ABC):
         rows = Block(Matrix([x]), y, weights if self.layout.weighted else None, cells)
         return MemorySample(rows, self.layout)
 
+    def collect(self, compute: Callable[[Block], Array], width: int = 0) -> Array:
+        """`compute` for every row, in order."""
+        parts = self.reduce(lambda block: _Listed([compute(block)]), width).items
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def split(self, part: Array) -> Sequence["Sample"]:
+        """A sample without groups for each `part` of the cells. Cells and weights stay the same."""
+        count = int(part.max()) + 1
+        sizes = self.reduce(lambda block: np.bincount(part[block.cells], minlength=count))
+        return [
+            self.map(partial(_members, part == k), n=int(size), groups=("",))
+            for k, size in enumerate(sizes)
+        ]
+
     def where(self, flag: Callable[[Block], Array]) -> Array:
         """The positions of the rows that are flagged."""
         blocks = self.reduce(lambda block: _Listed([(len(block), np.flatnonzero(flag(block)))]))
@@ -183,8 +200,9 @@ class MemorySample(Sample):
 
     def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
         size = _block_rows(max(width, self.p, 1), long)
-        whole = size >= len(self.rows)
-        for start in range(0, len(self.rows), size):
+        starts = range(0, len(self.rows), size)
+        whole = len(starts) == 1
+        for start in starts if whole else progress(starts, len(starts), "rows"):
             block = self.rows if whole else self.rows.take(slice(start, start + size))
             for change in self._changes:
                 block = change(block)
@@ -194,10 +212,13 @@ class MemorySample(Sample):
     def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
         return reduce(add, map(summarize, self.blocks(width, long)))
 
-    def collect(self, compute: Callable[[Block], Array], width: int = 0) -> Array:
-        """`compute` for every row, in order."""
-        parts = [compute(block) for block in self.blocks(width)]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def split(self, part: Array) -> list["MemorySample"]:
+        members = split_by(part[self.collect(lambda block: block.cells)], int(part.max()) + 1)
+        layouts = (replace(self.layout, n=len(rows), groups=("",)) for rows in members)
+        return [
+            MemorySample(self.rows.take(rows), layout, self._changes)
+            for rows, layout in zip(members, layouts, strict=True)
+        ]
 
     def map(self, change: Callable[[Block], Block], **layout: Any) -> "MemorySample":
         changed = replace(self.layout, **layout) if layout else self.layout
@@ -232,6 +253,10 @@ class MemorySample(Sample):
 
     def columns(self, keep: Array) -> "MemorySample":
         return self.with_x(self.collect(lambda block: block.x[:, keep]))
+
+
+def _members(wanted: Array, block: Block) -> Block:
+    return block.take(np.flatnonzero(wanted[block.cells]))
 
 
 def split_by(cell: Array, cells: int) -> list[Array]:

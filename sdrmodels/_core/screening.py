@@ -10,15 +10,17 @@ _ROUNDS = 5
 
 
 def screen(x: Array, targets: Array, weights: Array, count: int) -> Array:
-    """The columns of the standardized x to keep.
+    """The columns of the standardized x to keep. It overwrites x.
 
     A column scores by what it and its square explain of the targets' residuals on the columns
     kept so far, so one that matters only given others is found in a later round.
     """
     root = np.sqrt(weights / weights.sum())[:, None]
     # Bounded, so that one outlier does not win a place.
-    squares = np.tanh(x / 3) ** 2
-    kept, rest = np.empty(0, int), [v * root for v in (targets, x, squares)]
+    squares = np.square(np.tanh(x / 3))
+    kept, rest = np.empty(0, int), [targets * root, x, squares]
+    x *= root
+    squares *= root
     basis = root
     for size in np.linspace(0, count, _ROUNDS + 1)[1:].astype(int):
         for values in rest:

@@ -1,15 +1,28 @@
 """The robust null law where a row's influence is a score of its slice times its own features."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
 from .matrix import Array
 from .moments import squared_norms
-from .robust import MAX_WIDTH, Cumulants, check_width, from_gram, off_diagonal
-from .sample import Block, MemorySample, Sample, sorted_by_cell
+from .robust import (
+    EXACT_CELLS,
+    EXACT_SIZE,
+    Cumulants,
+    fits_by_rows,
+    from_gram,
+    off_diagonal,
+    per_row,
+)
+from .sample import Block, Sample, sorted_by_cell
+from .sketch import Probed, probed, sketched_traces
+from .subspace import complement
+
+Features = Callable[[Block, int], Array]
 
 
 @dataclass(frozen=True)
@@ -18,9 +31,14 @@ class SliceScores:
 
     table: Array
 
-    @property
+    @cached_property
     def gram(self) -> Array:
         return self.table @ self.table.T
+
+    @property
+    def rank(self) -> int:
+        """The size of the Kronecker factor that `third_trace` needs."""
+        return int(self.table.shape[1])
 
     def third_trace(self, sums: Array) -> float:
         """The trace of the cube of the sum, over slices, of (a a') kron sums."""
@@ -39,6 +57,15 @@ class Indicators:
     removed: Array
 
     @property
+    def table(self) -> Array:
+        return complement(self.removed) / np.sqrt(self.shares)[:, None]
+
+    @property
+    def rank(self) -> int:
+        cells, k = self.removed.shape
+        return int(min(k, cells - k))
+
+    @cached_property
     def gram(self) -> Array:
         root = np.sqrt(self.shares)
         return (np.eye(len(root)) - self.removed @ self.removed.T) / root / root[:, None]
@@ -62,27 +89,75 @@ def _kronecker_sum(table: Array, blocks: Array) -> Array:
 
 def sliced_cumulants(
     sample: Sample,
-    features: Callable[[Block], Iterable[Array]],
+    features: Features,
     widths: Sequence[int],
     scores: Sequence[SliceScores | Indicators],
 ) -> list[Cumulants]:
     """Cumulants for cases of g = a kron v, where the `scores` a depend on the row's slice alone.
 
-    `features` yields each case's v as a new array. O is then a sum of Kronecker products, whose
-    traces follow from the slices' moments of v.
+    `features` gives a case's v as a new array. Small cases share a pass.
     """
-    grams = [one.gram for one in scores]
-    n, cells, width, local = sample.n, len(grams[0]), max(widths), isinstance(sample, MemorySample)
-    check_width(width, n if local else MAX_WIDTH + 1, 2 * cells * len(widths))
-    if local and n <= MAX_WIDTH and n**3 < 8 * cells * width**3:
-        rows = sample.gathered().rows
-        pairs = zip(map(rows.weigh, features(rows)), grams, strict=True)
-        return [from_gram(v @ v.T * gram[rows.cells][:, rows.cells]) for v, gram in pairs]
+    n, cells = sample.n, len(scores[0].gram)
+    found: dict[int, Cumulants] = {}
+    by_slice = []
+    for case, (width, one) in enumerate(zip(widths, scores, strict=True)):
+        small = 2 * cells * width**2 <= EXACT_CELLS and one.rank * width <= 2 * EXACT_SIZE
+        if fits_by_rows(n, width) and (not small or n**3 < 8 * cells * width**3):
+            found[case] = _by_rows(sample, features, case, one.gram)
+        elif small:
+            by_slice.append(case)
+        else:
+            table = one.table
+            apply = partial(_probed, sample, features, case, table)
+            found[case] = per_row(n, sketched_traces(apply, width * table.shape[1]))
+    step = max(1, 2 * EXACT_CELLS // (2 * cells * max(widths) ** 2))
+    for start in range(0, len(by_slice), step):
+        cases = by_slice[start : start + step]
+        own = [scores[case] for case in cases]
+        found.update(zip(cases, _by_slice(sample, features, cases, own, max(widths)), strict=True))
+    return [found[case] for case in range(len(widths))]
+
+
+def _by_rows(sample: Sample, features: Features, case: int, gram: Array) -> Cumulants:
+    rows = sample.gathered().rows
+    v = rows.weigh(features(rows, case))
+    return from_gram(v @ v.T * gram[rows.cells][:, rows.cells])
+
+
+def _probed(sample: Sample, features: Features, case: int, table: Array, probes: Array) -> Probed:
+    """g'V is v times the probes' mix for the row's slice."""
+    (cells, count), k = table.shape, probes.shape[1]
+    by_slice, sizes = np.tensordot(table, probes.reshape(count, -1, k), 1), squared_norms(table)
+
+    def summarize(block: Block) -> list[Probed]:
+        block, stops = sorted_by_cell(block, cells)
+        v = block.weigh(features(block, case))
+        norms = squared_norms(v) * sizes[block.cells]
+        return [
+            probed(v[start:stop], own, norms[start:stop])
+            for (start, stop), own in zip(pairwise(stops), by_slice, strict=True)
+        ]
+
+    outer, weighted, sixth, trace = zip(*sample.reduce(summarize, by_slice.shape[1]), strict=True)
+    mixed = (np.tensordot(table.T, np.array(one), 1).reshape(-1, k) for one in (outer, weighted))
+    return Probed(next(mixed), next(mixed), sum(sixth), sum(trace))
+
+
+def _by_slice(
+    sample: Sample,
+    features: Features,
+    cases: list[int],
+    scores: Sequence[SliceScores | Indicators],
+    width: int,
+) -> list[Cumulants]:
+    """O is a sum of Kronecker products, whose traces follow from the slices' moments of v."""
+    n, cells = sample.n, len(scores[0].gram)
 
     def summarize(block: Block) -> list[tuple[Array, ...]]:
         block, stops = sorted_by_cell(block, cells)
         sums = []
-        for v in map(block.weigh, features(block)):
+        for case in cases:
+            v = block.weigh(features(block, case))
             norms = squared_norms(v)
             products = np.empty((2, cells, v.shape[1], v.shape[1]))
             parts = [v[start:stop] for start, stop in pairwise(stops)]
@@ -96,8 +171,8 @@ def sliced_cumulants(
         return sums
 
     results, totals = [], sample.reduce(summarize, 3 * width // 2)
-    for one, gram, (c, heavy, sixths) in zip(scores, grams, totals, strict=True):
-        own, flat = gram.diagonal(), c.reshape(cells, -1)
+    for one, (c, heavy, sixths) in zip(scores, totals, strict=True):
+        gram, own, flat = one.gram, one.gram.diagonal(), c.reshape(cells, -1)
         traces = own @ c.trace(0, 1, 2), np.vdot(gram**2, flat @ flat.T), one.third_trace(c)
         mixed = np.vdot(gram**2 * own, flat @ heavy.reshape(cells, -1).T)
         fourth = own**2 @ heavy.trace(0, 1, 2)

@@ -146,7 +146,7 @@ def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
             left = layout.responses - column
             counts = [spec] * len(group) if spec else [int(b ** (1 / left) + 1e-9) for b in budget]
             cuts = sample.cut(key, len(group), partial(_cut_cell, counts))
-            split = Split(key, list(map(_without_sparse_slices, cuts, counts)))
+            split = Split(key, _without_sparse_slices(sample, cuts, counts))
         budget = [
             (total + size - 1 - k) // size
             for total, size in zip(budget, split.sizes, strict=False)
@@ -184,13 +184,22 @@ def _cut_cell(counts: list[int], cell: int, values: Array, weights: Array) -> Ar
     return balanced_cuts(values, weights, counts[cell])
 
 
-def _without_sparse_slices(cuts: Cuts, count: int) -> Array:
+def _without_sparse_slices(sample: Sample, cuts: list[Cuts], counts: list[int]) -> list[Array]:
     """Join each slice of a few rows, as in the tail of a count, to its smaller neighbour.
 
-    Slices that are small because many were asked for stay, and so do the last two.
+    Slices that are small because many were asked for stay, and so do the last two. The least
+    weight counts as one row, so that whole weights give the slices of repeated rows.
     """
-    edges, sizes = cuts
-    least = min(FEW_ROWS, _TINY * sizes.sum() / count) * _SLACK
+    few = float(FEW_ROWS)
+    if sample.layout.weighted and any(one.weights.min() < few for one in cuts):
+        few *= sample.collect(lambda block: block.w.min(keepdims=True)).min()
+    return [
+        _joined(*one, min(few, _TINY * one.weights.sum() / count) * _SLACK)
+        for one, count in zip(cuts, counts, strict=True)
+    ]
+
+
+def _joined(edges: Array, sizes: Array, least: float) -> Array:
     while len(edges) > 1 and sizes.min() < least:
         joined = sizes[:-1] + sizes[1:]
         joined[np.minimum(sizes[:-1], sizes[1:]) >= least] = np.inf

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .errors import SDRError, TooFewRowsError
-from .limits import check_magnitudes
+from .limits import MAX_HELD_CELLS, check_magnitudes
 from .matrix import Array
 from .moments import (
     EPS,
@@ -22,7 +22,6 @@ from .sample import Block, Sample
 from .slicing import Slicing
 
 MAX_PREDICTORS = 5000
-_MAX_CELLS = 3 * 10**8
 _WELL_CONDITIONED = 1e6  # the largest factor by which one pass may magnify rounding
 _ALIASED = 1e-11  # a column's residual on the earlier ones, per standard deviation
 
@@ -157,15 +156,6 @@ def whiten(
     )  # fmt: skip
 
 
-def check_dense(sample: Sample) -> None:
-    """For a method that holds the whole design matrix, and a few arrays of its size."""
-    if sample.n * sample.p > _MAX_CELLS:
-        raise SDRError(
-            f"The design has {sample.n:,} rows and {sample.p:,} columns, and this method would "
-            f"hold it whole; the limit is {_MAX_CELLS:,} cells. Use fewer terms or rows."
-        )
-
-
 def _check_size(sample: Sample, matrices: int) -> None:
     n, p = sample.n, sample.p
     room = n - len(sample.layout.groups)
@@ -174,11 +164,12 @@ def _check_size(sample: Sample, matrices: int) -> None:
             f"There are {varying:,} predictor columns for {n:,} rows, and this method needs "
             "more rows than columns. Use fewer terms, or sir(ridge='cv'), sparse_sir, pls or pcr."
         )
-    if p > MAX_PREDICTORS or matrices * p * p > _MAX_CELLS:
+    most = min(MAX_PREDICTORS, int((MAX_HELD_CELLS / matrices) ** 0.5))
+    if p > most:
+        slices = f" with a covariance for each of {matrices:,} slices" * (matrices > 1)
         raise SDRError(
-            f"There are {p:,} predictor columns. The limit for this method is "
-            f"{min(MAX_PREDICTORS, int((_MAX_CELLS / matrices) ** 0.5)):,}: use fewer terms, "
-            "or sparse_sir, pls or pcr."
+            f"There are {p:,} predictor columns. The limit for this method{slices} is {most:,}: "
+            "use fewer terms, or sparse_sir, pls or pcr."
         )
 
 

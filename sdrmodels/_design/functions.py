@@ -11,13 +11,13 @@ import pandas as pd
 from formulaic import transforms
 
 from .._core.errors import SDRError, check_count
+from .._core.limits import MAX_DENSE_CELLS
 from .._core.matrix import Array
 from .columns import Labels, as_labels, as_numbers, crossed, read_column
 from .encoding import Reference
 from .summaries import Learner, Learning, Quantiles, Stats, with_stats
 
 MAX_BASIS = 500
-_MAX_CELLS = 3 * 10**8
 
 
 def _scale(stats: Stats, x: Any, center: Any = True, scale: Any = True, ddof: float = 1) -> Any:
@@ -48,7 +48,12 @@ def _median(learn: Learner, x: Any, *, na_rm: bool = True) -> Any:
 
 def _check_basis(x: Any, name: str, size: Any) -> int:
     whole = int(size) if isinstance(size, float) and size.is_integer() else size
-    return check_count(name, whole, 1, min(MAX_BASIS, _MAX_CELLS // len(x)))
+    count = check_count(name, whole, 1, MAX_BASIS)
+    if count * len(x) > MAX_DENSE_CELLS:
+        raise SDRError(
+            f"its {count} columns for {len(x):,} rows pass the limit of {MAX_DENSE_CELLS:,} cells"
+        )
+    return count
 
 
 def _least_distinct(count: int, x: Array) -> Counter[float]:
@@ -193,7 +198,7 @@ def _cut(
     include_lowest: bool = False,
 ) -> Any:
     if np.ndim(breaks) == 0:
-        breaks = np.linspace(stats.low, stats.high, _check_basis(x, "breaks", breaks) + 1)
+        breaks = np.linspace(stats.low, stats.high, _check_basis((), "breaks", breaks) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (stats.high - stats.low) / 1000
     bins = np.asarray(breaks, dtype=float)
     cut = pd.cut(x, bins, right=right, labels=labels, include_lowest=include_lowest)

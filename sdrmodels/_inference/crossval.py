@@ -10,13 +10,15 @@ from .._core.held_out import HeldOut, equal_say
 from .._core.matrix import Array
 from .._core.ordering import Folds, TrainTest, folds_of_clusters
 from .._core.predictors import outcomes
-from .._core.resampling import Resampling, Seed, progress
+from .._core.progress import progress
+from .._core.resampling import Resampling, Seed
 from .._core.sample import MemorySample
 from .._methods.base import Fit
 from .prediction import Model, refit_on
 
 _CLEAR = 2.3  # standard errors: about the one-sided 2.5% point with ten folds
 _MOST_KEPT_REFITS = 20
+_MOST_SEARCHED = 500  # dimensions, unless more are asked for
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,12 @@ def cross_validate(
         folds if isinstance(folds, list) else resolve_folds(fit, folds, clusters, first + k)
         for k in range(repeats)
     ]
-    top, limit = min(fit.usual_dimensions, fit.max_dimension), fit.max_dimension
+    top, limit = (
+        min(fit.usual_dimensions, fit.max_dimension),
+        min(_MOST_SEARCHED, fit.max_dimension),
+    )
     if most is not None:
-        top = limit = min(check_count("max_dimension", most, 0), limit)
+        top = limit = min(check_count("max_dimension", most, 0), fit.max_dimension)
     refitters, layout = [_Refitter(fit, split, smoother) for split in splits], fit.sample.layout
     say = np.full(layout.responses, 1 / layout.responses) if of_scores else equal_say(fit.sample)
     while True:
@@ -126,7 +131,8 @@ def cross_validate(
         if to_choose and not layout.classes:
             held_out = [one.without_decisive_rows(say) for one in held_out]
         found = _summarize(held_out, say, bool(layout.classes), of_scores)
-        wider = min(top + fit.usual_dimensions // 2, limit)
+        # Each round repeats the earlier ones' work, so a long search takes long strides.
+        wider = min(top + fit.usual_dimensions // 2 if top < 30 else 4 * top + 20, limit)
         inside = found.choose() < top - fit.usual_dimensions // 5
         if wider <= top or inside or fit.attainable(wider) == top:
             return found

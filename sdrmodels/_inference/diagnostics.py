@@ -1,7 +1,7 @@
 """Checks of what the methods assume. Each needs strong evidence and a large effect."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,50 +11,64 @@ from .._core.covariance_tests import partial_form
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.moments import row_squares, squared_norms, with_constant
+from .._core.ordering import subsample
 from .._core.sample import MemorySample
 from .._core.subspace import complement, off, orthonormal, trace_correlation
-from .._core.whitening import whiten
+from .._core.whitening import MAX_PREDICTORS, whiten
 from .._methods.base import Fit
 from .._methods.sliced import SlicedFit, first_response
 from .hypotheses import dimension_tests, first_accepted
 
 ALPHA = 0.002
 _MOST_ROWS = 20_000
+_MOST_COLUMNS = 1000
 _MOST_DIRECTIONS = 3
 
 
 class Check(NamedTuple):
-    """`where` lists the columns or rows at fault; `size` measures the fault."""
+    """`where` lists the columns or rows at fault; `size` measures the fault.
+
+    `skipped` says why the check could not run.
+    """
 
     flagged: bool = False
     size: float = np.nan
     pvalue: float = np.nan
     where: tuple[int, ...] = ()
+    skipped: str = ""
 
 
 @dataclass
 class Diagnosis:
     fit: Fit
     dimension: int
-    _all: MemorySample = field(init=False)
 
-    def __post_init__(self) -> None:
-        self._all = self.fit.sample.in_memory("diagnose")
+    @cached_property
+    def _all(self) -> MemorySample:
+        return self.fit.sample.in_memory("diagnose")
 
     @cached_property
     def _rows(self) -> MemorySample:
         """Enough rows to see any effect that is large enough to report."""
-        share = _MOST_ROWS / self._all.n
-        if share >= 1:
-            return self._all
-        some = [rows[: int(len(rows) * share) + 1] for rows in self.fit.strata]
-        return self._all.take(np.concatenate(some))
+        return subsample(self.fit.sample, self.fit.row_size(), _MOST_ROWS)
 
     @cached_property
-    def _space(self) -> tuple[Array, Array, Array] | None:
-        """z, its covariance with x, and the whitener; None if there are too few rows."""
-        if self._rows.n < 2 * self._rows.p + 10 or self._rows.p > 1000:
-            return None
+    def _columns(self) -> int:
+        return int((~self.fit.aliased).sum())
+
+    @cached_property
+    def _no_room(self) -> str:
+        """Why the predictors' joint distribution cannot be checked, if it cannot."""
+        if self._columns > _MOST_COLUMNS or self.fit.sample.p > MAX_PREDICTORS:
+            return f"there are more than {_MOST_COLUMNS:,} predictor columns"
+        least = 2 * self._columns + 9 + len(self.fit.sample.layout.groups)
+        if self.fit.sample.n < least:
+            return f"{self._columns:,} predictor columns need {least:,} rows"
+        return ""
+
+    @cached_property
+    def _space(self) -> tuple[Array, Array, Array]:
+        """z, its covariance with x, and the whitener."""
         whitened = whiten(self._rows, first_response)
         return whitened.whitening.z(self._rows.rows), whitened.loadings, whitened.whitening.matrix
 
@@ -66,7 +80,7 @@ class Diagnosis:
         So also take the first direction alone, and the least-squares direction.
         """
         dimension = self.fit.attainable(max(self.dimension, 1))
-        if self._space is None or not dimension:
+        if not dimension:
             return []
         z, loadings, _ = self._space
         own, y = loadings.T @ self.fit.basis(dimension), self._rows.rows.y[:, :1]
@@ -93,8 +107,8 @@ class Diagnosis:
 
     def linearity(self) -> Check:
         """Do the other directions bend with the indices? `where`: the column that does most."""
-        if not self._splits or self._space is None:
-            return Check()
+        if self._no_room or not self._splits:
+            return Check(skipped=self._no_room)
         z, loadings, _ = self._space
         found = []
         for active, inactive in self._splits:
@@ -108,8 +122,8 @@ class Diagnosis:
 
     def curved_pair(self) -> Check:
         """Is one predictor's residual on the others a curved function of another?"""
-        if self._space is None or self._space[0].shape[1] < 2:
-            return Check()
+        if self._no_room or self._space[0].shape[1] < 2:
+            return Check(skipped=self._no_room)
         z, loadings, whitener = self._space
         kept = np.flatnonzero(whitener.any(axis=1))
         x = _standardized(z @ loadings[kept].T)
@@ -127,8 +141,10 @@ class Diagnosis:
 
     def constant_variance(self) -> Check:
         """Does the spread of the other directions change with the indices?"""
+        if not self.dimension or self._no_room:
+            return Check(skipped=self._no_room if self.dimension else "the dimension is 0")
         found = []
-        for active, inactive in self._splits if self.dimension else ():
+        for active, inactive in self._splits:
             # Logarithms of spread keep their power under heavy tails.
             features = np.hstack([_tamed(active), np.log1p(active**2)])
             given = np.ones((len(active), 1))
@@ -149,35 +165,68 @@ class Diagnosis:
         """Rows much farther out than normal predictors go, that also weigh on a direction."""
         from scipy.special import betaincc
 
-        if self._space is None:
-            return Check()
+        if (
+            self._all.n < self._columns + 10 + len(self._all.layout.groups)
+            or self._all.p > _MOST_COLUMNS
+        ):
+            return self._far_by_column()
         whitening = whiten(self._all, first_response).whitening
         n, p = self._all.n, whitening.matrix.shape[1]
         radii = self._all.collect(lambda block: squared_norms(whitening.z(block)))
         leverage = np.minimum(radii / n, 1)
         worst = np.argsort(-leverage)[:100]
         pvalues = np.minimum(n * betaincc(p / 2, (n - p - 1) / 2, leverage[worst]), 1)
-        found = worst[(pvalues < ALPHA) & (leverage[worst] > max(0.05, 3 * p / n))]
+        # Three times the usual leverage; where that is near or past 1, five times as far out.
+        limit = np.clip(3 * p / n, 0.05, max(0.05, 25 * p / (n + 24 * p)))
+        found = worst[(pvalues < ALPHA) & (leverage[worst] > limit)]
         return Check(len(found) > 0, leverage.max(), pvalues[0], tuple(found.tolist()))
 
+    def _far_by_column(self) -> Check:
+        """With too few rows for a covariance, go by each column's median and central range.
+
+        The size is the farthest row's share of the squared distances.
+        """
+        x = self._all.rows.x
+        low, middle, high = np.quantile(x, [0.1, 0.5, 0.9], axis=0)
+        distance = np.linalg.norm((x - middle) / np.where(high > low, high - low, np.inf), axis=1)
+        usual, upper = np.quantile(distance, [0.5, 0.75])
+        if not usual:
+            return Check(skipped="the rows are too few, and most are alike")
+        worst = np.argsort(-distance)[:100]
+        # Three times the median distance, or more where the distances vary widely anyway.
+        found = worst[distance[worst] > usual * max(3, (upper / usual) ** 5)]
+        return Check(
+            len(found) > 0,
+            distance.max() ** 2 / (distance @ distance),
+            np.nan,
+            tuple(found.tolist()),
+        )
+
     def ties(self) -> Check:
-        """A pile of one value in a response that has many. `where`: -1 lowest, 1 highest."""
-        if self._all.layout.classes:
-            return Check()
-        values, counts = np.unique(self._all.rows.y[:, 0], return_counts=True)
-        worst, share = int(np.argmax(counts)), counts.max() / self._all.n
-        inside = np.sort(counts)[:-1]
-        piled = len(values) > 10 and counts.max() >= max(10, 4 * inside[-1])
-        end = -1 if worst == 0 else int(worst == len(values) - 1)
-        return Check(bool(piled and share > (0.03 if end else 0.1)), share, np.nan, (end,))
+        """A pile of one value in a response with many. `where`: -1 lowest, 1 highest; which one."""
+        found = []
+        for response, y in enumerate(self._all.rows.y.T):
+            values, counts = np.unique(y, return_counts=True)
+            worst, share = int(np.argmax(counts)), counts.max() / self._all.n
+            piled = len(values) > 10 and counts.max() >= max(10, 4 * np.sort(counts)[-2])
+            end = -1 if worst == 0 else int(worst == len(values) - 1)
+            flagged = bool(piled and share > (0.03 if end else 0.1))
+            found.append(Check(flagged, share, np.nan, (end, response)))
+        return max(found, key=lambda check: (check.flagged, check.size))
 
     def slice_count(self) -> Check:
         """Would half or twice the slices change a clear conclusion? `where`: that count."""
         fit = self.fit
-        if not isinstance(fit, SlicedFit) or fit.sample.layout.classes:
-            return Check()
-        own, agreement = dimension_tests(fit), [1.0]
-        for count, other in _other_slicings(fit):
+        if not isinstance(fit, SlicedFit):
+            return Check(skipped="it compares tests, and this method has none")
+        try:
+            own = dimension_tests(fit)
+        except SDRError:
+            return Check(skipped="the dimension cannot be tested")
+        others, agreement = list(_other_slicings(fit)), [1.0]
+        if not others:
+            return Check(skipped="no other count can be fitted")
+        for count, other in others:
             theirs = dimension_tests(other)
             clear, possible = (
                 [first_accepted(tests, alpha) for tests in (own, theirs)] for alpha in (1e-4, 0.1)

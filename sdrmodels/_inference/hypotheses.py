@@ -8,6 +8,7 @@ import numpy as np
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
 from .._core.matrix import Array
+from .._core.progress import progress
 from .._core.resampling import Resampling, usual_count
 from .._core.slicing import FEW_ROWS
 from .._methods.base import Fit, Hypothesis
@@ -74,8 +75,11 @@ def dimension_tests(
     if most is not None:
         return first(check_count("max_dimension", most, 0) + 1)
     tests = first(least)
-    while first_accepted(tests, alpha) == len(tests) < fit.testable:
-        tests = first(len(tests) + fit.nulls_at_once)
+    counts = range(least + fit.nulls_at_once, fit.testable + fit.nulls_at_once, fit.nulls_at_once)
+    for count in progress(counts, len(counts), "dimensions"):
+        if first_accepted(tests, alpha) < len(tests):
+            break
+        tests = first(count)
     return tests[: max(least, first_accepted(tests, alpha) + 1)]
 
 

@@ -1,7 +1,7 @@
 """From predictors to predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.predictors import Predictor, fit_predictor
-from .._core.sample import Block, MemorySample, Sample
+from .._core.progress import progress
+from .._core.sample import Block, MemorySample, Sample, split_by
 from .._methods.base import Fit
 
 
@@ -44,7 +45,8 @@ class Model:
         own = fit.predictor(dimension) if smoother is None else None
         estimator = None if isinstance(smoother, str) else smoother
         parts = [] if own else by_group(reduction.apply(fit.sample))
-        predictors = [own] if own else [fit_predictor(part, estimator) for part in parts]
+        fitted = (fit_predictor(part, estimator) for part in progress(parts, len(parts), "groups"))
+        predictors = [own] if own else list(fitted)
         return cls(reduction, predictors, layout.classes or layout.responses)
 
     def __call__(self, block: Block) -> Array:
@@ -52,24 +54,17 @@ class Model:
         if len(self.predictors) == 1:
             return self.predictors[0](indices)
         predictions = np.empty((len(block), self.outputs))
-        for group in np.unique(block.cells):
-            rows = block.cells == group
-            predictions[rows] = self.predictors[group](indices[rows])
+        for predictor, rows in zip(
+            self.predictors, split_by(block.cells, len(self.predictors)), strict=True
+        ):
+            if len(rows):
+                predictions[rows] = predictor(indices[rows])
         return predictions
 
 
-def by_group(sample: Sample) -> list[Sample]:
+def by_group(sample: Sample) -> Sequence[Sample]:
     groups = len(sample.layout.groups)
-    if groups == 1:
-        return [sample]
-    sizes = sample.reduce(lambda block: np.bincount(block.cells, minlength=groups))
-    return [
-        sample.map(partial(_members, k), n=int(size), groups=("",)) for k, size in enumerate(sizes)
-    ]
-
-
-def _members(group: int, block: Block) -> Block:
-    return block.take(np.flatnonzero(block.cells == group))
+    return [sample] if groups == 1 else sample.split(np.arange(groups))
 
 
 def refit_on(fit: Fit, sample: MemorySample, rows: Array) -> Fit:

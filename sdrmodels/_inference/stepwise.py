@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from .._core.chisq import Test
+from .._core.progress import progress
 
 
 def eliminate(
@@ -17,7 +18,7 @@ def eliminate(
     candidate while an interaction contains it.
     """
     kept, path = list(range(len(variables))), []
-    while len(kept) > 1:
+    for _ in progress(range(len(kept) - 1), len(kept) - 1, "terms dropped"):
         interactions = [variables[k] for k in kept if len(variables[k]) > 1]
         candidates = [
             k

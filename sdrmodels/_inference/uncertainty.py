@@ -8,7 +8,7 @@ import numpy as np
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.predictors import fit_predictor
-from .._core.resampling import progress
+from .._core.progress import progress
 from .._core.sample import Block, MemorySample
 from .._core.spline import fit_spline
 from .._methods.base import Fit

@@ -12,7 +12,7 @@ from .._core.chisq import Test
 from .._core.component_tests import Jackknife, randomization_tests
 from .._core.errors import SDRError, check_flag
 from .._core.held_out import HeldOut, RowLosses, equal_say
-from .._core.limits import check_magnitudes
+from .._core.limits import MAX_DENSE_CELLS, check_dense, check_magnitudes
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread
 from .._core.ordering import Folds, make_folds
@@ -21,7 +21,7 @@ from .._core.products import Frame, Sums, System, WideSystem, by_gram, systems_b
 from .._core.resampling import Resampling
 from .._core.sample import Block, Sample, split_by
 from .._core.subspace import thin_svd
-from .._core.whitening import MAX_PREDICTORS, check_dense
+from .._core.whitening import MAX_PREDICTORS
 from .base import Fit, Hypothesis, Method, oriented
 
 # A score this small beside its terms has lost too many digits in x'x.
@@ -129,8 +129,9 @@ class ComponentFit(Fit):
         if self._plain is None:
             rotation = thin_svd(self._wide.whole, 1e-15)[2].T
         else:
-            rotation = np.linalg.eigh(self._plain.whole)[1][:, ::-1]
-        frame = replace(self.frame, rotation=rotation * ~self.aliased[:, None])
+            rotation = np.linalg.eigh(self._plain.whole)[1][:, ::-1].copy()
+        rotation[self.aliased] = 0
+        frame = replace(self.frame, rotation=rotation)
         return System.of(frame, Sums.of(self.sample, frame))
 
     def _solve(self, count: int) -> tuple[System, Components]:
@@ -226,7 +227,9 @@ class ComponentFit(Fit):
             batches = iter([(System.of(whole.frame, sums.others(), whole.whole), sums)])
         else:
             length = self.sample.p if self.method.scale else width
-            batches = systems_by_rows(whole, folds, max(count, 1) * length)
+            batches = systems_by_rows(
+                whole, folds, max(max(count, 1) * length, self.sample.p // 16)
+            )
         for system, *held_out in batches:
             system = system.rescaled() if self.method.scale else system
             yield system, self.method.components(system, count), held_out
@@ -292,19 +295,23 @@ class ComponentFit(Fit):
                 self.memo["jackknife", dimension] = self.jackknife(dimension, usual)
             known: Jackknife = self.memo["jackknife", dimension]
             return known
-        replicates = []
+        estimate = self.coefficients(dimension)
+        replicates, done = np.empty((folds.count, *estimate.shape)), 0
         for system, found, _ in self._fold_models(folds, dimension):
             frame, raw = system.frame, found.slopes.mT @ found.vectors
             scaled = frame.unrotate(raw) if system.stretch is None else system.stretched(raw)
             slopes = scaled / frame.scale
             at_center = system.y_mean - np.matvec(system.inward(raw), system.x_mean)
             intercepts = frame.y_center + at_center - slopes @ frame.center
-            replicates.append(np.concatenate([intercepts[:, None], slopes.mT], axis=1))
-        return Jackknife.of(self.coefficients(dimension), np.concatenate(replicates))
+            batch = replicates[done : done + len(slopes)]
+            batch[:, 0], batch[:, 1:] = intercepts, slopes.mT
+            done += len(batch)
+        return Jackknife.of(estimate, replicates)
 
     def _jackknife_folds(self) -> Folds:
         sample = self.sample
-        if sample.n > _LEAVE_ONE_OUT:
+        coefficients = sample.p * sample.layout.responses
+        if sample.n > _LEAVE_ONE_OUT or sample.n * coefficients > MAX_DENSE_CELLS:
             return self.folds(int(np.clip(10**7 // int((~self.aliased).sum()) ** 2, 20, 100)))
         return Folds.labelled(sample.gathered(), np.arange(sample.n))
 

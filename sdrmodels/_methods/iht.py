@@ -67,6 +67,7 @@ class IHTFit(PowerFit):
     # Permuting needs independent predictors, and IHT exists for those that are not.
     dimension_kinds = ("robust",)
     curved = True
+    most_tested = 1000
 
     hessians: Array
     norms: Array

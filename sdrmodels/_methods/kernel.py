@@ -16,11 +16,15 @@ from .._core.far_rows import steadied
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.permutation import permuted_coordinate_tests
+from .._core.progress import progress
 from .._core.resampling import Resampling, permutation_pvalue, usual_count
 from .._core.sample import Block, MemorySample, Sample
 from .._core.subspace import complement
-from .._core.whitening import Whitened
+from .._core.whitening import MAX_PREDICTORS, Whitened
 from .base import Fit, Hypothesis, Method, oriented
+
+# Tests on all the predictors' products take n p^3 operations for each null and each term.
+MAX_CURVED_PREDICTORS = 200
 
 
 class WhitenedFit(Fit):
@@ -67,6 +71,7 @@ class KernelFit(WhitenedFit):
     dimension_kinds: ClassVar[tuple[str, ...]] = ("robust", "permutation")
     coordinate_kinds: ClassVar[tuple[str, ...]] = ("robust", "permutation")
     curved: ClassVar[bool] = False
+    most_tested: ClassVar[int] = MAX_PREDICTORS  # predictor columns, in the robust tests
     needs_linearity = True
     # Brings the eigenvalues to about SIR's scale, which the ladle and augmentation presume.
     spectrum_unit: ClassVar[float] = 1.0
@@ -157,6 +162,7 @@ class KernelFit(WhitenedFit):
         self, nulls: Sequence[int], kind: str, resampling: Resampling
     ) -> list[Test]:
         if kind == "robust":
+            self._check_width()
             return self.referred(self.dimension_forms(nulls))
         if kind == "classical":
             return [self.classical_dimension_test(m) for m in nulls]
@@ -167,6 +173,14 @@ class KernelFit(WhitenedFit):
             Test(t, self.dimension_df(m), p)
             for t, m, p in zip(observed, nulls, pvalues, strict=True)
         ]
+
+    def _check_width(self) -> None:
+        if self.whitened.rank > self.most_tested:
+            raise SDRError(
+                f"There are {self.whitened.rank:,} predictor columns; the limit for the tests of "
+                f"{self.method.about.name} is {self.most_tested:,}. Give dimension=, or use fewer "
+                "terms, or sir."
+            )
 
     def independence_test(self, resampling: Resampling) -> Test | None:
         """Permute the predictors against the response, without the weights.
@@ -237,7 +251,8 @@ class KernelFit(WhitenedFit):
     ) -> list[QuadraticForm]:
         # Groups are independent, so their statistics and cumulants add.
         by_part = [
-            coordinate_forms(part, self.probes(part, hypotheses, dimension)) for part in self.parts
+            coordinate_forms(part, self.probes(part, hypotheses, dimension))
+            for part in progress(self.parts, len(self.parts), "groups")
         ]
         return [sum(forms[1:], forms[0]) for forms in zip(*by_part, strict=True)]
 
@@ -248,6 +263,8 @@ class KernelFit(WhitenedFit):
         kind: str,
         resampling: Resampling,
     ) -> list[Test]:
+        if kind != "classical":
+            self._check_width()
         if kind == "robust":
             return self.referred(self.steady.coordinate_forms(hypotheses, dimension))
         if kind == "classical":

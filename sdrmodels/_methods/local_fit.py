@@ -10,24 +10,26 @@ import numpy as np
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_choice, warn
-from .._core.limits import check_magnitudes
+from .._core.limits import MAX_HELD_CELLS, check_dense, check_magnitudes
 from .._core.local import LocalMoments, Windows
 from .._core.matrix import Array
 from .._core.moments import is_constant, mean_and_spread, squared_norms, weighted_squares
 from .._core.predictors import outcomes
+from .._core.progress import progress
 from .._core.resampling import Resampling
-from .._core.residual_tests import IndexModel
+from .._core.residual_tests import MOST_KNOTS, IndexModel
 from .._core.sample import MemorySample, Sample
 from .._core.screening import screen
 from .._core.slicing import slice_response
 from .._core.subspace import complement
-from .._core.whitening import check_dense, whiten
+from .._core.whitening import whiten
 from .base import About, Fit, Hypothesis, Method
 from .kernel import WhitenedFit
 from .sliced import cumulative_mix, first_response, indicator_table
 
 MAX_PREDICTORS = 50
 MAX_DIMENSION = 10
+MAX_TARGETS = 200
 _MAX_STEPS = 100
 _ROUGH_STEPS = 8
 _SEARCH_STEPS = 6
@@ -101,7 +103,7 @@ def _search(windows: Windows) -> tuple[Array, Array]:
     curvature = np.hstack(list(weighted_squares(z, rests)))
     values, vectors = _principal(trend @ trend.T + curvature @ curvature.T / 2)
     widths = np.geomspace(0.02, 20, 400)[:, None]
-    for _ in range(_SEARCH_STEPS):
+    for _ in progress(range(_SEARCH_STEPS), _SEARCH_STEPS, "search"):
         sharpness = (values / (values[0] + 1e-300)) ** 0.75
         # For normal z, a window's expected weight.
         expected = n * np.prod(1 + 2 * sharpness / widths**2, axis=1) ** -0.5
@@ -115,7 +117,8 @@ def refine(method: LocalMethod, windows: Windows, basis: Array) -> Solution:
     """Refit in windows along the basis until the gradients settle, to well within their error."""
     n, (p, d) = len(windows.z), basis.shape
     width, root = _WIDTH * n ** (-1 / (d + 4)), np.zeros((p, p))
-    for step in range(_ROUGH_STEPS if method.rough else _MAX_STEPS):
+    most = _ROUGH_STEPS if method.rough else _MAX_STEPS
+    for step in progress(range(most), most, "steps"):
         local = windows.moments(basis / width)
         products = method.update(local, windows.weights[: windows.anchors], basis)
         values, vectors = _principal(products)
@@ -141,6 +144,11 @@ class LocalFit(WhitenedFit):
     def __init__(self, method: LocalMethod, sample: Sample) -> None:
         local = sample = sample.in_memory(method.about.name)
         check_dense(local)
+        if (outputs := local.layout.classes or local.layout.responses) > MAX_TARGETS:
+            raise SDRError(
+                f"There are {outputs:,} classes or responses; the limit for {method.about.name} "
+                f"is {MAX_TARGETS}. Merge some, or use sir for classes and pls for responses."
+            )
         targets = _targets(local, method.target)
         center, spread = mean_and_spread(local, lambda block: block.x)
         check_magnitudes(local, spread)
@@ -152,8 +160,9 @@ class LocalFit(WhitenedFit):
         self.screened = len(self.kept) > most
         if self.screened:
             count = min(most, max(2, int(np.sqrt(local.n))))
-            x = (local.rows.x[:, self.kept] - center[self.kept]) / spread[self.kept]
-            self.kept = self.kept[screen(x, targets, local.rows.w, count)]
+            x = local.rows.matrix.read(center)
+            x /= np.where(constant, np.inf, spread)
+            self.kept = screen(x, targets, local.rows.w, count)
         local = local.columns(self.kept) if len(self.kept) < local.p else local
         whitened = whiten(local, first_response)
         super().__init__(method, sample, whitened.widened(sample, self.kept))
@@ -166,8 +175,10 @@ class LocalFit(WhitenedFit):
         """Copies of a row become one row with their weight; the order makes the anchors random."""
         z, rows = self.sample.collect(self.whitened.whitening.z), self.sample.rows
         (order,) = self.strata
-        values = np.hstack([rows.y, rows.x[:, self.kept]])[order]
+        kept = self.kept
+        values = self.sample.collect(lambda block: np.hstack([block.y, block.x[:, kept]]))[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
+        del values
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
         # A pass costs anchors times rows times p^2; past 300, more anchors gain little.
         affordable = min(1000, 2e5 / z.shape[1] ** 2, 1e7 / len(first))
@@ -228,6 +239,8 @@ class LocalFit(WhitenedFit):
                 f"Screening kept {len(self.kept)} of {(~self.aliased).sum():,} predictor columns; "
                 "the others have coefficient 0."
             )
+        elif len(self._tested_rows) < self.sample.n:
+            yield f"The tests use a random {len(self._tested_rows):,} of the rows."
 
     @property
     def testable(self) -> int:
@@ -239,19 +252,30 @@ class LocalFit(WhitenedFit):
                 "Tests are not valid after screening. Choose the dimension by "
                 "cross-validation, or fit fewer terms."
             )
-        sample, order = self.sample, self.strata[0]
+        sample, order = self.sample, self._tested_rows
         scored = self.method.target == "central" and not sample.layout.classes
         targets = self._targets[order, : 3 * sample.layout.responses if scored else None]
         return IndexModel(z, targets, sample.rows.w[order], basis)
 
     @cached_property
+    def _tested_rows(self) -> Array:
+        """The tests hold a smooth's basis and the predictors' products, for as many rows as fit."""
+        p = self.whitened.rank
+        return self.strata[0][
+            : MAX_HELD_CELLS // (MOST_KNOTS + p * (p + 1) // 2 + len(self._targets.T))
+        ]
+
+    @cached_property
     def _z(self) -> Array:
-        return self.sample.collect(self.whitened.whitening.z)[self.strata[0]]
+        return self.whitened.whitening.z(self.sample.rows.take(self._tested_rows))
 
     def dimension_tests(
         self, nulls: Sequence[int], kind: str, resampling: Resampling
     ) -> list[Test]:
-        models = (self._index_model(self._z, self.white_basis(m)) for m in nulls)
+        models = (
+            self._index_model(self._z, self.white_basis(m))
+            for m in progress(nulls, len(nulls), "dimensions")
+        )
         return [model.test_inactive(kind == "bootstrap", resampling) for model in models]
 
     def coordinate_tests(
@@ -264,7 +288,7 @@ class LocalFit(WhitenedFit):
         assert dimension is not None
         # Under the null the start is already close; else there is nothing for it to settle on.
         tests, windows, method = [], self.windows, replace(self.method, rough=True)
-        for one in hypotheses:
+        for one in progress(hypotheses, len(hypotheses), "terms"):
             tested = np.linalg.qr(self.constraints(one.columns))[0]
             kept = complement(tested)
             basis = np.linalg.svd(kept.T @ self.white_basis(dimension), full_matrices=False)[0]

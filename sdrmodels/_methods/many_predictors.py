@@ -8,27 +8,56 @@ from functools import cached_property
 import numpy as np
 
 from .._core.errors import SDRError
-from .._core.limits import check_magnitudes
-from .._core.matrix import Array
+from .._core.limits import check_dense, check_magnitudes
+from .._core.matrix import Array, take_rows
 from .._core.moments import is_constant, mean_and_spread, with_constant
+from .._core.progress import progress
 from .._core.sample import MemorySample, Sample, split_by
 from .._core.slicing import slice_response
 from .._core.subspace import thin_svd, unit_columns
-from .._core.whitening import check_dense
 from .base import Fit, oriented
 from .sliced import SlicedMethod, indicator_table, slices_detail
+
+_CHUNK_CELLS = 2**22
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Standardized predictors and slice scores, centred, times the roots of the rows' shares.
+    """Standardized predictors X and slice scores, centred, times the roots of the rows' shares.
 
     Only their inner products are used, so fewer rows with the same ones can stand for the `n`.
+    X is the `members` of a matrix that all the folds share, less `shift`, over `scale`.
     """
 
-    x: Array
+    shared: Array
+    members: Array
+    shift: tuple[Array, Array]  # the factors of an outer product
+    scale: float
     scores: Array
     n: int
+
+    @property
+    def p(self) -> int:
+        return int(self.shared.shape[1])
+
+    def columns(self, chosen: Array | slice = slice(None)) -> Array:
+        x = take_rows(self.shared[:, chosen], self.members)
+        x -= np.outer(self.shift[0], self.shift[1][chosen])
+        x /= self.scale
+        return x
+
+    def times(self, coefficients: Array) -> Array:
+        """X times coefficients that are mostly 0."""
+        chosen = np.flatnonzero(
+            coefficients if coefficients.ndim == 1 else coefficients.any(axis=1)
+        )
+        return self.columns(chosen) @ coefficients[chosen]
+
+    def cross(self, centered: Array) -> Array:
+        """X' times vectors that are centred, and so orthogonal to the shift."""
+        padded = np.zeros((len(self.shared), *centered.shape[1:]))
+        padded[self.members] = centered / self.scale
+        return self.shared.T @ padded
 
 
 def _compact(rows: Array) -> Array:
@@ -55,7 +84,8 @@ class PenalizedFit(Fit):
         name = method.about.name
         if len(sample.layout.groups) > 1:
             raise SDRError(f"{name} does not take groups. Add the group as a predictor instead.")
-        check_dense(sample)
+        # Each of ten folds keeps at most twice as many rows as columns.
+        check_dense(sample, 20 * sample.p)
         self.method, self.sample = method, sample.in_memory(name)
         self.center, self.spread = mean_and_spread(sample, lambda block: block.x)
         check_magnitudes(sample, self.spread)
@@ -67,31 +97,49 @@ class PenalizedFit(Fit):
         self.slice_sizes = np.bincount(self._cell)
         self._table = indicator_table(np.bincount(self._cell, self.sample.rows.w) / sample.n)
 
-    def _weighted(self, rows: Array | slice) -> Array:
-        """Side by side: a constant, the predictors and the scores, as in `Rows`."""
-        n, block = self.sample.n, self.sample.rows.take(rows)
-        x, scores = block.matrix.read(self.center) / self._scale, self._table[self._cell[rows]]
-        x = x[:, ~self.aliased] if self.aliased.any() else x
-        return _compact(block.weigh(with_constant(x, scores), 0.5) / np.sqrt(n))
+    def _weighted(self, rows: Array) -> Array:
+        """Side by side: a constant, the varying predictors and the scores, as in `Rows`."""
+        varying, kept = ~self.aliased, np.empty((0, 0))
+        step = max(_CHUNK_CELLS // self.sample.p, 4 * self.sample.p)
+        for some in np.split(rows, range(step, len(rows), step)):
+            block = self.sample.rows.take(some)
+            x = block.matrix.read(self.center)
+            x /= self._scale
+            values = with_constant(
+                x if varying.all() else x[:, varying], self._table[self._cell[some]]
+            )
+            values *= np.sqrt(block.w / self.sample.n)[:, None]
+            kept = _compact(np.vstack([kept, values]) if kept.size else values)
+        return kept
 
-    def _as_rows(self, values: Array, n: int) -> Rows:
-        x, scores = np.split(values[:, 1:], [(~self.aliased).sum()], axis=1)
-        return Rows(np.asfortranarray(x), scores, n)
+    def _about_means(self, values: Array, train: Array, members: Array, n: int) -> Rows:
+        """The `members` of the values, about the means of the `train` rows and on their scale."""
+        constant, p = np.where(train, values[:, 0], 0), int((~self.aliased).sum())
+        share = constant @ constant
+        means, rows = constant @ values / share, np.flatnonzero(members)
+        scores = (values[rows, p + 1 :] - values[rows, :1] * means[p + 1 :]) / np.sqrt(share)
+        shift = values[rows, 0], means[1 : p + 1]
+        return Rows(values[:, 1 : p + 1], rows, shift, np.sqrt(share), scores, n)
 
     def rows(self) -> Rows:
-        return self._as_rows(self._weighted(slice(None)), self.sample.n)
+        values = self._weighted(np.arange(self.sample.n))
+        every = np.ones(len(values), bool)
+        return self._about_means(values, every, every, self.sample.n)
 
     def splits(self, count: int) -> Iterator[tuple[Rows, Rows]]:
         """Training and held-out rows, both about the training means and on the same scale."""
         folds = self.folds(count, salt=1)
         members = split_by(folds.codes(), folds.count)
         parts = list(map(self._weighted, members))
-        for k, rows in enumerate(members):
-            train = _compact(np.vstack(parts[:k] + parts[k + 1 :]))
-            share = train[:, 0] @ train[:, 0]
-            means = train[:, 0] @ train / share
-            train, test = ((one - one[:, :1] * means) / np.sqrt(share) for one in (train, parts[k]))
-            yield self._as_rows(train, self.sample.n - len(rows)), self._as_rows(test, len(rows))
+        fold = np.arange(folds.count).repeat(list(map(len, parts)))
+        values = np.concatenate([part.T for part in parts], axis=1).T
+        del parts
+        for k, rows in enumerate(progress(members, folds.count, "folds")):
+            train = fold != k
+            yield (
+                self._about_means(values, train, train, self.sample.n - len(rows)),
+                self._about_means(values, train, ~train, len(rows)),
+            )
 
     def finish(self, coefficients: Array, eigenvalues: Array) -> None:
         """`coefficients` are of the columns of `Rows`, which leave out the constant ones."""

@@ -6,9 +6,12 @@ import numpy as np
 
 from .._core.matrix import Array
 from .._core.products import System
+from .._core.progress import progress
 from .._core.subspace import thin_svd
 from .base import About
 from .components import ComponentMethod, Components
+
+_LARGE = 1000  # columns, above which finding only the leading axes saves seconds
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class PCR(ComponentMethod):
         cross = system.outward(system.xy.mT)
         sets, _, p = cross.shape
         vectors, squares = np.zeros((sets, count, p)), np.zeros((sets, count))
-        for k in range(sets):
-            values, axes = _downdated_axes(system, k, count) or _axes(system, k)
+        for k in progress(range(sets), sets, "folds"):
+            values, axes = _downdated_axes(system, k, count) or _axes(system, k, count)
             kept = min(count, len(values))
             squares[k, :kept], vectors[k, :kept] = values[:kept], axes[:kept]
         alive = squares > system.noise(system.inward(vectors))
@@ -48,11 +51,17 @@ class PCR(ComponentMethod):
         return Components(vectors, slopes, squares * alive, vectors)
 
 
-def _axes(system: System, k: int) -> tuple[Array, Array]:
-    """One set's sums of squares along its principal axes, and the axes as rows."""
+def _axes(system: System, k: int, count: int) -> tuple[Array, Array]:
+    """One set's sums of squares along at least `count` principal axes, and the axes as rows."""
     gram, stretch = system.matrix(k), 1 if system.stretch is None else system.stretch[k]
     if system.frame.rotation is None:
-        values, vectors = np.linalg.eigh(gram * np.outer(stretch, stretch))
+        gram, p = gram * np.outer(stretch, stretch), len(gram)
+        if p > _LARGE and 0 < count < p / 5:
+            from scipy.linalg import eigh
+
+            values, vectors = eigh(gram, subset_by_index=(p - count, p - 1), overwrite_a=True)
+        else:
+            values, vectors = np.linalg.eigh(gram)
         return values[::-1], vectors.T[::-1]
     root = _root(gram, system.whole)
     if system.stretch is None:

@@ -20,9 +20,11 @@ from .._core.moments import (
     squared_norms,
     with_constant,
 )
+from .._core.progress import progress
 from .._core.sample import Block, Sample
 from .._core.subspace import complement
 from .base import CONSTANT_VARIANCE, About, Method
+from .kernel import MAX_CURVED_PREDICTORS
 from .powers import PowerFit, PowerMoments, Powers, check_moments, moment_subspace
 
 _LINEAR = "a linear trend: try iht, sir or mave"
@@ -102,6 +104,7 @@ def _quadratic_fit(moments: PowerMoments) -> tuple[Array, float]:
 
 class HessianFit(PowerFit):
     curved = needs_constant_variance = True
+    most_tested = MAX_CURVED_PREDICTORS
 
     def dimension_df(self, null: int) -> float:
         left = self.whitened.rank - null
@@ -113,7 +116,7 @@ class HessianFit(PowerFit):
         Fitting the active directions' products with all of z first takes the signal out of
         the residuals, and makes the error in those directions harmless.
         """
-        return list(map(self._dimension_form, nulls))
+        return list(map(self._dimension_form, progress(nulls, len(nulls), "dimensions")))
 
     def _dimension_form(self, null: int) -> QuadraticForm:
         steady = self.steady if null else self

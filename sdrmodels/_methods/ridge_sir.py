@@ -55,7 +55,8 @@ class RidgeFit(PenalizedFit):
         sums = np.zeros((len(ridges), 3, count))
         for train, test in self.splits(10):
             axes, own, cross = _on_principal_axes(train)
-            held_out = test.x @ axes
+            held_out = test.columns() @ axes
+            del axes  # as large as wide data, like the next fold's
             for k, ridge in enumerate(ridges):
                 coefficients, _, mix = _solve(own, cross, ridge)
                 spread = np.sqrt(np.maximum(own @ coefficients**2, 1e-300))
@@ -76,7 +77,7 @@ class RidgeFit(PenalizedFit):
 
 def _on_principal_axes(rows: Rows) -> tuple[Array, Array, Array]:
     """The axes, the variances along them, and their covariances with the slice scores."""
-    left, values, right = thin_svd(rows.x, 1e-12)
+    left, values, right = thin_svd(rows.columns(), 1e-12)
     return right.T, values**2, values[:, None] * (left.T @ rows.scores)
 
 

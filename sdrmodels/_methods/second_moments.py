@@ -23,11 +23,12 @@ from .._core.moments import (
     squared_norms,
     with_constant,
 )
-from .._core.robust import check_width, quadratic_form
+from .._core.progress import progress
+from .._core.robust import quadratic_form
 from .._core.sample import Block, Sample
 from .._core.sliced_cumulants import Indicators, sliced_cumulants
 from .._core.subspace import complement
-from .kernel import decompose, untied
+from .kernel import MAX_CURVED_PREDICTORS, decompose, untied
 from .sliced import SlicedFit, SliceMoments
 
 
@@ -40,6 +41,7 @@ def directional_kernel(slices: SliceMoments) -> Array:
 
 class SecondMomentFit(SlicedFit):
     curved = needs_constant_variance = True
+    most_tested = MAX_CURVED_PREDICTORS
 
     @cached_property
     def tested_kernel(self) -> tuple[Array, Array]:
@@ -54,13 +56,12 @@ class SecondMomentFit(SlicedFit):
         return sum(len(one.cells) - 1 for one in self.groups) * left * (left + 1) / 2
 
     def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
-        return [self._dimension_form(m) for m in nulls]
+        return [self._dimension_form(m) for m in progress(nulls, len(nulls), "dimensions")]
 
     def _dimension_form(self, null: int) -> QuadraticForm:
         steady = self.steady if null else self
         inactive = self.own_basis(steady, steady.tested_vectors)[:, null:]
         left, pairs = inactive.shape[1], list(zip(self.groups, self.group_parts, strict=True))
-        check_width(left * (left + 1) // 2, self.sample.n)
         for _ in range(2 if null else 1):
             augmented = [
                 _with_curvature(part, slices, part.split(inactive)[0]) for slices, part in pairs
@@ -69,7 +70,7 @@ class SecondMomentFit(SlicedFit):
         # The means have fewer degrees of freedom than the second moments; give them equal say.
         weight = np.sqrt((left + 1) / 2)
         means, forms, overlap = rank_form(augmented, null) * weight, [], 0.0
-        for slices, part in pairs:
+        for slices, part in progress(pairs, len(pairs), "groups"):
             active, own = part.split(inactive)
             spread = partial(_spread_variables, part.targets, active, own)
             forms.append(partial_form(part.rows, spread))
@@ -120,10 +121,10 @@ def _shape_form(part: Part, slices: SliceMoments, inactive: Array) -> QuadraticF
     blocks -= blocks.trace(0, 1, 2)[:, None, None] * np.eye(left) / left
     tested = np.tensordot(slices.table.T * slices.shares, blocks, 1)
 
-    def features(block: Block) -> list[Array]:
+    def features(block: Block, case: int) -> Array:
         squares = row_squares(project(block.x, inactive))
         squares[:, :left] -= squares[:, :left].mean(axis=1, keepdims=True)
-        return [squares]
+        return squares
 
     centered = Indicators(slices.shares, np.sqrt(slices.shares)[:, None])
     (cumulants,) = sliced_cumulants(part.rows, features, [width], [centered])

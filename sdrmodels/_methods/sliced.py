@@ -158,11 +158,10 @@ class SlicedFit(KernelFit):
         if len(self.sample.layout.groups) == 1:
             (only,) = self.groups
             return [Part(self.rows, partial(look_up, only.table), only.cross, only.turn)]
-        parts = []
+        parts, members = [], self.rows.split(self.whitened.group)
         for one in self.groups:
-            n = int(self.slice_sizes[one.cells].sum())
-            change = partial(_own_rows, one, n / (one.share * self.sample.n))
-            rows = self.rows.map(change, n=n, groups=("",))
+            rows = members[self.whitened.group[one.cells[0]]]
+            rows = rows.map(partial(_own_rows, one, rows.n / (one.share * self.sample.n)))
             parts.append(Part(rows, partial(look_up, one.table), one.cross, one.turn, one.share))
         return parts
 
@@ -207,8 +206,6 @@ def slices_detail(sizes: Array) -> tuple[str, str]:
 
 
 def _own_rows(group: SliceMoments, scale: float, block: Block) -> Block:
-    inside = (block.cells >= group.cells[0]) & (block.cells <= group.cells[-1])
-    own = block.take(np.flatnonzero(inside))
-    own = own.with_x(project(own.x, group.turn)).with_cell(own.cells - group.cells[0])
+    own = block.with_x(project(block.x, group.turn)).with_cell(block.cells - group.cells[0])
     own.weights = None if own.weights is None else own.weights * scale
     return own

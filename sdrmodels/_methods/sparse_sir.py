@@ -15,6 +15,7 @@ import numpy as np
 from .._core.errors import check_positive, require_extra
 from .._core.matrix import Array
 from .._core.moments import squared_norms
+from .._core.progress import progress
 from .._core.sample import Sample
 from .._core.subspace import complement
 from .base import About
@@ -58,20 +59,20 @@ class SparseFit(PenalizedFit):
         super().__init__(method, sample)
         rows = self.rows()
         splits = [] if penalties is not None else list(self.splits(5))
-        p = rows.x.shape[1]
-        most = min(_MOST_DIRECTIONS, rows.scores.shape[1], p)
+        most = min(_MOST_DIRECTIONS, rows.scores.shape[1], rows.p)
         self.penalties: list[float] = []
-        mixes, found = np.empty((rows.scores.shape[1], 0)), np.empty((p, 0))
-        for k in range(most if penalties is None else min(most, len(penalties))):
+        mixes, found = np.empty((rows.scores.shape[1], 0)), np.empty((rows.p, 0))
+        count = most if penalties is None else min(most, len(penalties))
+        for k in progress(range(count), count, "directions"):
             free = complement(mixes)
             mix = _scoring(rows, free)
             penalty = _choose(splits, free) if penalties is None else penalties[k]
             widened = np.column_stack([found, next(_relaxed_path(rows, mix, [penalty]))])
-            if np.linalg.matrix_rank(rows.x @ widened, 1e-8) <= k:
+            if np.linalg.matrix_rank(rows.times(widened), 1e-8) <= k:
                 break
             self.penalties.append(penalty)
             mixes, found = np.column_stack([mixes, mix]), widened
-        indices = rows.x @ found
+        indices = rows.times(found)
         self.finish(found, squared_norms(indices.T @ rows.scores) / squared_norms(indices.T))
         self.max_dimension = most
 
@@ -93,13 +94,13 @@ class SparseFit(PenalizedFit):
 
 def _scoring(rows: Rows, free: Array) -> Array:
     """The mix of slice scores, among the `free` ones, that a few predictors explain best."""
-    n, p = rows.n, rows.x.shape[1]
-    cross = rows.x.T @ (rows.scores @ free)
+    n, p = rows.n, rows.p
+    cross = rows.cross(rows.scores @ free)
     strongest = cross[np.argsort(-squared_norms(cross))[: max(2, int(np.sqrt(n) / 2))]]
     mix = free @ np.linalg.svd(strongest, full_matrices=False)[2][0]
     # About the largest correlation that noise reaches.
     penalty = np.sqrt(np.log(p + 1) / n)
-    index = rows.x @ next(_relaxed_path(rows, mix, [penalty]))
+    index = rows.times(next(_relaxed_path(rows, mix, [penalty])))
     update = free @ (free.T @ (rows.scores.T @ index))
     return np.asarray(update / np.linalg.norm(update) if update.any() else mix)
 
@@ -123,26 +124,25 @@ def _held_out_errors(train: Rows, test: Rows, free: Array) -> Iterator[float]:
     mix = _scoring(train, free)
     score = test.scores @ mix
     for coefficients in _relaxed_path(train, mix, _PENALTIES):
-        yield np.square(score - test.x @ coefficients).sum() / max(score @ score, 1e-300)
+        yield np.square(score - test.times(coefficients)).sum() / max(score @ score, 1e-300)
 
 
 def _relaxed_path(rows: Rows, mix: Array, penalties: Iterable[float]) -> Iterator[Array]:
     """For each penalty in turn, least squares on the predictors that the lasso selects."""
-    x, score = rows.x, rows.scores @ mix
-    lasso = np.zeros(x.shape[1])
-    pull = np.abs(score @ x)
+    score, lasso = rows.scores @ mix, np.zeros(rows.p)
+    pull = np.abs(rows.cross(score))
     for penalty in penalties:
         # Solve on the columns that pull hard enough, and again while others turn out to.
         tried, entering = np.zeros(len(lasso), bool), (lasso != 0) | (pull > penalty)
         while entering.any():
             tried |= entering
-            some = np.asfortranarray(x[:, tried])
+            some = np.asfortranarray(rows.columns(tried))
             lasso[tried] = _lasso(some, score, penalty, lasso[tried])
-            pull = np.abs((score - some @ lasso[tried]) @ x)
+            pull = np.abs(rows.cross(score - some @ lasso[tried]))
             entering = (pull > penalty) & ~tried
         relaxed, chosen = lasso.copy(), np.flatnonzero(lasso)
         if 0 < len(chosen) < rows.n / 3:
-            some = x[:, chosen]
+            some = rows.columns(chosen)
             gram = some.T @ some + 1e-10 * np.eye(len(chosen))
             relaxed[chosen] = np.linalg.solve(gram, score @ some)
         yield relaxed

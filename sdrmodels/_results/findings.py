@@ -22,14 +22,17 @@ UNEQUAL_SPREAD = (
 
 
 def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
+    fit.sample.in_memory("diagnose")
     diagnosis, columns = Diagnosis(fit, dimension), training.design.columns
     checks: dict[str, Check] = {}
     if fit.needs_linearity:
         checks |= {"linearity": diagnosis.linearity(), "curved pair": diagnosis.curved_pair()}
         checks["constant variance"] = diagnosis.constant_variance()
-    checks |= {"skew": diagnosis.skew(), "leverage": diagnosis.leverage(), "ties": diagnosis.ties()}
-    if fit.slice_sizes is not None:
-        checks["slice count"] = diagnosis.slice_count()
+    checks |= {"skew": diagnosis.skew(), "leverage": diagnosis.leverage()}
+    if not fit.sample.layout.classes:
+        checks["ties"] = diagnosis.ties()
+        if fit.slice_sizes is not None:
+            checks["slice count"] = diagnosis.slice_count()
 
     def words(name: str, check: Check) -> str:
         where = check.where
@@ -56,9 +59,10 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
                     "Check them, and refit without them to see whether the directions hold."
                 )
             case "ties":
-                value = _PILES[where[0]]
+                value, names = _PILES[where[0]], training.design.responses
+                response = names[where[1]] if len(names) > 1 else "the response"
                 return (
-                    f"{check.size:.0%} of the response is tied at {value}. Slicing keeps ties "
+                    f"{check.size:.0%} of {response} is tied at {value}. Slicing keeps ties "
                     "together, so its directions stay valid; predictions describe the response "
                     "as recorded."
                 )
@@ -71,4 +75,5 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
     index = pd.Index(list(checks), name="check")
     table = pd.DataFrame([check[:3] for check in checks.values()], index, Check._fields[:3])
     findings = [words(name, check) for name, check in checks.items() if check.flagged]
-    return Diagnostics(findings, table)
+    skipped = {name: check.skipped for name, check in checks.items() if check.skipped}
+    return Diagnostics(findings, table.assign(skipped=index.isin(skipped)), skipped)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_choice, check_count, check_positive
+from .._core.matrix import Array
 from .._core.resampling import Resampling, Seed
 from .._design.columns import listed
 from .._inference import hypotheses, selection
@@ -393,7 +394,8 @@ class Inference(Estimates):
     def diagnose(self) -> Diagnostics:
         """Check linearity, constant variance, skew, leverage, ties and the slice count.
 
-        Only what the method assumes is checked, and only strong evidence is reported.
+        Only what the method assumes is checked, and only strong evidence is reported. A check that
+        cannot run on these data is listed as skipped.
 
         Examples
         --------

@@ -1,7 +1,7 @@
 """The small objects that a result's methods return."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -189,14 +189,21 @@ class Bootstrap(Versioned):
 
 @dataclass(frozen=True, repr=False)
 class Diagnostics(Versioned):
-    """The `findings` in words, and a `table` of every check; see `Results.diagnose`."""
+    """The `findings` in words, a `table` of every check, and why any were `skipped`."""
 
     findings: Sequence[str]
     table: pd.DataFrame
+    skipped: Mapping[str, str]
 
     def __repr__(self) -> str:
+        texts = list(self.findings)
+        for reason in dict.fromkeys(self.skipped.values()):
+            names = ", ".join(name for name, own in self.skipped.items() if own == reason)
+            texts.append(f"Skipped, and so not checked: {names} ({reason}).")
+        if self.skipped and not self.findings:
+            texts.append("The other checks found nothing.")
         lines = (
             textwrap.fill(text, WIDTH, initial_indent="- ", subsequent_indent="  ")
-            for text in self.findings
+            for text in texts
         )
         return "\n".join(lines) or "No problems found."

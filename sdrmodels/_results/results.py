@@ -6,7 +6,6 @@ import numpy as np
 
 from .._core.chisq import Test
 from .._core.errors import SDRError, check_count
-from .._core.sample import MemorySample
 from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._inference import hypotheses
@@ -192,9 +191,12 @@ class Results(Plotting):
         yield from self._far_rows_note()
         if fit.aliased.any():
             yield left_out(fit, self._training.design.columns)
-        at_risk = fit.needs_constant_variance and isinstance(fit.sample, MemorySample)
-        if at_risk and Diagnosis(fit, self.dimension).constant_variance().flagged:
-            yield UNEQUAL_SPREAD
+        if fit.needs_constant_variance and self.dimension:
+            check = Diagnosis(fit, self.dimension).constant_variance()
+            if check.skipped:
+                yield f"Constant variance is not checked: {check.skipped}."
+            elif check.flagged:
+                yield UNEQUAL_SPREAD
         if self._path is not None:
             dropped = listed(self._path.index) or "no term"
             yield (
