@@ -56,6 +56,11 @@ def test_containers_and_dtypes(convert, column):
     assert_allclose(predicted, CLEAN.fittedvalues.mask(missing))
 
 
+def test_a_categorical_of_numbers_beside_numbers_is_a_factor():
+    data = DATA[["y", "x1", "x2", "k"]].astype({"k": "category"})
+    assert_same_fit(sdr.sir("y ~ .", data), sdr.sir("y ~ x1 + x2 + C(k)", DATA))
+
+
 def test_one_mask_for_all_missing_values():
     data = DATA.assign(w=1.5 + DATA["x3"].abs(), g=DATA["b"].astype(object))
     complete = data[4:]

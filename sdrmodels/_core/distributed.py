@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import dask
 import numpy as np
 
-from .errors import SDRError
+from .errors import DataChangedError
 from .matrix import Array
 from .progress import DELAY, is_watched
 from .sample import Block, CutRule, Cuts, Layout, MemorySample, Sample, add, split_by
@@ -42,12 +42,12 @@ class DistributedSample(Sample):
 
     def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
         source = self._source
-        work = partial(_reduce, _Fingerprint.of(source.head()), summarize, width, long)
+        work = partial(_reduce, _Fingerprint.of(source.head()), summarize, width, long, np.geterr())
         fingerprint, total = _total(self._each(work)) or (np.zeros(2), None)
         if not source._fingerprint.size:
             source._fingerprint = fingerprint
         if not np.allclose(fingerprint, source._fingerprint, rtol=1e-10, atol=0, equal_nan=True):
-            raise SDRError(
+            raise DataChangedError(
                 "The data have changed since the fit: each pass reads a Dask DataFrame from its "
                 "source again. Fit again, or fit to data.persist()."
             )
@@ -120,12 +120,14 @@ def _reduce(
     summarize: Callable[[Block], Any],
     width: int,
     long: bool,
+    float_errors: Any,
     sample: MemorySample,
 ) -> tuple[Array, Any]:
     # `rows` are as decoded, before the sample's changes.
     decoded = MemorySample(sample.rows, replace(sample.layout, p=len(fingerprint.mix)))
     marks = decoded.reduce(fingerprint)
-    return marks, reduce(add, map(summarize, sample.blocks(width, long)), None)
+    with np.errstate(**float_errors):
+        return marks, reduce(add, map(summarize, sample.blocks(width, long)), None)
 
 
 def _merge(*parts: Any) -> Any:

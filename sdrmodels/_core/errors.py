@@ -17,6 +17,10 @@ class TooFewRowsError(SDRError):
     """The rows are too few for the columns. Whoever dropped some adds how many."""
 
 
+class DataChangedError(SDRError):
+    """The rows are no longer those of the fit, so nothing more can be computed from them."""
+
+
 class ColumnError(SDRError):
     """A predictor column is at fault. Whoever knows its name puts that before the `fault`."""
 

@@ -17,7 +17,7 @@ from .subspace import off
 
 # Each of a dozen arrays then holds 10 million numbers.
 MAX_MOMENTS = 300_000
-# With these, a p-value near 0.05 is within 0.005 of the exact one; see docs/accuracy.md.
+# With these, an exact p-value of 0.05 comes out within about 0.01; see docs/accuracy.md.
 _AXES, _RANDOM = 8, 24
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import SDRError
+from .._core.errors import DataChangedError
 from .._core.matrix import Array, Rows, gather
 from .columns import listed
 
@@ -72,7 +72,7 @@ class Loan:
         if self.trusted:
             return
         if changed := [name for panel in self.panels if panel.changed() for name in panel.names]:
-            raise SDRError(
+            raise DataChangedError(
                 f"The data have changed since the fit: some of {listed(changed)} were overwritten "
                 "in place. A fit reads a large frame where it lies. Fit again, or fit to "
                 "data.copy()."

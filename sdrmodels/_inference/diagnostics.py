@@ -165,11 +165,13 @@ class Diagnosis:
         """Rows much farther out than normal predictors go, that also weigh on a direction."""
         from scipy.special import betaincc
 
-        if (
-            self._all.n < self._columns + 10 + len(self._all.layout.groups)
-            or self._all.p > _MOST_COLUMNS
-        ):
-            return self._far_by_column()
+        room = self._all.n - self._columns - len(self._all.layout.groups)
+        no_covariance = room < 10 or self._all.p > _MOST_COLUMNS
+        # With few rows to spare, most have a leverage near 1, and a far one does not stand out.
+        if no_covariance or room < self._columns:
+            by_column = self._far_by_column()
+            if no_covariance or by_column.flagged:
+                return by_column
         whitening = whiten(self._all, first_response).whitening
         n, p = self._all.n, whitening.matrix.shape[1]
         radii = self._all.collect(lambda block: squared_norms(whitening.z(block)))

@@ -1,11 +1,11 @@
 """The result of a fit, and what goes into its summary."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from .._core.chisq import Test
-from .._core.errors import SDRError, check_count
+from .._core.errors import DataChangedError, SDRError, check_count
 from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._inference import hypotheses
@@ -75,10 +75,8 @@ class Results(Plotting):
         fit = self._fit
         if fit.selection == "cv":
             return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
-        try:
-            tests = hypotheses.dimension_tests(fit)
-        except SDRError as error:
-            notes.append(f"The dimension is not tested. {error}")
+        tests = _or_note(lambda: hypotheses.dimension_tests(fit), "The dimension is", notes)
+        if not tests:
             return Grid("", [], [])
         rows = [
             [f"d = {m}", number(fit.eigenvalues[m]), *test_cells(test)]
@@ -140,12 +138,8 @@ class Results(Plotting):
         fit = self._fit
         if not fit.coordinate_kinds:
             return []
-        try:
-            tests = self._term_tests
-        except SDRError as error:
-            notes.append(f"The terms are not tested. {error}")
-            return []
-        notes.extend(self._few_rows_note())
+        tests = _or_note(lambda: self._term_tests, "The terms are", notes)
+        notes.extend(self._few_rows_note() if tests else ())
         return tests
 
     def _few_rows_note(self) -> Iterator[str]:
@@ -203,6 +197,17 @@ class Results(Plotting):
                 f"Backward elimination dropped {dropped}. The p-values follow that selection, "
                 "so they are too small."
             )
+
+
+def _or_note(tests: Callable[[], list[Test]], subject: str, notes: list[str]) -> list[Test]:
+    """A test that is refused leaves the rest of the summary worth reading."""
+    try:
+        return tests()
+    except DataChangedError:
+        raise
+    except SDRError as error:
+        notes.append(f"{subject} not tested. {error}")
+        return []
 
 
 def left_out(fit: Fit, columns: Sequence[str]) -> str:
