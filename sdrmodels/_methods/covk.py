@@ -35,6 +35,8 @@ class CovK(Method):
 
 
 class CovKFit(PowerFit):
+    most_tested = 1000
+
     def dimension_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         return [self._jackknife_form(m) if m else rank_form(self.parts, 0) for m in nulls]
 

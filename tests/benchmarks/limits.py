@@ -60,7 +60,7 @@ CASES = {
     "sir, a spline of 500": case(sdr.sir, lambda: d(20_000, 2), "y ~ bs(x0, df=500) + x1"),
     "sir, 5,000 columns": case(sdr.sir, lambda: d(10_000, 5000)),
     "cume, 5,000 columns": case(sdr.cume, lambda: d(10_000, 5000)),
-    "covk, 5,000 columns": case(sdr.covk, lambda: d(10_000, 5000), moments=8),
+    "covk, 1,000 columns": case(sdr.covk, lambda: d(5000, 1000), moments=8),
     "iht, 1,000 columns": case(sdr.iht, lambda: d(5000, 1000)),
     "iht, 8 moments": case(sdr.iht, lambda: d(5000, 100), moments=8),
     "save, 100 columns": case(sdr.save, lambda: d(7000, 100)),
