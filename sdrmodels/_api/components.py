@@ -3,8 +3,8 @@
 from typing import Any
 
 from .._design.rows import RowOptions
-from .._methods.pcr import PCR
-from .._methods.pls import PLS
+from .._methods.components.pcr import PCR
+from .._methods.components.pls import PLS
 from .._results.components import ComponentResults
 from .fitting import documented, fit_formula
 
@@ -38,7 +38,7 @@ def pls(
     >>> sdr.pls("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
     [1.0, 1.0, 1.0, 0.0]
     """
-    method = PLS(scale, by_fold=dimension is None)
+    method = PLS(scale)
     options = RowOptions(weights, subset, None, missing)
     return fit_formula(ComponentResults, method, formula, data, dimension, options)
 
@@ -71,6 +71,6 @@ def pcr(
     >>> sdr.pcr("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
     [1.0, 1.0, 1.0, 0.0]
     """
-    method = PCR(scale, by_fold=dimension is None)
+    method = PCR(scale)
     options = RowOptions(weights, subset, None, missing)
     return fit_formula(ComponentResults, method, formula, data, dimension, options)

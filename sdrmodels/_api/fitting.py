@@ -11,8 +11,10 @@ from .._design.expressions import Scope
 from .._design.rows import RowOptions
 from .._design.table import is_dask
 from .._design.training import Training, train
-from .._methods.base import Method
-from .._results.results import Results, left_out
+from .._fits.base import Method
+from .._results.analysis import Analysis
+from .._results.results import Results
+from .._results.summaries import left_out
 
 R = TypeVar("R", bound=Results)
 F = TypeVar("F", bound=Callable[..., Any])
@@ -85,10 +87,10 @@ def fit_training(kind: type[R], method: Method, training: Training, dimension: i
     if dimension is not None:
         check_count("dimension", dimension, 0)
     try:
-        fit = method.fit(training.sample)
+        fit = (method.fit_to_select if dimension is None else method.fit)(training.sample)
         if fit.aliased.any():
             warn(left_out(fit, training.design.columns))
-        return kind(fit, training).with_dimension(dimension)
+        return kind(Analysis(fit, training)).with_dimension(dimension)
     except TooFewRowsError as error:
         raise SDRError(f"{error}{training.dropped}") from None
     except ColumnError as error:

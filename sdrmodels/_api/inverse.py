@@ -4,12 +4,12 @@ from typing import Any
 
 from .._core.slicing import Slices
 from .._design.rows import RowOptions
-from .._methods.cume import CUME
-from .._methods.directional import Directional
-from .._methods.ire import IRE
-from .._methods.ridge_sir import sir_method
-from .._methods.save import SAVE
-from .._methods.sparse_sir import SparseSIR
+from .._methods.inverse.cume import CUME
+from .._methods.inverse.directional import Directional
+from .._methods.inverse.ire import IRE
+from .._methods.inverse.save import SAVE
+from .._methods.penalized.ridge_sir import sir_method
+from .._methods.penalized.sparse_sir import SparseSIR
 from .._results.results import Results
 from .fitting import documented, fit_formula
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._design.rows import RowOptions
-from .._methods.mave import MAVE, OPG
+from .._methods.local.mave import MAVE, OPG
 from .._results.results import Results
 from .fitting import documented, fit_formula
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from .._design.rows import RowOptions
-from .._methods.covk import CovK
-from .._methods.iht import IHT
-from .._methods.phd import PHD, PHDK
+from .._methods.hessian.covk import CovK
+from .._methods.hessian.iht import IHT
+from .._methods.hessian.phd import PHD, PHDK
 from .._results.results import Results
 from .fitting import documented, fit_formula
 

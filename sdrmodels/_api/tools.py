@@ -35,7 +35,9 @@ def _bases(first: Any, second: Any) -> tuple[Array, Array]:
         )
     a, b = (one[:, None] if one.ndim == 1 else one for one in (a, b))
     if isinstance(first, Results) and isinstance(second, Results):
-        scores = max((first, second), key=lambda one: one._fit.sample.p)._fit.index_space()
+        scores = max(
+            (first, second), key=lambda one: one._analysis.fit.sample.p
+        )._analysis.fit.index_space()
         return scores @ a, scores @ b
     return a, b
 
@@ -100,7 +102,7 @@ def compare(*fits: Any, **named: Results) -> pd.DataFrame:
     given = [*results, *named.values()]
     if not given or not all(isinstance(one, Results) for one in given):
         raise SDRError("compare takes the results of fits, such as compare(sir(...), save(...)).")
-    names = [one._fit.method.about.name for one in results]
+    names = [one._analysis.fit.method.about.name for one in results]
     names = [
         f"{name} {k + 1}" if [*names, *named].count(name) > 1 else name
         for k, name in enumerate(names)

@@ -4,8 +4,8 @@ import numpy as np
 
 from .errors import ColumnError, SDRError
 from .matrix import Array
-from .moments import is_constant
 from .sample import Sample
+from .scaling import Scaling, is_constant
 
 # A product of four such values, summed over the rows, still fits a float.
 MAX_MAGNITUDE = 1e60
@@ -36,6 +36,14 @@ def check_magnitudes(sample: Sample, spread: Array) -> None:
     varying = np.ptp(sample.head().x, axis=0) > 0
     for column in np.flatnonzero(varying & (spread <= 1 / MAX_MAGNITUDE)):
         raise ColumnError(int(column), _TOO_SMALL)
+
+
+def check_scaling(sample: Sample, scaling: Scaling) -> Scaling:
+    """The predictors' scaling, if it leaves something to fit."""
+    check_magnitudes(sample, scaling.spread)
+    if scaling.constant.all():
+        raise SDRError("Every predictor is constant.")
+    return scaling
 
 
 def check_responses(names: list[str], low: Array, high: Array) -> None:

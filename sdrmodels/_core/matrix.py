@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Rows: TypeAlias = slice | Array
+RowIndex: TypeAlias = slice | Array
 
 
 class Panel(Protocol):
@@ -35,12 +35,12 @@ class Matrix:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), sum(panel.shape[1] for panel in self.panels)
 
-    def take(self, rows: Rows) -> "Matrix":
+    def take(self, rows: RowIndex) -> "Matrix":
         own: Any = self.rows
         offset = isinstance(own, range) and not isinstance(rows, slice)
         return Matrix(self.panels, rows + own.start if offset else own[rows])
 
-    def __getitem__(self, rows: Rows) -> Array:
+    def __getitem__(self, rows: RowIndex) -> Array:
         return self.take(rows).read()
 
     def read(self, shift: Array | None = None) -> Array:
@@ -63,7 +63,7 @@ class Matrix:
             start = columns.stop
         return out
 
-    def _locate(self) -> Rows:
+    def _locate(self) -> RowIndex:
         rows = self.rows
         if isinstance(rows, range):
             return slice(rows.start, rows.stop)
@@ -72,7 +72,7 @@ class Matrix:
         return rows
 
 
-def gather(panel: Panel, rows: Rows) -> Array:
+def gather(panel: Panel, rows: RowIndex) -> Array:
     if isinstance(panel, np.ndarray) and not isinstance(rows, slice):
         return take_rows(panel, rows)
     return panel[rows]

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .axes import Axes
 from .matrix import Array, take_rows
 from .sample import Block, Sample, split_by
 
 EPS = float(np.finfo(float).eps)
+# A share of the largest eigenvalue. Products of whitened columns are accurate to far less.
+_DEPENDENT = 1e-7
 
 
 @dataclass(frozen=True)
-class Moments:
+class CellSums:
     """Weighted sums over n, by cell. `second` is by cell only if that was asked for."""
 
     counts: Array
@@ -24,13 +27,13 @@ class Moments:
     square: float  # of the first target
 
 
-def cell_moments(
+def cell_sums(
     sample: Sample,
     read: Callable[[Block], Array],
     cells: int,
     targets: Callable[[Block], Array],
     by_cell: bool,
-) -> Moments:
+) -> CellSums:
     """One pass for the moments of `read`, and its products with `targets`."""
     identity = np.eye(cells)
 
@@ -53,7 +56,9 @@ def cell_moments(
     counts, weight, products, second, target_sums, square = sample.reduce(summarize, cells)
     n = sample.n
     first, cross = products[:cells] / n, products[cells:].T / n
-    return Moments(counts, weight / n, first, second / n, target_sums / n, cross, float(square / n))
+    return CellSums(
+        counts, weight / n, first, second / n, target_sums / n, cross, float(square / n)
+    )
 
 
 def mean_product(
@@ -68,30 +73,6 @@ def mean_product(
     return sample.reduce(summarize, width) / sample.n
 
 
-def mean_and_spread(sample: Sample, read: Callable[[Block], Array]) -> tuple[Array, Array]:
-    """Weighted means and standard deviations, unharmed by a large offset."""
-
-    def summarize(block: Block) -> Array:
-        values, weights = read(block) - shift, block.w
-        return np.array([weights @ values, weights @ np.square(values, out=values)])
-
-    # Values too large to square are for `check_magnitudes` to refuse.
-    with np.errstate(over="ignore", invalid="ignore"):
-        shift = read(sample.head()).mean(axis=0)
-        first, second = sample.reduce(summarize) / sample.n
-        return shift + first, np.sqrt(np.maximum(second - first**2, 0))
-
-
-def is_constant(center: Array, spread: Array) -> Array:
-    """Whether the spread is no more than the rounding of the values."""
-    return np.asarray(spread <= 4 * EPS * np.abs(center))
-
-
-def varying_columns(sample: Sample) -> Array:
-    """The predictors that are not constant: those that a limit or a rule on p should count."""
-    return np.flatnonzero(~is_constant(*mean_and_spread(sample, lambda block: block.x)))
-
-
 def regress(
     sample: Sample, variables: Callable[[Block], tuple[Array, Array]], width: int = 0
 ) -> tuple[Array, Array]:
@@ -102,10 +83,8 @@ def regress(
         return regressors, np.hstack([regressors, responses])
 
     products = mean_product(sample, factors, width)
-    values, vectors = np.linalg.eigh(products[:, : len(products)])
     # The square of a binary predictor repeats it, so the regressors may be dependent.
-    kept = values > 1e-7 * values[-1]
-    whitener = vectors[:, kept] / np.sqrt(values[kept])
+    whitener = Axes.of(products[:, : len(products)]).above(_DEPENDENT, relative=True).whitener
     return whitener @ (whitener.T @ products[:, len(products) :]), whitener
 
 

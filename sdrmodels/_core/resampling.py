@@ -13,6 +13,8 @@ from .progress import progress
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 MAX_RESAMPLES = 10**6
+# One less than a round number, so that 5% is attainable exactly; fewer where each costs much.
+_MANY, _FEW, _LONG = 999, 199, 10**4
 
 
 @dataclass(frozen=True)
@@ -38,29 +40,13 @@ class Resampling:
         generator, count = self.generator(), self.size(default)
         return (generator for _ in progress(range(count), count, label))
 
-    def draws(self, strata: list[Array], default: int, replace: bool) -> Iterator[Array]:
-        """For each resample, the row that takes each row's place, from the same stratum."""
-        n = sum(map(len, strata))
-        for generator in self.repeat(default, "bootstrap" if replace else "permutations"):
-            drawn = np.empty(n, np.intp)
-            for rows in strata:
-                if replace:
-                    drawn[rows] = generator.choice(rows, len(rows))
-                else:
-                    drawn[rows] = generator.permutation(rows)
-            yield drawn
-
 
 def usual_count(rows: int) -> int:
     """How many resamples a test takes by default."""
-    return 999 if rows <= 10**4 else 199
-
-
-def coin_flips(words: Array, count: int) -> Array:
-    """`count` zeros and ones for each row of random 64-bit words."""
-    return np.unpackbits(words.view(np.uint8), axis=1, count=count)
+    return _MANY if rows <= _LONG else _FEW
 
 
 def permutation_pvalue(observed: Array | float, resampled: Array) -> Array:
+    """(1 + the resamples that reach the observed value, up to rounding) / (1 + their number)."""
     reached = resampled >= observed - 1e-9 * np.abs(observed) - 1e-12
     return np.asarray((1 + reached.sum(axis=0)) / (len(resampled) + 1))

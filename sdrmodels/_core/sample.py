@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from .errors import SDRError
-from .matrix import Array, Matrix, Rows
+from .matrix import Array, Matrix, RowIndex
 from .progress import progress
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class Block:
     def weigh(self, values: Array, power: float = 1) -> Array:
         return values if self.weights is None else values * (self.weights**power)[:, None]
 
-    def take(self, rows: Rows) -> "Block":
+    def take(self, rows: RowIndex) -> "Block":
         weights, cell = (None if v is None else v[rows] for v in (self.weights, self.cell))
         return Block(self.matrix.take(rows), self.y[rows], weights, cell)
 
@@ -198,6 +198,11 @@ class MemorySample(Sample):
             rows, Layout(*rows.matrix.shape, rows.y.shape[1], classes, groups, weighted, ordered)
         )
 
+    @classmethod
+    def like(cls, rows: Block, layout: Layout) -> "MemorySample":
+        """Other rows, with the same kind of response and the same groups."""
+        return cls.of(rows, layout.classes, layout.groups, layout.ordered)
+
     def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
         size = _block_rows(max(width, self.p, 1), long)
         starts = range(0, len(self.rows), size)
@@ -245,8 +250,7 @@ class MemorySample(Sample):
 
     def take(self, rows: Array) -> "MemorySample":
         """Some rows, perhaps repeated, as a sample of their own."""
-        layout = self.layout
-        return self.of(self.rows.take(rows), layout.classes, layout.groups, layout.ordered)
+        return self.like(self.rows.take(rows), self.layout)
 
     def with_x(self, x: Array) -> "MemorySample":
         return MemorySample(self.rows.with_x(x), replace(self.layout, p=x.shape[1]))

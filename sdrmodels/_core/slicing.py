@@ -10,14 +10,19 @@ import numpy as np
 
 from .errors import SDRError, check_count
 from .matrix import Array
-from .sample import Block, Cuts, Layout, Sample, split_by
+from .sample import Block, Cuts, Sample, split_by
 
 Slices: TypeAlias = int | Sequence[Any] | Array | None
 
 MAX_SLICES = 1000
 # A sandwich test of a mean over m rows has p-values of about 2^(1 - m) at the least.
 FEW_ROWS = 5
+# SIR's accuracy is flat from 5 to 20 slices (docs/accuracy.md), and its tests lose power with more.
+MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT = 10, 5
+# Rows in a slice: usually, and at the least before a small sample gets still fewer slices.
+_USUAL_ROWS, _LEAST_ROWS = 20, 4
 _TINY = 0.3  # of a share: less than this is no slice of its own
+_DUST = _TINY / 10  # of a share: values this light are not heavy, however little is left
 _SLACK = 1 - 1e-11  # sums of weights reach a share only up to rounding
 
 
@@ -54,7 +59,7 @@ def _heavy_values(weights: Array, total: float, count: int) -> Array:
     largest = weights.max()
     while len(heavy) < count - 1:
         share = (total - weights[heavy].sum()) / (count - len(heavy))
-        if largest < share * _SLACK or share < _TINY * total / count / 10:
+        if largest < share * _SLACK or share < _DUST * total / count:
             break
         found = np.flatnonzero(weights >= share * _SLACK)
         if len(found) == len(heavy):
@@ -122,19 +127,18 @@ class Slicing:
         return block
 
 
-def default_count(rows: float, most: int = 10) -> int:
-    return int(max(2, min(most, max(rows / 20, min(5, rows / 4)))))
+def default_count(rows: float, most: int = MOST_BY_DEFAULT) -> int:
+    small = min(_FEWEST_BY_DEFAULT, rows / _LEAST_ROWS)
+    return int(max(2, min(most, max(rows / _USUAL_ROWS, small))))
 
 
-def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
+def slice_response(
+    sample: Sample, slices: Slices, most: int = MOST_BY_DEFAULT, unit: str = "slices"
+) -> Slicing:
     """Slice inside each group: the first response, then the next inside each slice."""
     layout = sample.layout
-    specs = _per_response(slices, layout.responses)
+    specs = per_response(slices, layout.responses)
     group = np.arange(len(layout.groups))
-    if layout.classes:
-        if not isinstance(specs, int | None):
-            raise SDRError("Cut points need a numeric response; classes are their own slices.")
-        specs = [np.arange(layout.classes - 1.0)]
     budget = [] if isinstance(specs, list) else _budgets(sample, specs, most)
     splits = []
     for column in range(layout.responses):
@@ -155,7 +159,7 @@ def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
         splits.append(split)
         group = group.repeat(split.sizes)
         if len(group) > MAX_SLICES:
-            raise _too_many(len(group), layout)
+            raise _too_many(len(group), len(layout.groups), unit)
         if column + 1 < layout.responses:
             sample = sample.map(split)
     if len(group) == len(layout.groups):
@@ -166,13 +170,11 @@ def slice_response(sample: Sample, slices: Slices, most: int = 10) -> Slicing:
     return Slicing(tuple(splits), group)
 
 
-def _too_many(count: int, layout: Layout) -> SDRError:
-    unit, groups = "classes" if layout.classes else "slices", len(layout.groups)
+def _too_many(count: int, groups: int, unit: str) -> SDRError:
     inside = f" inside each of {groups:,} groups" if groups > 1 else " of the responses"
-    remedy = "Merge classes" if layout.classes else "Use fewer slices"
     return SDRError(
         f"The {unit}{inside} make {count:,} slices in all; the limit is {MAX_SLICES:,}. "
-        f"{remedy}{' or merge groups' * (groups > 1)}."
+        f"Use fewer {unit}{' or merge groups' * (groups > 1)}."
     )
 
 
@@ -233,7 +235,7 @@ def _occupied(
     return [edges[np.flatnonzero(row)[:-1]] for row in counts.reshape(cells, bins)]
 
 
-def _per_response(slices: Any, responses: int) -> int | list[int | Array] | None:
+def per_response(slices: Any, responses: int) -> int | list[int | Array] | None:
     if slices is None:
         return None
     if isinstance(slices, str) or not hasattr(slices, "__len__"):

@@ -56,14 +56,13 @@ def unit_columns(vectors: Array) -> Array:
 
 def principal_angles(first: Array, second: Array) -> Array:
     """In radians, smallest first; one for each dimension of the smaller span."""
+    from scipy.linalg import subspace_angles
+
     bases = (orthonormal(unit_columns(one)) for one in (first, second))
     small, large = sorted(bases, key=lambda basis: basis.shape[1])
     if not small.size:
         return np.empty(0)
-    along = large.T @ small
-    # Cosines alone cannot resolve angles below 1e-8.
-    sines = np.linalg.svd(small - large @ along, compute_uv=False)[::-1]
-    return np.asarray(np.arctan2(sines, np.linalg.svd(along, compute_uv=False)))
+    return subspace_angles(small, large)[::-1]
 
 
 def trace_correlation(first: Array, second: Array) -> float:

@@ -5,20 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .axes import Axes
 from .errors import SDRError, TooFewRowsError
 from .limits import MAX_HELD_CELLS, check_magnitudes
 from .matrix import Array
-from .moments import (
-    EPS,
-    Moments,
-    cell_moments,
-    is_constant,
-    mean_and_spread,
-    mean_product,
-    project,
-    varying_columns,
-)
+from .moments import EPS, CellSums, cell_sums, mean_product, project
 from .sample import Block, Sample
+from .scaling import Scaling, count_varying, is_constant
 from .slicing import Slicing
 
 MAX_PREDICTORS = 5000
@@ -48,7 +41,7 @@ class Whitening:
             return z
         return z - self.residue[block.cells if len(self.residue) > 1 else 0]
 
-    def turned(self, basis: Array) -> "Whitening":
+    def rotated(self, basis: Array) -> "Whitening":
         residue = None if self.residue is None else self.residue @ basis
         return replace(self, matrix=self.matrix @ basis, residue=residue)
 
@@ -81,10 +74,10 @@ class Whitened:
         """The same z, for the ungrouped `sample` of which these were some columns."""
         if len(columns) == sample.p:
             return self
-        center, spread = mean_and_spread(sample, lambda block: block.x)
+        scaling = Scaling.of_predictors(sample)
         matrix = np.zeros((sample.p, self.rank))
         matrix[columns] = self.whitening.matrix
-        whitening = Whitening(center[None], matrix, stable=False)
+        whitening = Whitening(scaling.center[None], matrix, stable=False)
         loadings = mean_product(
             sample, lambda block: (whitening.centered(block), whitening.z(block))
         )
@@ -92,20 +85,26 @@ class Whitened:
             self,
             source=sample,
             whitening=whitening,
-            center=center,
-            spread=spread,
+            center=scaling.center,
+            spread=scaling.spread,
             loadings=loadings,
         )
 
     def rows(self, basis: Array | None = None) -> Sample:
         """The sample with z for x, or with z @ basis."""
         whitening = self.whitening
-        return self.source.map(whitening if basis is None else whitening.turned(basis), p=self.rank)
+        return self.source.map(
+            whitening if basis is None else whitening.rotated(basis), p=self.rank
+        )
+
+
+def first_response(block: Block) -> Array:
+    return block.y[:, :1]
 
 
 def whiten(
     sample: Sample,
-    targets: Callable[[Block], Array],
+    targets: Callable[[Block], Array] = first_response,
     slicing: Slicing | None = None,
     by_cell: bool = False,
 ) -> Whitened:
@@ -117,8 +116,8 @@ def whiten(
     if slicing is not None:
         sample = sample.map(slicing)
 
-    def moments_of(read: Callable[[Block], Array]) -> Moments:
-        return cell_moments(sample, read, len(group), lambda b: targets(b) - origin, by_cell)
+    def moments_of(read: Callable[[Block], Array]) -> CellSums:
+        return cell_sums(sample, read, len(group), lambda b: targets(b) - origin, by_cell)
 
     with np.errstate(over="ignore", invalid="ignore"):
         shift = head.x.mean(axis=0)
@@ -159,7 +158,7 @@ def whiten(
 def _check_size(sample: Sample, matrices: int) -> None:
     n, p = sample.n, sample.p
     room = n - len(sample.layout.groups)
-    if p > room and (varying := len(varying_columns(sample))) > room:
+    if p > room and (varying := count_varying(sample)) > room:
         raise TooFewRowsError(
             f"There are {varying:,} predictor columns for {n:,} rows, and this method needs "
             "more rows than columns. Use fewer terms, or sir(ridge='cv'), sparse_sir, pls or pcr."
@@ -173,7 +172,7 @@ def _check_size(sample: Sample, matrices: int) -> None:
         )
 
 
-def _within_groups(sums: Moments, group: Array) -> tuple[Array, Array]:
+def _within_groups(sums: CellSums, group: Array) -> tuple[Array, Array]:
     """The mean of each cell's group, and the pooled covariance about those means."""
     together = group[:, None] == group
     offsets = together @ sums.first / (together @ sums.shares)[:, None]
@@ -216,12 +215,11 @@ def _careful_whitener(sample: Sample, centers: Array, center: Array) -> tuple[Ar
     if not varying.any():
         raise SDRError("Every predictor is constant (inside the groups, if any).")
     inverse_spread = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
-    values, vectors = np.linalg.eigh(covariance * inverse_spread * inverse_spread[:, None])
-    stretch = np.sqrt(np.maximum(values, 1e-12 * values[-1]))
+    axes = Axes.of(covariance * inverse_spread * inverse_spread[:, None])
+    axes = axes.floored(1e-12 * axes.values[-1])
     # Roughly whitened rows are well conditioned, so their products lose nothing.
-    rough = Whitening(centers, inverse_spread[:, None] * vectors / stretch)
-    values, turn = np.linalg.eigh(covariance_of(rough.z))
-    root = (turn * np.sqrt(np.maximum(values, 0))).T @ (vectors * stretch).T * varying
+    rough = Whitening(centers, inverse_spread[:, None] * axes.whitener)
+    root = Axes.of(covariance_of(rough.z)).root.T @ axes.root.T * varying
     kept = _independent_columns(root, _ALIASED + 8 * EPS * magnitude * inverse_spread)
     basis, triangle = np.linalg.qr(root[:, kept])
     # With a positive diagonal, z is the same whichever way it was reached.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError
-from .._core.matrix import Array, Rows
+from .._core.matrix import Array, RowIndex
 from .._core.spelling import composed, one_spelling
 
 
@@ -31,7 +31,7 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows) -> "Labels":
+    def __getitem__(self, rows: RowIndex) -> "Labels":
         return replace(self, codes=self.codes[rows])
 
     @cached_property
@@ -162,7 +162,7 @@ class Flags:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Rows) -> Array:
+    def __getitem__(self, rows: RowIndex) -> Array:
         return self.values[rows]
 
 

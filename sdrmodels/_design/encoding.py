@@ -9,7 +9,7 @@ import numpy as np
 from formulaic.transforms import ContrastsRegistry
 
 from .._core.errors import SDRError
-from .._core.matrix import Array, Panel, Rows
+from .._core.matrix import Array, Panel, RowIndex
 from .._core.moments import row_products
 from .columns import Labels, label_of
 
@@ -72,7 +72,7 @@ class Dummies:
     def shape(self) -> tuple[int, int]:
         return len(self.codes), self.coding.shape[1]
 
-    def __getitem__(self, rows: Rows) -> Array:
+    def __getitem__(self, rows: RowIndex) -> Array:
         return np.ascontiguousarray(self.coding.T).take(self.codes[rows], axis=1).T
 
 
@@ -88,7 +88,7 @@ class Interaction:
         width = math.prod(part.shape[1] for part in self.parts)
         return self.parts[0].shape[0], width - self.skip
 
-    def __getitem__(self, rows: Rows) -> Array:
+    def __getitem__(self, rows: RowIndex) -> Array:
         product = np.asarray(self.parts[0][rows], dtype=float)
         for part in self.parts[1:]:
             product = row_products(part[rows], product)

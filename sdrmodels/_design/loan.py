@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import DataChangedError
-from .._core.matrix import Array, Rows, gather
+from .._core.matrix import Array, RowIndex, gather
 from .columns import listed
 
 _CHUNK_CELLS = 2**22
@@ -95,7 +95,7 @@ class Borrowed:
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
 
-    def __getitem__(self, rows: Rows) -> Array:
+    def __getitem__(self, rows: RowIndex) -> Array:
         self.loan.check()
         return gather(self.values, rows)
 

@@ -10,9 +10,15 @@ from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.resampling import Resampling
 from .._core.subspace import unit_columns
-from .._methods.base import Fit
+from .._fits.base import Fit
 
 F = TypeVar("F", bound=Fit)
+
+USUAL_RESAMPLES = 500  # a standard error is then known to 3%
+# Beyond this coefficient of variation of its length, a unit direction is far from linear in its
+# error, and normal intervals do not serve.
+_DOUBTFUL = 0.15
+_MOST_FAILED = 0.25  # of the resamples; the rest would be too selected to stand for all
 
 
 def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
@@ -20,12 +26,12 @@ def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
     sample = fit.sample.in_memory("The bootstrap")
     sample = sample.with_x(np.ascontiguousarray(sample.rows.x))
     failures = 0
-    for rows in resampling.draws(fit.strata, default, replace=True):
+    for rows in fit.sampling.resamples(resampling, default):
         try:
             yield fit.refit(sample.take(rows))
         except SDRError as error:
             failures += 1
-            if failures > resampling.size(default) / 4:
+            if failures > _MOST_FAILED * resampling.size(default):
                 raise SDRError(
                     f"More than a quarter of the resamples cannot be fitted. {error}"
                 ) from error
@@ -47,7 +53,7 @@ class Draws:
     def doubtful(self) -> Array:
         """By direction: whether noise makes up so much of its length that this is in doubt."""
         lengths = np.linalg.norm(self.resampled, axis=1)
-        return lengths.std(axis=0) > 0.15 * lengths.mean(axis=0)
+        return lengths.std(axis=0) > _DOUBTFUL * lengths.mean(axis=0)
 
     def interval(self, alpha: float) -> tuple[Array, Array]:
         """Normal intervals for the unit directions, unless they are `doubtful`.
@@ -110,8 +116,8 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     basis = basis / np.linalg.norm(to_scores @ basis, axis=0)
     estimate = to_scores @ basis
     found = [
-        (refit.basis(dimension), refit.spread[:, None])
-        for refit in replicates(fit, resampling, 500)
+        (refit.basis(dimension), refit.scaling.spread[:, None])
+        for refit in replicates(fit, resampling, USUAL_RESAMPLES)
         if refit.attainable(dimension) == dimension
     ]
     if len(found) < 2:
@@ -124,5 +130,5 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
     angles = np.arccos(np.minimum(cosines, 1))
     departures = np.arccos(np.minimum(np.linalg.norm(overlap, axis=1), 1))
-    standardized = Draws(basis * fit.spread[:, None], aligned * spreads)
+    standardized = Draws(basis * fit.scaling.spread[:, None], aligned * spreads)
     return Replicates(Draws(basis, aligned), standardized, angles, departures)

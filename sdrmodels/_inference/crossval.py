@@ -1,28 +1,36 @@
 """Cross-validated error at each dimension, and the dimension that it points to."""
 
 from dataclasses import dataclass, field
-from typing import Any, cast
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .._core.errors import SDRError, check_count
-from .._core.held_out import HeldOut, equal_say
 from .._core.matrix import Array
-from .._core.ordering import Folds, TrainTest, folds_of_clusters
-from .._core.predictors import outcomes
-from .._core.progress import progress
 from .._core.resampling import Resampling, Seed
-from .._core.sample import MemorySample
-from .._methods.base import Fit
-from .prediction import Model, refit_on
+from .._fits.base import Fit
+from .._fits.held_out import HeldOut
+from .._responses.base import Loss
+from .._responses.numeric import squared_error
+from .._sampling.folds import Folds, TrainTest, folds_of_clusters
+from .._sampling.independent import USUAL_FOLDS
+from .prediction import Model
+from .refitting import Refits
 
 _CLEAR = 2.3  # standard errors: about the one-sided 2.5% point with ten folds
-_MOST_KEPT_REFITS = 20
+# Standard errors of a gap, for scores. They are mostly noise, which the usual rule's standard error
+# would count too. Set by simulation.
+_SCORES_ALLOWANCE = 1.5
+_TIE = 1e-7  # of the error at dimension 0: a difference of rounding, as after an exact fit
 _MOST_SEARCHED = 500  # dimensions, unless more are asked for
+# From this dimension on, the range is extended fourfold, since each round repeats the earlier ones.
+_LONG_SEARCH, _STRIDE = 30, 4
+_NEAR_THE_END = 0.2  # of the usual range: a choice there may only be the range's limit
+_MOST_REPEATS = 1000
 
 
-@dataclass(frozen=True)
-class Errors:
+class Errors(NamedTuple):
     """By dimension: an error, its standard error, and that of its gap to the least error."""
 
     error: Array
@@ -49,27 +57,29 @@ class Errors:
 
 @dataclass(frozen=True)
 class Validation:
-    """`deciding` is the RMSE, or for classes the Brier score.
+    """The errors by each of the loss's criteria, under its two names. The last decides."""
 
-    The error rate cannot decide: predicting a large majority's class is too hard to beat. Nor can
-    the RMSE of several responses, which has their units: each is divided by its standard deviation.
-    Either of those is then the `reported` error.
-    """
-
-    deciding: Errors
-    reported: Errors | None
-    by_response: Array
-    # Of scores that stand in for the response. They are mostly noise, so that a gap must be
-    # judged by its own standard error.
+    errors: dict[tuple[str, str], Errors]
+    # The RMSE by dimension and response, where the losses are squared errors.
+    by_response: Array | None
+    # Whether the errors are of scores that stand in for the response.
     of_scores: bool
     # The positions of the rows that would decide alone, and are left out of these errors.
     unscored: Array
 
+    @property
+    def columns(self) -> dict[str, Array]:
+        pairs = self.errors.items()
+        return {
+            name: column
+            for names, one in pairs
+            for name, column in zip(names, one[:2], strict=True)
+        }
+
     def choose(self, rule: str = "one_se") -> int:
-        error, se, gap_se = self.deciding.error, self.deciding.se, self.deciding.gap_se
-        # Differences at the level of rounding, as after an exact fit, are ties.
-        gap = error - error.min() - 1e-7 * error[0]
-        allowed = 1.5 * gap_se if self.of_scores else se[np.argmin(error)]
+        error, se, gap_se = [*self.errors.values()][-1]
+        gap = error - error.min() - _TIE * error[0]
+        allowed = _SCORES_ALLOWANCE * gap_se if self.of_scores else se[np.argmin(error)]
         close = gap <= (0 if rule == "min" else allowed)
         # An outlier widens the standard error at every dimension alike, and must not hide a signal.
         close[0] &= gap[0] <= _CLEAR * gap_se[0]
@@ -86,29 +96,30 @@ def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int
         return Folds.labelled(fit.sample, folds)
     count = fit.sample.n if isinstance(folds, str) else check_count("folds", folds, 2)
     if clusters is not None:
-        order = np.concatenate(fit.strata)
+        order = fit.sampling.order
         return Folds.labelled(fit.sample, folds_of_clusters(clusters, count, order, salt))
-    return fit.folds(count, salt)
+    return fit.sampling.folds(count, salt)
 
 
 def cross_validate(
     fit: Fit,
-    folds: Any = 10,
-    most: int | None = None,
+    usual: int,
+    smoother: Any = None,
+    *,
+    folds: Any = USUAL_FOLDS,
+    max_dimension: int | None = None,
     clusters: Array | None = None,
     repeats: int = 1,
     rng: Seed = None,
-    smoother: Any = None,
     to_choose: bool = False,
+    of_scores: bool = False,
 ) -> Validation:
-    """By default over the method's usual range, extended while the best is at its end.
+    """By default over the `usual` dimensions, and on while the best is near their end.
 
-    `folds` can also be a list of `TrainTest`s. If it is `to_choose` the dimension, the fit's
-    `stand_in` is validated, and no row that would decide alone is scored.
+    `folds` can also be a list of `TrainTest`s. If it is `to_choose` the dimension, no row that
+    would decide alone is scored.
     """
-    of_scores = to_choose and fit.stand_in is not None
-    fit = (to_choose and fit.stand_in) or fit
-    check_count("repeats", repeats, 1, 1000)
+    check_count("repeats", repeats, 1, _MOST_REPEATS)
     if repeats > 1 and isinstance(folds, str | np.ndarray | list):
         raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
     first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
@@ -116,79 +127,62 @@ def cross_validate(
         folds if isinstance(folds, list) else resolve_folds(fit, folds, clusters, first + k)
         for k in range(repeats)
     ]
-    top, limit = (
-        min(fit.usual_dimensions, fit.max_dimension),
-        min(_MOST_SEARCHED, fit.max_dimension),
-    )
-    if most is not None:
-        top = limit = min(check_count("max_dimension", most, 0), fit.max_dimension)
-    refitters, layout = [_Refitter(fit, split, smoother) for split in splits], fit.sample.layout
-    say = np.full(layout.responses, 1 / layout.responses) if of_scores else equal_say(fit.sample)
+    top, limit = min(usual, fit.max_dimension), min(_MOST_SEARCHED, fit.max_dimension)
+    if max_dimension is not None:
+        top = limit = min(check_count("max_dimension", max_dimension, 0), fit.max_dimension)
+    loss = squared_error(fit.response.outputs) if of_scores else fit.response.loss()
+    repeated = [_Losses(fit, split, smoother, loss) for split in splits]
     while True:
         top = fit.attainable(top)
-        held_out = [refitter.held_out(top) for refitter in refitters]
-        # The losses of classes are bounded.
-        if to_choose and not layout.classes:
-            held_out = [one.without_decisive_rows(say) for one in held_out]
-        found = _summarize(held_out, say, bool(layout.classes), of_scores)
-        # Each round repeats the earlier ones' work, so a long search takes long strides.
-        wider = min(top + fit.usual_dimensions // 2 if top < 30 else 4 * top + 20, limit)
-        inside = found.choose() < top - fit.usual_dimensions // 5
+        held_out = [losses.up_to(top) for losses in repeated]
+        if to_choose and loss.squared:
+            held_out = [one.without_decisive_rows(loss.deciding) for one in held_out]
+        found = _summarize(held_out, loss, of_scores)
+        wider = min(top + usual // 2 if top < _LONG_SEARCH else _STRIDE * top + usual, limit)
+        inside = found.choose() < top - int(_NEAR_THE_END * usual)
         if wider <= top or inside or fit.attainable(wider) == top:
             return found
         top = wider
 
 
 @dataclass
-class _Refitter:
-    """Keeps the refits and their losses, for when more dimensions are asked for."""
+class _Losses:
+    """The held-out losses under one assignment of folds, kept for when more dimensions follow."""
 
     fit: Fit
     folds: Folds | list[TrainTest]
     smoother: Any
-    refits: dict[int, Fit] = field(default_factory=dict)
-    # By split and dimension: the losses by row and response, or for classes Brier's and the error.
-    losses: dict[int, list[Array]] = field(default_factory=dict)
+    loss: Loss
+    known: dict[int, list[Array]] = field(default_factory=dict)  # by fold, then dimension
 
-    def held_out(self, top: int) -> HeldOut:
-        fit, folds = self.fit, self.folds
-        by_own_way = isinstance(folds, Folds) and self.smoother is None
-        if by_own_way and (found := fit.held_out(cast(Folds, folds), top)):
+    @cached_property
+    def _refits(self) -> Refits:
+        return Refits(self.fit, self.folds, "Cross-validating this model")
+
+    def up_to(self, top: int) -> HeldOut:
+        folds = self.folds
+        by_own_link = isinstance(folds, Folds) and self.smoother is None
+        if by_own_link and (found := self.fit.held_out(cast(Folds, folds), top)):
             return found
-        sample, tests = fit.sample.in_memory("Cross-validating this model"), []
-        count = folds.count if isinstance(folds, Folds) else len(folds)
-        for k in progress(range(count), count, "folds"):
-            train, test = folds.split(k) if isinstance(folds, Folds) else folds[k]
-            refit = self.refits.get(k) or refit_on(fit, sample, train)
-            if count <= _MOST_KEPT_REFITS:
-                self.refits[k] = refit
-            known, rows = self.losses.setdefault(k, []), sample.take(test)
+        tests = []
+        for k, (refit, positions, held_out) in enumerate(self._refits):
+            known = self.known.setdefault(k, [])
             for dimension in range(len(known), top + 1):
                 model = Model.of(refit, refit.attainable(dimension), self.smoother)
-                known.append(_losses(rows, model))
-            tests.append(test)
-        losses = np.concatenate([np.stack(one, axis=1) for one in self.losses.values()])
-        positions, fold = np.concatenate(tests), np.arange(count).repeat(list(map(len, tests)))
-        return HeldOut.of_rows(losses, sample.rows.w[positions], fold, positions)
+                known.append(self.loss.compute(held_out.rows, held_out.collect(model)))
+            tests.append(positions)
+        losses = np.concatenate([np.stack(one, axis=1) for one in self.known.values()])
+        rows, fold = np.concatenate(tests), np.arange(len(tests)).repeat(list(map(len, tests)))
+        return HeldOut.of_rows(losses, self._refits.sample.rows.w[rows], fold, rows)
 
 
-def _losses(held_out: MemorySample, model: Model) -> Array:
-    classes, predicted = held_out.layout.classes, held_out.collect(model)
-    squares = (outcomes(classes, held_out.rows) - predicted) ** 2
-    if not classes:
-        return squares
-    return np.column_stack([squares.sum(axis=1), predicted.argmax(axis=1) != held_out.rows.y[:, 0]])
-
-
-def _summarize(repeats: list[HeldOut], say: Array, classes: bool, of_scores: bool) -> Validation:
+def _summarize(repeats: list[HeldOut], loss: Loss, of_scores: bool) -> Validation:
     losses = np.array([one.losses for one in repeats])
     weights = np.array([one.weights for one in repeats])
+    errors = {
+        (name, se_name): Errors.of(losses @ mix, weights, root=loss.squared)
+        for name, se_name, mix in loss.criteria
+    }
+    by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum()) if loss.squared else None
     unscored = np.unique(np.concatenate([one.unscored() for one in repeats]))
-    if classes:
-        brier, wrong = (Errors.of(losses[..., k], weights, root=False) for k in range(2))
-        return Validation(brier, wrong, np.empty((losses.shape[2], 0)), of_scores, unscored)
-    by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum())
-    several = len(say) > 1 and not of_scores
-    pooled = Errors.of(losses.mean(axis=3), weights, root=True) if several else None
-    deciding = Errors.of(losses @ say, weights, root=True)
-    return Validation(deciding, pooled, by_response, of_scores, unscored)
+    return Validation(errors, by_response, of_scores, unscored)

@@ -1,33 +1,30 @@
-"""The dimension of a fit: the default choice, and the check of a given one."""
+"""The dimension of a fit: the method's selectors, and the check of a given one."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._core.errors import TooFewRowsError, check_count, warn
-from .._methods.base import Fit
-from .crossval import Validation, cross_validate
-from .hypotheses import dimension_tests, first_accepted
+from .._core.errors import SDRError, TooFewRowsError, check_count, warn
+from .._fits.base import Fit
+from .selectors.base import Choice, Selector
 
 
-class Choice(NamedTuple):
-    """A dimension, and the errors behind it unless tests chose it."""
-
-    dimension: int
-    validation: Validation | None = None
-    captured: Sequence[int] = ()
+def selector(fit: Fit, name: str | None = None) -> Selector:
+    """The method's selector of this name, or its default."""
+    offered: dict[str, Selector] = {one.name: one for one in fit.method.selectors}
+    if name is None:
+        return next(iter(offered.values()))
+    if not isinstance(name, str) or name not in offered:
+        calls = " or ".join(f"select_dimension({one!r})" for one in offered)
+        raise SDRError(f"{fit.method.about.name} has no selector {name!r}. Use {calls}.")
+    return offered[name]
 
 
 def default_choice(fit: Fit, smoother: Any = None) -> Choice:
-    if fit.selection == "cv":
-        validation = cross_validate(fit, smoother=smoother, to_choose=True)
-        return Choice(validation.choose(), validation)
-    return covering(fit, first_accepted(dimension_tests(fit, least=fit.nulls_at_once), 0.05))
+    return selector(fit).by_default(fit, smoother, None)
 
 
-def covering(fit: Fit, tested: int) -> Choice:
-    """The tests do not count a direction that far rows have captured, but it takes up a place."""
-    captured = fit.captured(tested)
-    return Choice(tested + len(captured), None, captured)
+def warn_of_troubles(fit: Fit, dimension: int) -> None:
+    for trouble in fit.troubles(dimension):
+        warn(trouble)
 
 
 def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:
@@ -45,5 +42,5 @@ def checked_dimension(fit: Fit, dimension: int, name: str = "dimension") -> int:
             f"The data support only {attained} of the {dimension} dimensions asked for; "
             f"using {attained}."
         )
-    fit.report(attained)
+    warn_of_troubles(fit, attained)
     return attained

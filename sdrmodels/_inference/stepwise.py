@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from .._core.chisq import Test
+from .._core.hypothesis import TestResult
 from .._core.progress import progress
 
 
 def eliminate(
     variables: Sequence[frozenset[object]],
     protected: Collection[int],
-    test: Callable[[list[int], list[int]], list[Test]],
+    test: Callable[[list[int], list[int]], list[TestResult]],
     alpha: float,
-) -> tuple[list[int], list[tuple[int, Test]]]:
+) -> tuple[list[int], list[tuple[int, TestResult]]]:
     """The terms kept, and those dropped with their tests. One term always stays.
 
     `test(kept, candidates)` tests each candidate in the model with the kept terms. A term is no

@@ -7,15 +7,20 @@ import numpy as np
 
 from .._core.matrix import Array
 from .._core.moments import squared_norms
-from .._core.predictors import fit_predictor
-from .._core.progress import progress
 from .._core.sample import Block, MemorySample
-from .._core.spline import fit_spline
-from .._methods.base import Fit
-from .prediction import Model, by_group, refit_on
+from .._fits.base import Fit
+from .._smoothing.link import fit_mean
+from .._smoothing.spline import fit_spline
+from .prediction import Model, by_group
+from .refitting import Refits
 
-_FOLDS = 10
-_SCALE_INDICES = 3
+_SCALE_INDICES = 3  # the errors' size is too noisy to follow in more
+# That smooth is stiff: a high price for each degree of freedom, and few knots.
+_SCALE_DF_COST, _SCALE_KNOTS = 3, 40
+# A floor, in the errors' median and mean size, keeps one near 0 from dragging the logarithm down.
+_FLOOR_MEDIANS, _FLOOR_MEANS = 0.2, 0.01
+_SCORING_STEPS, _MOST_RATIO = 3, 5  # of an error's size to its fitted one, against outliers
+_USUAL_ROWS = 2000  # in each group, for the mean's average variance
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,10 @@ class Uncertainty:
     @classmethod
     def of(cls, fit: Fit, model: Model, dimension: int, smoother: Any) -> "Uncertainty":
         sample = fit.sample.in_memory("get_prediction")
-        folds, refits, errors = fit.folds(_FOLDS), [], np.empty_like(sample.rows.y)
-        for k in progress(range(folds.count), folds.count, "folds"):
-            train, test = folds.split(k)
-            refit = refit_on(fit, sample, train)
+        refits, errors = [], np.empty_like(sample.rows.y)
+        for refit, positions, held_out in Refits(fit, fit.sampling.folds(), "get_prediction"):
             refits.append(Model.of(refit, refit.attainable(dimension), smoother))
-            held_out = sample.take(test)
-            errors[test] = held_out.rows.y - held_out.collect(refits[-1])
+            errors[positions] = held_out.rows.y - held_out.collect(refits[-1])
         # Any scale serves a response that is predicted exactly.
         log_scale = _log_scale(sample, model, np.where(errors.any(axis=0), np.abs(errors), 1))
         fitted = sample.collect(log_scale)
@@ -54,7 +56,9 @@ class Uncertainty:
         order = np.argsort(errors, axis=0)
         weights = sample.rows.w[order]
         ranks = (weights.cumsum(axis=0) - weights / 2 + 0.5) / (sample.n + 1)
-        some = sample.rows.take(np.concatenate([rows[:2000] for rows in fit.strata]))
+        some = sample.rows.take(
+            np.concatenate([rows[:_USUAL_ROWS] for rows in fit.sampling.strata])
+        )
         usual = (_jackknife_variance(refits, some) / np.exp(2 * log_scale(some))).mean(axis=0)
         indices = sample.collect(model.reduction)
         whitener = np.linalg.pinv(np.linalg.qr(indices, mode="r"))
@@ -95,15 +99,20 @@ class Uncertainty:
 def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
     """The logarithm of the errors' size, as a smooth function of the leading indices."""
     leading = replace(model.reduction, projection=model.reduction.projection[:, :_SCALE_INDICES])
-    # A floor keeps an error near zero from dragging the logarithm down.
-    logs = np.log(size + 0.2 * np.median(size, axis=0) + 0.01 * size.mean(axis=0) + 1e-300)
-    for _ in range(3):
+    floor = _FLOOR_MEDIANS * np.median(size, axis=0) + _FLOOR_MEANS * size.mean(axis=0)
+    logs = np.log(size + floor + 1e-300)
+    for _ in range(_SCORING_STEPS):
         parts = by_group(leading.apply(MemorySample(replace(sample.rows, y=logs), sample.layout)))
-        smooths = [fit_spline(part, 3, 40) if part.p else fit_predictor(part) for part in parts]
+        smooths = [
+            fit_spline(part, _SCALE_DF_COST, _SCALE_KNOTS)
+            if part.p
+            else fit_mean(part, lambda block: block.y)
+            for part in parts
+        ]
         log_scale = Model(leading, smooths, model.outputs)
-        # Then Fisher scoring for the mean size, which has no floor; bounded, against outliers.
+        # Then Fisher scoring for the mean size, which has no floor.
         fitted = sample.collect(log_scale)
-        logs = fitted + np.minimum(size / np.exp(fitted), 5) - 1
+        logs = fitted + np.minimum(size / np.exp(fitted), _MOST_RATIO) - 1
     return log_scale
 
 

@@ -1,1 +1,1 @@
-"""The estimators, on arrays: one file a method, and the fitters that they share."""
+"""The methods: a folder for each family, and in it a file for each method."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._core.errors import require_extra
 from .._core.matrix import Array
-from .summary import latex_text
+from .text import latex_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,7 +10,7 @@ from typing import Any
 
 from statsmodels.iolib.table import SimpleTable
 
-from .summary import Grid, fact_lines, latex_text
+from .text import Grid, fact_lines, latex_text
 
 
 def _csv_text(text: str) -> str:

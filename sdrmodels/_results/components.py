@@ -1,25 +1,24 @@
 """The result of pcr and pls: a linear model as well as a reduction."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from .._core.component_tests import Jackknife
 from .._core.errors import check_positive
-from .._core.held_out import equal_say
 from .._core.matrix import Array
 from .._core.pickles import Versioned
 from .._design.design import Design
+from .._hypotheses.components.jackknife import Jackknife
 from .._inference.crossval import resolve_folds
-from .._methods.components import ComponentFit
+from .._methods.components.fit import ComponentFit
 from .._report import plots
-from .._report.summary import Grid, number
+from .._report.summary import Summary
+from .figures import response_place
 from .folds import read_folds
-from .frames import by_dimension, direction_names, own_index
+from .frames import direction_names, explained_shares, own_index
 from .results import Results
-from .term_grid import term_grid, test_cells
+from .summaries import ComponentSummaryWriter
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,10 +87,20 @@ class ComponentResults(Results):
     def _fit(self) -> ComponentFit:
         return cast(ComponentFit, super()._fit)
 
+    def summary(self, *, max_rows: int | None = 30) -> Summary:
+        """The variance explained, the cross-validated errors and the coefficients.
+
+        Examples
+        --------
+        >>> "Intercept" in str(sdr.pls("y ~ x1 + x2 + x3", data).summary())
+        True
+        """
+        return ComponentSummaryWriter(self._analysis).summary(max_rows)
+
     @property
     def params(self) -> Any:
         """`Intercept`, then the coefficients in the data's units; a frame for several responses."""
-        return _labelled(self._training.design, self._fit.coefficients(self.dimension))
+        return _labelled(self._analysis.design, self._fit.coefficients(self.dimension))
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -101,13 +110,13 @@ class ComponentResults(Results):
     @property
     def loadings(self) -> pd.DataFrame:
         """The regression of the predictors (scaled, if `scale`) on the scores."""
-        return self._by_column(self._fit.parts(self.dimension)[1].T)
+        return self._analysis.by_column(self._fit.parts(self.dimension)[1].T)
 
     @property
     def y_loadings(self) -> pd.DataFrame:
         """The regression of the responses on the scores."""
         slopes = self._fit.parts(self.dimension)[0].slopes.T
-        design = self._training.design
+        design = self._analysis.design
         return pd.DataFrame(
             slopes, own_index(design, design.responses), direction_names(self.dimension), copy=True
         )
@@ -115,26 +124,12 @@ class ComponentResults(Results):
     @property
     def weights(self) -> pd.DataFrame:
         """The orthonormal loading weights, which act on the deflated predictors."""
-        return self._by_column(self._fit.parts(self.dimension)[0].weights.T)
-
-    def _explained(self, dimension: int) -> pd.DataFrame:
-        fit, responses = self._fit, self._training.design.responses
-        x, y = fit.explained(dimension)
-        totals = fit.y_spread**2
-        each = y / np.where(totals > 0, totals, np.inf)
-        say = totals > 0 if fit.method.scale else totals
-        shares = {
-            "x": x / np.square(fit.spread / fit.frame.scale).sum(),
-            "y": each @ say / say.sum(),
-        }
-        if len(responses) > 1:
-            shares |= {f"y[{name}]": column for name, column in zip(responses, each.T, strict=True)}
-        return pd.DataFrame(shares, by_dimension(dimension + 1)[1:])
+        return self._analysis.by_column(self._fit.parts(self.dimension)[0].weights.T)
 
     @property
     def explained_variance(self) -> pd.DataFrame:
         """The share of the variance of `x` and of `y` that each component explains."""
-        return self._explained(self.dimension)
+        return explained_shares(self._fit, self._analysis.design, self.dimension)
 
     @property
     def vip(self) -> pd.Series:
@@ -160,11 +155,11 @@ class ComponentResults(Results):
         >>> sdr.pls("y ~ x1 + x2 + x3", data).jackknife(10).df
         9
         """
-        chosen = None
-        if folds is not None or groups is not None:
-            codes = read_folds(self._training, "loo" if folds is None else folds, groups)
-            chosen = resolve_folds(self._fit, *codes)
-        return Coefficients(self._training.design, self._fit.jackknife(self.dimension, chosen))
+        if folds is None and groups is None:
+            return Coefficients(self._analysis.design, self._fit.jackknife(self.dimension))
+        codes = read_folds(self._analysis.training, "loo" if folds is None else folds, groups)
+        found = self._fit.jackknife_over(resolve_folds(self._fit, *codes), self.dimension)
+        return Coefficients(self._analysis.design, found)
 
     @property
     def bse(self) -> Any:
@@ -211,7 +206,7 @@ class ComponentResults(Results):
         >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_coefficients().axes[0].get_title()
         'y'
         """
-        values = pd.DataFrame(self.params).iloc[:, self._response_place(response)]
+        values = pd.DataFrame(self.params).iloc[:, response_place(self._analysis.design, response)]
         ends = self.conf_int(alpha)
         ends = ends if len(ends) == len(values) else ends.loc[values.name]
         height = plots.coefficient_height(len(values) if len(values) < 30 else 0)
@@ -231,44 +226,3 @@ class ComponentResults(Results):
         'dir1'
         """
         return self.plot_indices(first, second, color=color, ax=ax)
-
-    def _dimension_grid(self, notes: list[str]) -> Grid:
-        shown = max(4, self.dimension + 2) if self._given is None else self.dimension
-        shares = 100 * self._explained(self._fit.attainable(shown)).cumsum()
-        columns = {f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")}
-        return self._validation_grid(columns)
-
-    def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
-        fit, responses = self._fit, self._training.design.responses
-        jackknife = fit.jackknife(self.dimension)
-        estimate = jackknife.estimate
-        if len(responses) == 1:
-            header, values = ["coef", "std err"], np.hstack([estimate, jackknife.se])
-        else:
-            header, values = responses[:3], estimate[:, :3]
-            if len(responses) > 3:
-                notes.append("The first 3 responses are shown; params has all.")
-        intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
-        tests = self._summary_tests(notes) if self.dimension else []
-        size = np.abs(estimate[1:]) @ np.sqrt(equal_say(fit.sample)) * fit.spread
-        title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
-        grid = term_grid(
-            self._training.design, Grid(title, header, cells), size, tests, most, notes
-        )
-        tested = test_cells(jackknife.wald_test(np.array([0]))) if tests else []
-        first = ["Intercept", *intercept, *tested]
-        return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
-
-    def _notes(self) -> Iterator[str]:
-        yield from super()._notes()
-        yield "Standard errors and tests are from the jackknife, and conditional on the dimension."
-        if 0 < self.dimension < self._fit.max_dimension:
-            yield (
-                "Few components spread an effect over correlated predictors, so a coefficient that "
-                "is not 0 does not show that its predictor is needed."
-            )
-        if self._smoother is not None:
-            yield (
-                "predict uses the smoother on the scores; the coefficients are those of the "
-                "linear model."
-            )

@@ -4,8 +4,8 @@ import pandas as pd
 
 from .._design.columns import listed
 from .._design.training import Training
+from .._fits.base import Fit
 from .._inference.diagnostics import Check, Diagnosis
-from .._methods.base import Fit
 from .outputs import Diagnostics
 
 _CURVED = (
@@ -25,11 +25,11 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
     fit.sample.in_memory("diagnose")
     diagnosis, columns = Diagnosis(fit, dimension), training.design.columns
     checks: dict[str, Check] = {}
-    if fit.needs_linearity:
+    if fit.method.needs_linearity:
         checks |= {"linearity": diagnosis.linearity(), "curved pair": diagnosis.curved_pair()}
         checks["constant variance"] = diagnosis.constant_variance()
     checks |= {"skew": diagnosis.skew(), "leverage": diagnosis.leverage()}
-    if not fit.sample.layout.classes:
+    if fit.response.is_numeric:
         checks["ties"] = diagnosis.ties()
         if fit.slice_sizes is not None:
             checks["slice count"] = diagnosis.slice_count()

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .._core.ordering import TrainTest
 from .._design.training import Training
+from .._sampling.folds import TrainTest
 
 
 def read_folds(training: Training, folds: Any, groups: Any) -> tuple[Any, Array | None]:

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.chisq import Test
 from .._core.errors import SDRError
+from .._core.hypothesis import TestResult
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample
 from .._design.design import Design
 from .._design.table import Table, is_dask
 from .._design.training import Training
+from .._fits.base import Fit
+from .._fits.whitened import WhitenedFit
+from .._inference.testing import test_columns
+from .._methods.components.fit import ComponentFit
 
 
 def direction_names(dimension: int) -> list[str]:
@@ -23,10 +27,8 @@ def own_index(design: Design, names: Iterable[str], name: str | None = None) -> 
     return pd.Index(design.labelled(names), name=name, tupleize_cols=False)
 
 
-def test_frame(tests: Sequence[Test], index: pd.Index) -> pd.DataFrame:
-    statistic, df, pvalue = np.array(tests, dtype=float).reshape(-1, 3).T
-    columns = {"statistic": statistic, "df": df.astype(int), "pvalue": pvalue}
-    return pd.DataFrame(columns, index=index)
+def test_frame(tests: Sequence[TestResult], index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(test_columns(tests), index=index)
 
 
 def by_dimension(count: int) -> pd.Index:
@@ -91,3 +93,31 @@ def as_response(design: Design, values: Array, index: pd.Index, lazy: bool = Fal
     if len(design.responses) == 1:
         return pd.Series(values[:, 0], index=index, name=responses[0], copy=False)
     return as_columns(responses, values, index)
+
+
+def slice_sizes(fit: Fit, design: Design) -> pd.Series | None:
+    sizes = fit.slice_sizes
+    if sizes is None:
+        return None
+    index = pd.Index(design.classes or range(1, len(sizes) + 1), name="slice")
+    if design.groups is not None and isinstance(fit, WhitenedFit):
+        group = pd.Series(design.groups, name="group")[fit.whitened.group]
+        index = pd.MultiIndex.from_arrays(
+            [group, group.groupby(level=0).cumcount() + 1], names=["group", "slice"]
+        )
+    return pd.Series(sizes, index, name="rows", copy=True)
+
+
+def explained_shares(fit: ComponentFit, design: Design, dimension: int) -> pd.DataFrame:
+    responses = design.responses
+    x, y = fit.explained(dimension)
+    totals = fit.y_spread**2
+    each = y / np.where(totals > 0, totals, np.inf)
+    say = totals > 0 if fit.method.scale else totals
+    shares = {
+        "x": x / np.square(fit.scaling.spread / fit.coordinates.scale).sum(),
+        "y": each @ say / say.sum(),
+    }
+    if len(responses) > 1:
+        shares |= {f"y[{name}]": column for name, column in zip(responses, each.T, strict=True)}
+    return pd.DataFrame(shares, by_dimension(dimension + 1)[1:])

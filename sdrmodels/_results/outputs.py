@@ -14,7 +14,8 @@ from .._core.pickles import Versioned
 from .._inference.bootstrap import Replicates
 from .._inference.uncertainty import Uncertainty
 from .._report import plots
-from .._report.summary import WIDTH, Grid, Summary
+from .._report.summary import Summary
+from .._report.text import WIDTH, Grid
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

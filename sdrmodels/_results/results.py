@@ -1,33 +1,49 @@
-"""The result of a fit, and what goes into its summary."""
+"""The result of a fit: its public names and their documentation. The work is done elsewhere."""
 
-from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
+import pandas as pd
 
-from .._core.chisq import Test
-from .._core.errors import DataChangedError, SDRError, check_count
-from .._core.slicing import FEW_ROWS
-from .._design.columns import listed
-from .._inference import hypotheses
-from .._inference.diagnostics import Diagnosis
-from .._methods.base import Fit
-from .._methods.kernel import WhitenedFit
-from .._report.summary import Grid, Summary, number
-from .findings import UNEQUAL_SPREAD
-from .frames import direction_names
-from .inference import tested_at, validated_by
-from .plotting import Plotting
-from .term_grid import term_grid, test_cells
+from .._core.pickles import Versioned
+from .._core.resampling import Resampling, Seed
+from .._core.subspace import unit_columns
+from .._fits.base import Fit
+from .._inference.bootstrap import bootstrap
+from .._inference.dimension import checked_dimension
+from .._inference.testing import dimension_tests
+from .._report.summary import Summary
+from . import figures, predictions, selection, terms
+from .analysis import Analysis
+from .findings import diagnose
+from .frames import by_dimension, slice_sizes, test_frame
+from .outputs import Bootstrap, Diagnostics, DimensionSelection, Prediction
+from .summaries import SummaryWriter
+from .terms import TermNames
 
-_MOST_DIRECTIONS = 4
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-class Results(Plotting):
+class Results(Versioned):
     """A fitted reduction. It never changes: `with_dimension` and the like return a new one.
 
     Tests, the dimension and the smoother are computed on first use. A pickle holds the rows of
-    the fit, and is for the version that wrote it.
+    the fit, and is for the version that wrote it. Each plot takes `ax` (several, for a plot with
+    panels) and returns the figure.
     """
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+
+    @property
+    def _fit(self) -> Fit:
+        return self._analysis.fit
+
+    def __repr__(self) -> str:
+        shown = self.formula if len(self.formula) <= 60 else self.formula[:57] + "..."
+        name = self._fit.method.about.name
+        return f"<{name} results: {shown!r}, {self.nobs:,} rows; see .summary()>"
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """The dimension tests, the standardized directions and the coordinate tests.
@@ -43,175 +59,469 @@ class Results(Plotting):
         >>> "Sliced Inverse Regression" in str(sdr.sir("y ~ x1 + x2 + x3", data).summary())
         True
         """
-        most = len(self._training.design.columns)
-        if max_rows is not None:
-            most = check_count("max_rows", max_rows, 1)
-        notes: list[str] = []
-        grids = [
-            self._dimension_grid(notes),
-            *self._response_grid(),
-            *self._term_grids(most, notes),
-        ]
-        title = f"{self._fit.method.about.title} Results"
-        return Summary(title, self._facts(), grids, [*self._notes(), *notes])
+        return SummaryWriter(self._analysis).summary(max_rows)
 
-    def _facts(self) -> list[tuple[str, str]]:
-        design, fit, how = self._training.design, self._fit, "given"
-        if self._given is None:
-            how = validated_by() if self._choice.validation else tested_at()
-        facts = [
-            ("Dep. Variable:", listed(design.responses, 3)),
-            ("Dimension:", f"{self.dimension} ({how})"),
-            ("No. Observations:", f"{self.nobs} ({self._training.dropped.count} dropped)"),
-            *fit.details(),
-        ]
-        if design.groups is not None:
-            facts.append(("Groups:", f"{len(design.groups)} ({design.group_name or 'given'})"))
-        if fit.sample.layout.weighted:
-            facts.append(("Weights:", "sampling weights"))
-        return facts
+    # Estimates
 
-    def _dimension_grid(self, notes: list[str]) -> Grid:
-        fit = self._fit
-        if fit.selection == "cv":
-            return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
-        tests = _or_note(lambda: hypotheses.dimension_tests(fit), "The dimension is", notes)
-        if not tests:
-            return Grid("", [], [])
-        rows = [
-            [f"d = {m}", number(fit.eigenvalues[m]), *test_cells(test)]
-            for m, test in enumerate(tests)
-        ]
-        kind = fit.dimension_kinds[0]
-        if tests[:1] != hypotheses.dimension_tests(fit, kind, most=0):
-            kind += "; d = 0 by permutation"
-        title = f"Tests of the dimension d against a larger one ({kind})"
-        return Grid(title, ["H0", "Eigenvalue", "Statistic", "df", "P-value"], rows)
+    @property
+    def formula(self) -> str:
+        """The formula; after `step`, of the terms that stayed."""
+        return self._analysis.design.formula
 
-    def _validation_grid(self, columns: dict[str, list[str]]) -> Grid:
-        """`columns` start at dimension 1. Errors are shown only if they chose the dimension."""
-        count = self.dimension + 1
-        columns = {name: ["", *cells] for name, cells in columns.items()}
-        if self._given is None and self._choice.validation:
-            errors = self._validation_frame(self._choice.validation)
-            count = min(len(errors), max(5, self.dimension + 3))
-            shown = {"rmse": "CV RMSE", "se": "se"}
-            if "brier" in errors:
-                shown = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
-            elif "relative_rmse" in errors:
-                shown = {"relative_rmse": "CV RMSE / sd", "relative_se": "se"}
-            columns |= {label: list(map(number, errors[name])) for name, label in shown.items()}
-        rows = [
-            [str(d), *(cells[d] if d < len(cells) else "" for cells in columns.values())]
-            for d in range(count)
-        ]
-        return Grid("", ["Dimension", *columns], rows[self._given is not None :])
+    @property
+    def terms(self) -> list[Any]:
+        """The labels of the terms, in the formula's order."""
+        design = self._analysis.design
+        return design.labelled(term.label for term in design.terms)
 
-    def _response_grid(self) -> Iterator[Grid]:
-        """Each of several responses' errors, where those chose the dimension."""
-        found = self._choice.validation if self._given is None else None
-        responses = self._training.design.responses
-        if found and not found.of_scores and len(responses) > 1:
-            errors = found.by_response[[0, self.dimension]].T
-            rows = [[name, *map(number, own)] for name, own in zip(responses, errors, strict=True)]
-            header = ["", "Mean alone", f"Dimension {self.dimension}"]
-            yield Grid("Cross-validated RMSE of each response", header, rows)
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self._fit.sample.n
 
-    def _term_grids(self, most: int, notes: list[str]) -> list[Grid]:
-        shown = min(self.dimension, _MOST_DIRECTIONS)
-        directions = self._fit.standardized_directions(self.dimension)[:, :shown]
-        if shown < self.dimension:
-            notes.append(
-                f"The first {shown} directions are shown; standardized_directions has all."
-            )
-        tests = self._summary_tests(notes)
-        parts = ["directions per standard deviation"] if shown else []
-        parts += ["tests that the term can be dropped"] if tests else []
-        if not parts:
-            return []
-        cells = [[f"{value:z.3f}" for value in row] for row in directions.tolist()]
-        by_column = Grid(", and ".join(parts).capitalize(), direction_names(shown), cells)
-        size = np.abs(directions).sum(axis=1)
-        return [term_grid(self._training.design, by_column, size, tests, most, notes)]
+    @property
+    def dimension(self) -> int:
+        """The number of directions: as given, or else chosen on first use."""
+        return self._analysis.dimension
 
-    def _summary_tests(self, notes: list[str]) -> list[Test]:
-        fit = self._fit
-        if not fit.coordinate_kinds:
-            return []
-        tests = _or_note(lambda: self._term_tests, "The terms are", notes)
-        notes.extend(self._few_rows_note() if tests else ())
-        return tests
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """All the eigenvalues, largest in size first, indexed from 1."""
+        values = self._fit.eigenvalues
+        index = pd.RangeIndex(1, len(values) + 1, name="direction")
+        return pd.Series(values, index, name="eigenvalue", copy=True)
 
-    def _few_rows_note(self) -> Iterator[str]:
-        fit = self._fit
-        if "permutation" not in fit.coordinate_kinds:
-            return
-        each = self._hypotheses([k] for k in range(len(self.terms)))
-        rare = [term for term, one in zip(self.terms, each, strict=True) if one.rare]
-        sources = [f"a level or value of {listed(rare)}"] if rare else []
-        if fit.smallest_slice < FEW_ROWS:
-            sources.insert(0, "a class" if fit.sample.layout.classes else "a slice")
-        if sources:
-            yield (
-                f"Fewer than {FEW_ROWS} rows have {' or '.join(sources)}. The robust tests cannot "
-                "see an effect that rests on those rows alone; method='permutation' can, but "
-                "assumes that the term is unrelated to the others."
-            )
+    @property
+    def slice_sizes(self) -> pd.Series | None:
+        """The rows in each slice, from the lowest response up and by group; None without slices."""
+        return slice_sizes(self._fit, self._analysis.design)
 
-    def _far_rows_note(self) -> Iterator[str]:
-        chosen = self._given is None
-        captured = self._choice.captured if chosen else self._fit.captured(self.dimension)
-        if names := [f"dir{k + 1}" for k in captured if k < self.dimension]:
-            outcome = "The dimension is raised to keep" if chosen else "Raise the dimension to get"
-            yield (
-                f"Only a few far rows support {listed(names)}, which the tests do not count. "
-                f"{outcome} the directions that they do. diagnose() names the rows."
-            )
+    @property
+    def directions(self) -> pd.DataFrame:
+        """A column for each direction, of unit length in the predictors' own units.
 
-    def _notes(self) -> Iterator[str]:
-        fit, about = self._fit, self._fit.method.about
-        within = " within groups" if len(fit.sample.layout.groups) > 1 else ""
-        yield f"Estimates {about.estimates}{within}. Assumes that {about.assumes}."
-        if self.dimension == 0:
-            yield (
-                f"At dimension 0 the prediction is the mean. {about.name} is blind to "
-                f"{about.blind_to}."
-            )
-        yield from fit.notes(self.dimension)
-        if self._given is None and fit.stand_in:
-            yield "The cross-validated errors are of scores of the response's rank, not its units."
-        if self._given is None and self._choice.validation:
-            yield from self._unscored_note(self._choice.validation)
-        yield from self._far_rows_note()
-        if fit.aliased.any():
-            yield left_out(fit, self._training.design.columns)
-        if fit.needs_constant_variance and self.dimension:
-            check = Diagnosis(fit, self.dimension).constant_variance()
-            if check.skipped:
-                yield f"Constant variance is not checked: {check.skipped}."
-            elif check.flagged:
-                yield UNEQUAL_SPREAD
-        if self._path is not None:
-            dropped = listed(self._path.index) or "no term"
-            yield (
-                f"Backward elimination dropped {dropped}. The p-values follow that selection, "
-                "so they are too small."
-            )
+        Each index rises with the response (the first, of several; for classes, with their order).
+        If the two are uncorrelated, the largest standardized coefficient is positive.
+        """
+        return self._analysis.by_column(unit_columns(self._fit.basis(self.dimension)))
 
+    @property
+    def standardized_directions(self) -> pd.DataFrame:
+        """The directions per standard deviation of each predictor, of unit length. Read these."""
+        return self._analysis.by_column(self._analysis.standardized_directions)
 
-def _or_note(tests: Callable[[], list[Test]], subject: str, notes: list[str]) -> list[Test]:
-    """A test that is refused leaves the rest of the summary worth reading."""
-    try:
-        return tests()
-    except DataChangedError:
-        raise
-    except SDRError as error:
-        notes.append(f"{subject} not tested. {error}")
-        return []
+    @property
+    def mean(self) -> pd.Series:
+        """The predictor columns' means in the fit, weighted if it is."""
+        return self._analysis.by_column(self._fit.scaling.center[:, None]).iloc[:, 0].rename("mean")
 
+    @property
+    def projection(self) -> pd.DataFrame:
+        """`(X - mean) @ projection` is `transform()`, for the predictor columns X.
 
-def left_out(fit: Fit, columns: Sequence[str]) -> str:
-    names = listed(columns[j] for j in np.flatnonzero(fit.aliased).tolist())
-    if not isinstance(fit, WhitenedFit):
-        return f"Left out as constant: {names}."
-    return f"Left out as constant or aliased (a combination of earlier columns): {names}."
+        These are the `directions`, except that `pcr` and `pls` keep the scale of their scores.
+        """
+        return self._analysis.by_column(self._fit.reduction(self.dimension).projection)
+
+    @property
+    def params(self) -> Any:
+        """The `directions`."""
+        return self.directions
+
+    def with_dimension(self, dimension: int | None) -> Self:
+        """A new result with this many directions, or with None the default choice.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).with_dimension(2).directions.shape
+        (3, 2)
+        """
+        given = None if dimension is None else checked_dimension(self._fit, dimension)
+        return type(self)(replace(self._analysis, given=given))
+
+    # Prediction
+
+    def with_smoother(self, estimator: Any = "spline") -> Self:
+        """A new result that predicts from the indices with `estimator`.
+
+        Parameters
+        ----------
+        estimator
+            "spline", or an object with `fit(X, y)` and `predict(X)`, which is copied. Classes
+            reach it as codes from 0.
+
+        Examples
+        --------
+        >>> from sklearn.neighbors import KNeighborsRegressor
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data).with_smoother(KNeighborsRegressor())
+        >>> len(fit.predict(data))
+        300
+        """
+        return type(self)(predictions.with_smoother(self._analysis, estimator))
+
+    def transform(self, data: Any = None) -> pd.DataFrame:
+        """The indices: the predictors, less their training means, times the `projection`.
+
+        Parameters
+        ----------
+        data
+            New rows, whose index and order are kept; an incomplete row gets NaN. By default, the
+            rows of the fit. A Dask DataFrame gives a lazy one.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).transform(data).shape
+        (300, 1)
+        """
+        return predictions.transform(self._analysis, data)
+
+    def predict(self, data: Any = None, *, groups: Any = None) -> Any:
+        """The predicted response, or the likeliest class; a frame for several responses.
+
+        Parameters
+        ----------
+        data
+            As for `transform`.
+        groups
+            The new rows' groups, if the fit's were not a column of the data.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> fit.predict({"x1": 1.0, "x2": 1.0, "x3": 0.0}).round().item()
+        3.0
+        """
+        return predictions.predict(self._analysis, data, groups)
+
+    def predict_proba(self, data: Any = None, *, groups: Any = None) -> pd.DataFrame:
+        """The probability of each class, in a column named after it.
+
+        Examples
+        --------
+        >>> list(sdr.sir("label ~ x1 + x2 + x3", data).predict_proba(data))
+        ['high', 'low']
+        """
+        return predictions.predict_proba(self._analysis, data, groups)
+
+    def get_prediction(self, data: Any = None, *, groups: Any = None) -> Prediction:
+        """Predictions with standard errors, intervals and a flag on extrapolation.
+
+        The directions and the smoother are refitted ten times, once, so the intervals include
+        the error of both. They allow a variance that changes with the indices, and skewed errors.
+        A row is flagged when its indices lie outside the training rows'.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> frame = fit.get_prediction({"x1": [0, 9], "x2": [0, 0], "x3": [0, 0]}).summary_frame()
+        >>> frame["extrapolation"].tolist()
+        [False, True]
+        """
+        return predictions.get_prediction(self._analysis, data, groups)
+
+    @property
+    def fittedvalues(self) -> Any:
+        """`predict` for the rows of the fit."""
+        return self.predict()
+
+    @property
+    def resid(self) -> Any:
+        """The response less `fittedvalues`."""
+        return predictions.residuals(self._analysis)
+
+    # Inference
+
+    def test_dimension(
+        self,
+        method: str | None = None,
+        *,
+        max_dimension: int | None = None,
+        n_resamples: int | None = None,
+        rng: Seed = None,
+    ) -> pd.DataFrame:
+        """Test each dimension against a larger one: 0 against more, 1 against more, ...
+
+        Parameters
+        ----------
+        method
+            "robust", "classical" (for normal predictors) or "permutation", as far as the method
+            has them. By default robust, with dimension 0 permuted if a slice has under 5 rows.
+            opg and mave default to "bootstrap", and pcr and pls use "randomization".
+        max_dimension
+            The last null dimension. By default 3, or the first that is not rejected at 5%.
+        n_resamples, rng
+            For the resampling tests: by default 999 (199 above 10,000 rows) and a fixed seed.
+
+        Returns
+        -------
+        DataFrame
+            `statistic`, `df` and `pvalue` by null dimension. `df` counts the restrictions; only
+            the classical tests refer the statistic to a chi-square with that many degrees.
+
+        Examples
+        --------
+        >>> tests = sdr.sir("y ~ x1 + x2 + x3", data).test_dimension()
+        >>> (tests["pvalue"] < 0.05).tolist()
+        [True, False, False]
+        """
+        resampling = Resampling(n_resamples, rng)
+        tests = dimension_tests(self._fit, method, max_dimension, resampling)
+        return test_frame(tests, by_dimension(len(tests)))
+
+    def test_coordinates(
+        self,
+        *,
+        drop: TermNames | None = None,
+        keep: TermNames | None = None,
+        dimension: int | None = None,
+        method: str | None = None,
+        joint: bool = False,
+        n_resamples: int | None = None,
+        rng: Seed = None,
+    ) -> pd.DataFrame:
+        """Test that terms can be dropped: that they add nothing, given the others.
+
+        Parameters
+        ----------
+        drop, keep
+            One joint test of the terms in `drop`, or of all but those in `keep`: formula text or
+            a list of labels. By default each term is tested alone, a factor or spline as one.
+        dimension
+            Test given this dimension, which gains power if it is right. (Where its last direction
+            is too weak to tell from noise, the test stays marginal.) By default the test is
+            marginal, except for opg, mave, pcr and pls, which use the result's dimension.
+        method, n_resamples, rng
+            As for `test_dimension`. The default cannot see an effect that rests on fewer than 5
+            rows, as a rare level's does. "permutation" can, if the term is unrelated to the others.
+        joint
+            For sir and ire: test the terms and `dimension` together.
+
+        Returns
+        -------
+        DataFrame
+            `statistic`, `df` and `pvalue` by term. A term that the fit left out has `df` 0.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> (fit.test_coordinates()["pvalue"] < 0.05).to_dict()
+        {'x1': True, 'x2': True, 'x3': False}
+        >>> fit.test_coordinates(keep="x1").index.tolist()
+        ['x2 + x3']
+        """
+        sets, resampling = (
+            terms.term_sets(self._analysis.design, drop, keep),
+            Resampling(n_resamples, rng),
+        )
+        return terms.test_coordinates(self._analysis, sets, dimension, method, joint, resampling)
+
+    def cross_validate(
+        self,
+        folds: Any = 10,
+        *,
+        max_dimension: int | None = None,
+        groups: Any = None,
+        repeats: int = 1,
+        rng: Seed = None,
+    ) -> pd.DataFrame:
+        """The held-out error at each dimension, from 0 (the mean alone).
+
+        The design matrix is built once. Slicing, whitening, `scale=` and the smoother are refitted
+        in each fold.
+
+        Parameters
+        ----------
+        folds
+            A count, "loo", or each row's fold (a column's name or an array). With a count, rows
+            are assigned by their values, so their order does not matter. Also a scikit-learn
+            splitter, or a list of (train, test) positions.
+        max_dimension
+            By default 4 (3 for opg and mave, 20 for pcr and pls), and more while the choice is
+            near the end.
+        groups
+            Labels of rows that must share a fold, such as measurements of one subject.
+        repeats, rng
+            Average over several assignments; `rng` gives other ones.
+
+        Returns
+        -------
+        DataFrame
+            `rmse`, or for classes `error_rate`, and its `se` over the folds, by dimension.
+            Classes also get `brier` and `brier_se`, by which their dimension is chosen. Several
+            responses each get an `rmse[name]`, and choose by `relative_rmse` and `relative_se`, in
+            which each is divided by its standard deviation.
+
+        Examples
+        --------
+        >>> errors = sdr.sir("y ~ x1 + x2 + x3", data).cross_validate(5, max_dimension=1)
+        >>> errors["rmse"].round(1).tolist()
+        [1.5, 0.5]
+        """
+        options = {"max_dimension": max_dimension, "repeats": repeats, "rng": rng}
+        return selection.validate(self._analysis, {"folds": folds, "groups": groups, **options})
+
+    def select_dimension(self, method: str | None = None, **options: Any) -> DimensionSelection:
+        """Choose the dimension. Every method can answer 0. The result itself does not change.
+
+        Parameters
+        ----------
+        method
+            By default, the way that `dimension=None` chooses.
+
+            - "test": the first dimension that `test_dimension` does not reject. Options: `alpha`
+              (0.05) and `test`, the kind of test.
+            - "bic": `penalty` is "n^(1/2)", "n^(1/3)", "0.5n^(1/4)" or a number. By default it is
+              calibrated to the size of the eigenvalues under permutation.
+            - "ladle" and "augment": from eigenvalues and eigenvectors together (Luo and Li).
+            - "cv": takes the options of `cross_validate`, and `rule`: "one_se" (the default), the
+              smallest dimension within a standard error of the best, or "min". "one_se" does not
+              answer 0 when the folds agree that the best dimension beats it. A row whose error
+              would decide alone is not scored.
+        **options
+            As above, and `n_resamples` and `rng` wherever numbers are drawn.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> fit.with_dimension(fit.select_dimension("ladle").dimension).dimension
+        1
+        """
+        return selection.select_dimension(self._analysis, method, options)
+
+    def step(self, alpha: float = 0.05, *, keep: TermNames = ()) -> Self:
+        """Drop the term with the largest p-value, refit, and go on while it exceeds `alpha`.
+
+        The tests are the default ones, on the same rows throughout. A term stays while an
+        interaction contains it, and so does the last term.
+
+        Parameters
+        ----------
+        alpha
+            The level at which a term stays.
+        keep
+            Terms that are never dropped.
+
+        Returns
+        -------
+        Results
+            The reduced model. Its `path` lists the terms dropped.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).step().terms
+        ['x1', 'x2']
+        """
+        return type(self)(terms.step(self._analysis, alpha, keep))
+
+    @property
+    def path(self) -> pd.DataFrame | None:
+        """After `step`, the terms dropped, in order, each with its test at the time."""
+        return None if self._analysis.path is None else self._analysis.path.copy()
+
+    def bootstrap(self, n_resamples: int = 500, *, rng: Seed = None) -> Bootstrap:
+        """Standard errors, intervals and angles for the directions, given the dimension.
+
+        Only the span is identified, so each resample's basis is first rotated inside its own span
+        to match the estimate. Rows are drawn within groups. Without `rng` the seed is fixed.
+
+        Examples
+        --------
+        >>> boot = sdr.sir("y ~ x1 + x2 + x3", data).bootstrap(200, rng=1)
+        >>> (boot.conf_int().loc["dir1", "lower"] > 0).to_dict()
+        {'x1': True, 'x2': True, 'x3': False}
+        """
+        replicates = bootstrap(self._fit, self._analysis.dimension, Resampling(n_resamples, rng))
+        return Bootstrap(self.standardized_directions, replicates)
+
+    def diagnose(self) -> Diagnostics:
+        """Check linearity, constant variance, skew, leverage, ties and the slice count.
+
+        Only what the method assumes is checked, and only strong evidence is reported. A check that
+        cannot run on these data is listed as skipped.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).diagnose()
+        No problems found.
+        """
+        return diagnose(self._fit, self._analysis.training, self.dimension)
+
+    # Plots
+
+    def plot(self, ax: Any = None, *, response: str | None = None) -> "Figure":
+        """The response against each index, with a smooth on that index for each group.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).plot().axes[0].get_xlabel()
+        'dir1'
+        """
+        return figures.response_by_indices(self._analysis, ax, response)
+
+    def plot_indices(
+        self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None
+    ) -> "Figure":
+        """Two indices against each other, coloured by a response or by "groups".
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).plot_indices().axes[0].get_ylabel()
+        'dir2'
+        """
+        return figures.two_indices(self._analysis, first, second, color, ax)
+
+    def plot_scree(self, ax: Any = None) -> "Figure":
+        """The leading eigenvalues, with the dimension marked.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).plot_scree().axes[0].get_ylabel()
+        'eigenvalue'
+        """
+        return figures.scree(self.eigenvalues, self.dimension, ax)
+
+    def plot_directions(
+        self, bootstrap: Bootstrap | None = None, *, alpha: float = 0.05, ax: Any = None
+    ) -> "Figure":
+        """The standardized directions, with intervals if given the result of `bootstrap()`.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data)
+        >>> fit.plot_directions(fit.bootstrap(100)).axes[0].get_title()
+        'dir1'
+        """
+        shown = self if self.dimension else self.with_dimension(1)
+        return figures.directions(shown.standardized_directions, bootstrap, alpha, ax)
+
+    def plot_slice_means(self, ax: Any = None) -> "Figure":
+        """The inverse regression: the mean of each index in each slice.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).plot_slice_means().axes[0].get_xlabel()
+        'mean of y in the slice'
+        """
+        return figures.slice_means(self._analysis, ax)
+
+    def plot_selection(
+        self, method: str | None = None, *, ax: Any = None, **options: Any
+    ) -> "Figure":
+        """The curve behind `select_dimension`, which takes the same arguments.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).plot_selection("augment").axes[0].get_title()
+        'augmentation'
+        """
+        return self.select_dimension(method, **options).plot(ax)
+
+    def plot_predictions(self, ax: Any = None, *, response: str | None = None) -> "Figure":
+        """The fitted values against the observed ones.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_predictions().axes[0].get_ylabel()
+        'predicted y'
+        """
+        return figures.predictions(self._analysis, ax, response)

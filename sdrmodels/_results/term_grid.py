@@ -4,20 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._core.chisq import Test
+from .._core.hypothesis import TestResult
 from .._core.matrix import Array
 from .._design.design import Design
-from .._report.summary import Grid, number, pvalue_text
+from .._report.text import Grid, number, pvalue_text
 
 
-def test_cells(test: Test) -> list[str]:
+def test_cells(test: TestResult) -> list[str]:
     if not test.df:
         return ["", "", ""]
     return [number(test.statistic, 2), f"{test.df:.0f}", pvalue_text(test.pvalue)]
 
 
 def term_grid(
-    design: Design, by_column: Grid, size: Array, tests: Sequence[Test], most: int, notes: list[str]
+    design: Design,
+    by_column: Grid,
+    size: Array,
+    tests: Sequence[TestResult],
+    most: int,
+    notes: list[str],
 ) -> Grid:
     """Label the rows of `by_column` and add the tests; keep the `most` of greatest `size`.
 

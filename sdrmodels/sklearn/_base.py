@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.base import (
@@ -18,28 +18,31 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._core.errors import SDRError, check_count, warn
 from .._core.limits import check_responses
 from .._core.matrix import Array, Matrix
-from .._core.moments import varying_columns
-from .._core.pickles import UNRECORDED, Stamp, check_version
-from .._core.predictors import Linear, Predictor, fit_predictor
+from .._core.pickles import UNRECORDED, Stamp, Versioned, check_version
 from .._core.sample import Block, MemorySample
+from .._core.scaling import count_varying
 from .._core.spelling import composed
+from .._fits.base import Method, Reduction
 from .._inference.dimension import checked_dimension, default_choice
-from .._inference.prediction import Reduction
-from .._methods.base import Method
-from .._methods.pcr import PCR
-from ._response import Response
+from .._methods.components.pcr import PCR
+from .._responses import response_of
+from .._smoothing.link import Linear, Link
+from ._target import Target
+
+_ROWS_A_COMPONENT = 6  # where there are too few rows for the features themselves
 
 
 @dataclass
-class _Link:
+class _Link(Versioned):
     """From indices to predictions; fitted on first use, since `transform` often suffices."""
 
-    own: Predictor | None
+    own: Link | None
     indices: MemorySample | None
 
     @cached_property
-    def predictor(self) -> Predictor:
-        return self.own or fit_predictor(self.indices)  # type: ignore[arg-type]
+    def fitted(self) -> Link:
+        indices = cast(MemorySample, self.indices)
+        return self.own or response_of(indices).fit_link(indices)
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixin, BaseEstimator):
@@ -91,22 +94,19 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             check_count("n_components", self.n_components, 1)
         sample = self._sample(X, y, sample_weight)
         before = None
-        if (
-            not method.takes_wide
-            and sample.n <= sample.p
-            and sample.n <= len(varying_columns(sample))
-        ):
+        if not method.takes_wide and sample.n <= sample.p and sample.n <= count_varying(sample):
             before = self._principal_components(sample, method)
-        fit = method.fit(sample if before is None else before.apply(sample))
+        fit_to = method.fit if self.n_components else method.fit_to_select
+        fit = fit_to(sample if before is None else before.apply(sample))
         self.dimension_ = self.n_components or default_choice(fit).dimension
         self.n_components_ = checked_dimension(fit, max(self.dimension_, 1), "n_components")
         self._n_features_out = self.n_components_
-        reduction = Reduction.of(fit, self.n_components_)
+        reduction = fit.reduction(self.n_components_)
         if before is not None:
             reduction = Reduction(before.center, before.projection @ reduction.projection)
         self.mean_, self.components_ = reduction.center, reduction.projection.T
         self.directions_, self.eigenvalues_ = self.components_, fit.eigenvalues
-        own = fit.predictor(self.n_components_)
+        own = fit.own_link(self.n_components_)
         if isinstance(own, Linear):
             coefficients = (reduction.projection @ own.slopes).T
             intercepts = own.intercept - coefficients @ self.mean_
@@ -117,16 +117,16 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     def _principal_components(self, sample: MemorySample, method: Method) -> Reduction:
         components = PCR(scale=True).fit(sample)
-        count = components.attainable(max(sample.n // 6, self.n_components or 1))
+        count = components.attainable(max(sample.n // _ROWS_A_COMPONENT, self.n_components or 1))
         warn(
             f"{method.about.name} needs more distinct rows than features, so it is fitted to the "
             f"first {count} principal components. SIR(ridge='cv'), SparseSIR and PLS use all the "
             "features."
         )
-        return Reduction.of(components, count)
+        return components.reduction(count)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
-        response = Response.of(y)
+        response = Target.of(y)
         several = self._any_responses or np.shape(response.values)[1:] > (1,)
         x, y = validate_data(
             self,
@@ -154,7 +154,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         reduction = Reduction(self.mean_, self.components_.T)
         if not link:
             return rows.collect(reduction)
-        return rows.collect(lambda block: self._link.predictor(reduction(block)))
+        return rows.collect(lambda block: self._link.fitted(reduction(block)))
 
     def transform(self, X: Any) -> Array:
         """The indices."""

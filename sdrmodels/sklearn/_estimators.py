@@ -3,9 +3,13 @@
 from typing import Any
 
 from .._core.slicing import Slices
-from .._methods import covk, cume, directional, iht, ire, mave, pcr, phd, pls, save, sparse_sir
-from .._methods.base import Method
-from .._methods.ridge_sir import sir_method
+from .._fits.base import Method
+from .._methods.components import pcr, pls
+from .._methods.hessian import covk, iht, phd
+from .._methods.inverse import cume, directional, ire, save
+from .._methods.local import mave
+from .._methods.penalized import sparse_sir
+from .._methods.penalized.ridge_sir import sir_method
 from ._base import Estimator
 
 
@@ -238,7 +242,7 @@ class SparseSIR(Estimator):
         self.penalty = penalty
 
     def _method(self) -> Method:
-        return sparse_sir.SparseSIR(self.slices, False, self.penalty)
+        return sparse_sir.SparseSIR(self.slices, self.penalty)
 
 
 class PCR(Estimator):
@@ -257,7 +261,7 @@ class PCR(Estimator):
         self.scale = scale
 
     def _method(self) -> Method:
-        return pcr.PCR(self.scale, self.n_components is None)
+        return pcr.PCR(self.scale)
 
 
 class PLS(Estimator):
@@ -276,4 +280,4 @@ class PLS(Estimator):
         self.scale = scale
 
     def _method(self) -> Method:
-        return pls.PLS(self.scale, self.n_components is None)
+        return pls.PLS(self.scale)

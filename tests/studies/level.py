@@ -16,7 +16,7 @@ import sdrmodels as sdr
 from sdrmodels._core.matrix import Matrix
 from sdrmodels._core.resampling import Resampling
 from sdrmodels._core.sample import Block, MemorySample
-from sdrmodels._inference import hypotheses
+from sdrmodels._inference import testing
 
 TREND = [None, lambda x, e: x[:, 0] + 0.5 * e, lambda x, e: li(x, 0.2 * e)]
 BOTH = [None, lambda x, e: x[:, 0] + 0.5 * e, lambda x, e: x[:, 0] + x[:, 1] ** 2 + 0.2 * e]
@@ -79,15 +79,14 @@ def sample_of(x, y, weights=None, groups=None):
 
 
 def dimension_pvalue(fit, null, kind=None):
-    if not 0 <= null < fit.testable:
+    if not 0 <= null < testing.dimension_test(fit).testable:
         return None
-    kind = kind or hypotheses.dimension_kind(fit)
-    return fit.dimension_tests([null], kind, Resampling())[0].pvalue
+    return testing.dimension_test(fit, kind)([null], Resampling())[0].pvalue
 
 
 def coordinate_pvalue(fit, columns, dimension=None, kind=None):
-    tested = hypotheses.hypothesis_on(fit, np.array(columns), np.inf)
-    return hypotheses.coordinate_tests(fit, [tested], dimension, kind)[0][0].pvalue
+    tested = testing.hypothesis_on(fit, np.array(columns), np.inf)
+    return testing.coordinate_tests(fit, [tested], dimension, kind)[0].pvalue
 
 
 def run_cell(method, design, n, p, d, runs, classical):
@@ -107,15 +106,15 @@ def run_cell(method, design, n, p, d, runs, classical):
         if run == 0:
             shown = public.test_coordinates(drop=public.terms[p - 1 :])["pvalue"].item()
             assert np.isclose(shown, record["coordinate"])
-        if 0 < d <= fit.testable:
+        if 0 < d <= testing.dimension_test(fit).testable:
             record["given d"] = coordinate_pvalue(fit, last, d)
         if d and run < runs // 10:
             record["dimension power"] = dimension_pvalue(fit, d - 1)
             record["coordinate power"] = coordinate_pvalue(fit, [0])
         if classical and run < runs // 4:
-            if "classical" in fit.dimension_kinds:
+            if "classical" in (test.name for test in fit.method.dimension_tests):
                 record["classical dimension"] = dimension_pvalue(fit, d, "classical")
-            if "classical" in fit.coordinate_kinds:
+            if "classical" in (test.name for test in fit.method.coordinate_tests):
                 record["classical coordinate"] = coordinate_pvalue(fit, last, kind="classical")
         records.append({name: value for name, value in record.items() if value is not None})
         assert not np.isnan(list(records[-1].values())).any()

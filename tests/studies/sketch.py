@@ -6,7 +6,8 @@ from common import arguments, frame, generator, in_parallel, markdown
 from scipy.optimize import brentq
 
 import sdrmodels as sdr
-from sdrmodels._core import robust, sliced_cumulants
+from sdrmodels._inference.testing import dimension_test
+from sdrmodels._sampling import sliced_traces, traces
 
 CELLS = [
     (method, law, n, p)
@@ -16,9 +17,9 @@ CELLS = [
 
 
 def null_law(method, data, exact):
-    for module in (robust, sliced_cumulants):
+    for module in (traces, sliced_traces):
         module.EXACT_SIZE, module.EXACT_CELLS = (10**4, 10**9) if exact else (100, 10**7)
-    return getattr(sdr, method)("y ~ .", data)._fit.dimension_forms([1])[0]
+    return dimension_test(getattr(sdr, method)("y ~ .", data)._fit).forms([1])[0]
 
 
 def pvalue(law, statistic):

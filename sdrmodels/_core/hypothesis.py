@@ -1,0 +1,81 @@
+"""What a test of a hypothesis is. A method lists such classes, and each is made once for a fit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+from .matrix import Array
+from .resampling import Resampling
+
+F = TypeVar("F")
+
+ALPHA = 0.05  # the level at which tests choose the dimension, by default
+
+
+class TestResult(NamedTuple):
+    statistic: float
+    df: float
+    pvalue: float
+
+
+class Hypothesis(NamedTuple):
+    """Columns to test, and whether they vary in only a few rows."""
+
+    columns: Array
+    rare: bool = False
+
+
+class HypothesisTest(ABC, Generic[F]):
+    # What the user passes as `method=`.
+    name: ClassVar[str]
+
+    def __init__(self, fit: Any) -> None:
+        self.fit: F = fit
+
+
+class DimensionTest(HypothesisTest[F]):
+    """Of the null that the dimension is m, against a larger one."""
+
+    # How many nulls it tests for about the price of one.
+    nulls_at_once: ClassVar[int] = 1
+
+    @abstractmethod
+    def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]: ...
+
+    @property
+    @abstractmethod
+    def testable(self) -> int:
+        """How many nulls, from 0, it can test."""
+
+    def spurious_directions(self, dimension: int) -> list[int]:
+        """The estimate's directions that it does not count, before so many that it does."""
+        return []
+
+    @cached_property
+    def known(self) -> list[TestResult]:
+        """Its results so far under the default resampling, from dimension 0."""
+        return []
+
+
+class CoordinateTest(HypothesisTest[F]):
+    """Of the null that some columns add nothing to the others: marginally, or given a dimension."""
+
+    needs_dimension: ClassVar[bool] = False
+
+    @abstractmethod
+    def __call__(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
+    ) -> list[TestResult]: ...
+
+
+class JointTest(HypothesisTest[F]):
+    """Of the null that some columns add nothing, and that the dimension is no larger."""
+
+    @abstractmethod
+    def __call__(self, hypothesis: Hypothesis, dimension: int) -> TestResult: ...
+
+
+DimensionTests: TypeAlias = tuple[type[DimensionTest[Any]], ...]
+CoordinateTests: TypeAlias = tuple[type[CoordinateTest[Any]], ...]
+JointTests: TypeAlias = tuple[type[JointTest[Any]], ...]

@@ -1,0 +1,160 @@
+"""What every method and every fit provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self, cast
+
+import numpy as np
+
+from .._core.caching import Cached
+from .._core.hypothesis import CoordinateTests, DimensionTests, JointTests
+from .._core.matrix import Array
+from .._core.ordering import RowSize
+from .._core.sample import Block, Sample
+from .._core.scaling import Scaling
+from .._core.subspace import unit_columns
+from .._responses import response_of
+from .._responses.base import Response
+from .._sampling import Sampling, sampling_of
+from .._sampling.folds import Folds
+from .._smoothing.link import Link
+from .held_out import HeldOut
+
+_UNCORRELATED = 1e-7  # far above rounding, so that this does not decide a sign
+
+
+class About(NamedTuple):
+    """What the summary says of a method."""
+
+    name: str
+    title: str
+    estimates: str
+    assumes: str
+    blind_to: str
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A method's options, and what it offers. In each list the default comes first."""
+
+    dimension_tests: ClassVar[DimensionTests] = ()
+    coordinate_tests: ClassVar[CoordinateTests] = ()
+    joint_tests: ClassVar[JointTests] = ()
+    # The `Selector`s of `_inference/selectors`.
+    selectors: ClassVar[tuple[Any, ...]] = ()
+    # Why there are no tests, if there are none, and what to use.
+    instead_of_tests: ClassVar[str] = ""
+
+    needs_linearity: ClassVar[bool] = False
+    needs_constant_variance: ClassVar[bool] = False
+    # Whether it needs nothing of the rows but blockwise sums, and so can run on Dask.
+    distributed: ClassVar[bool] = True
+    # Whether it takes more columns than rows.
+    takes_wide: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def about(self) -> About: ...
+
+    @abstractmethod
+    def fit(self, sample: Sample) -> "Fit": ...
+
+    def fit_to_select(self, sample: Sample) -> "Fit":
+        """The same fit, where its dimension is sure to be chosen next."""
+        return self.fit(sample)
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """From a block to its indices, (x - center) @ projection."""
+
+    center: Array
+    projection: Array
+
+    def __call__(self, block: Block) -> Array:
+        return np.asarray(block.matrix.read(self.center) @ self.projection)
+
+    def apply(self, sample: Sample) -> Sample:
+        return sample.map(lambda block: block.with_x(self(block)), p=self.projection.shape[1])
+
+
+class Fit(Cached, ABC):
+    """A method fitted to a sample, at every dimension."""
+
+    method: Method
+    sample: Sample
+    scaling: Scaling  # of the predictors
+    aliased: Array  # the columns that are left out
+    max_dimension: int
+    slice_sizes: Array | None = None
+
+    @property
+    def response(self) -> Response:
+        return response_of(self.sample)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return sampling_of(self.sample, self.row_size)
+
+    @property
+    @abstractmethod
+    def eigenvalues(self) -> Array: ...
+
+    @abstractmethod
+    def basis(self, dimension: int) -> Array:
+        """Directions in the predictors' units, of any length, signed by `oriented`."""
+
+    def attainable(self, dimension: int) -> int:
+        """The dimension, or the largest below it that these data support."""
+        return min(dimension, self.max_dimension)
+
+    def reduction(self, dimension: int) -> Reduction:
+        return Reduction(self.scaling.center, unit_columns(self.basis(dimension)))
+
+    def own_link(self, dimension: int) -> Link | None:
+        """The method's own way to predict from the indices, if it has one."""
+        return None
+
+    def refit(self, sample: Sample) -> Self:
+        """The same method on other rows or columns."""
+        return cast(Self, self.method.fit(sample))
+
+    def held_out(self, folds: Folds, top: int) -> HeldOut | None:
+        """The losses of `own_link` up to dimension `top`, if they can be had without refitting."""
+        return None
+
+    def row_size(self) -> RowSize:
+        """A number for each row that the predictors' units and order do not change."""
+        center, precision = self.scaling.center, self.scaling.divisor**-2.0
+        return lambda block: np.square(block.matrix.read(center)) @ precision
+
+    def index_space(self) -> Array:
+        """A matrix whose products with directions have the inner products of their indices."""
+        sample = self.sample.in_memory("Comparing directions")
+        x = sample.rows.weigh(sample.rows.matrix.read(self.scaling.center), 0.5)
+        return x if len(x) <= x.shape[1] else np.asarray(np.linalg.qr(x, mode="r"))
+
+    def details(self) -> list[tuple[str, str]]:
+        """Labelled values for the head of the summary."""
+        return []
+
+    def troubles(self, dimension: int) -> Iterable[str]:
+        """What to warn of, at the dimension that the user will see."""
+        return ()
+
+    def notes(self, dimension: int) -> Iterable[str]:
+        return ()
+
+
+def oriented(basis: Array, correlation: Array, spread: Array) -> Array:
+    """Sign each direction so that its index rises with the response.
+
+    Where the two are uncorrelated, the largest standardized coefficient is made positive.
+    """
+    signs = np.sign(correlation)
+    for j in np.flatnonzero(np.abs(correlation) < _UNCORRELATED):
+        size = np.abs(basis[:, j] * spread)
+        signs[j] = -1 if basis[np.argmax(size >= size.max() * (1 - 1e-6)), j] < 0 else 1
+    return np.asarray(basis * signs + 0.0)

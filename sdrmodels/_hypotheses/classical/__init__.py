@@ -1,0 +1,1 @@
+"""The published tests, for normal predictors."""

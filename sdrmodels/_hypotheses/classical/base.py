@@ -1,0 +1,38 @@
+"""A statistic that is referred to a chi-square. Weights count by Kish's effective sample size."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ..._core.hypothesis import CoordinateTest, DimensionTest, Hypothesis, TestResult
+from ..._core.matrix import Array
+from ..._core.resampling import Resampling
+from ..._fits.base import Fit
+
+F = TypeVar("F", bound=Fit)
+
+
+class ClassicalDimensionTest(DimensionTest[F]):
+    name = "classical"
+
+    @abstractmethod
+    def test(self, null: int) -> TestResult: ...
+
+    def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
+        return list(map(self.test, nulls))
+
+    @property
+    def testable(self) -> int:
+        return self.fit.max_dimension
+
+
+class ClassicalCoordinateTest(CoordinateTest[F]):
+    name = "classical"
+
+    @abstractmethod
+    def test(self, columns: Array, dimension: int | None) -> TestResult: ...
+
+    def __call__(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
+    ) -> list[TestResult]:
+        return [self.test(one.columns, dimension) for one in hypotheses]

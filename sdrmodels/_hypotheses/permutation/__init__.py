@@ -1,0 +1,1 @@
+"""Tests that permute the rows."""

@@ -1,0 +1,37 @@
+"""CUME's test of the dimension."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..._fits.cumulative import CumulativeMoments
+from ..._sampling.laws import QuadraticForm
+from ..._sampling.scores import SlicedScores, SliceTable
+from .dimension import RobustDimensionTest
+from .rank import ESTIMATED_TARGETS, inactive_rows
+
+
+class CumulativeMeansTest(RobustDimensionTest[CumulativeMoments]):
+    """The `RankTest` of the cumulative scores, which depend on the row's slice alone."""
+
+    nulls_at_once = 4
+
+    @property
+    def testable(self) -> int:
+        return min(self.fit.moments.covariances[0].cross.shape)
+
+    def form(self, null: int) -> QuadraticForm:
+        return self.forms([null])[0]
+
+    def forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        moments = self.fit.moments
+        left, values, right = np.linalg.svd(moments.covariances[0].cross)
+        scores = SlicedScores(
+            moments.grid.whitened.rows(left),
+            partial(inactive_rows, nulls, self.fit.sample.n, ESTIMATED_TARGETS),
+            [len(left) - m for m in nulls],
+            [SliceTable(moments.table @ right[m:].T) for m in nulls],
+        )
+        df = list(map(self.df, nulls))
+        return self.fit.sampling.forms([values[m:] for m in nulls], scores, df)

@@ -1,0 +1,47 @@
+"""The robust test of a dimension: a block that is 0 under the null, and the law of its size."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from ..._core.hypothesis import DimensionTest, TestResult
+from ..._core.progress import progress
+from ..._core.resampling import Resampling
+from ..._fits.spectral import Moments, SpectralFit
+from ..._sampling.laws import QuadraticForm
+from .base import RobustTest
+from .far_rows import spurious_directions
+
+F = TypeVar("F", bound=Moments)
+
+
+class RobustDimensionTest(RobustTest[F], DimensionTest[SpectralFit[F]]):
+    @abstractmethod
+    def form(self, null: int) -> QuadraticForm: ...
+
+    def forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+        return [self.form(null) for null in progress(nulls, len(nulls), "dimensions")]
+
+    def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
+        self.check_size()
+        return self.results(self.forms(nulls))
+
+    @property
+    def testable(self) -> int:
+        return self.fit.max_dimension
+
+    def df(self, null: int) -> float:
+        """The restrictions in a rank: (p - m)(c - m), for c targets."""
+        targets = sum(one.cross.shape[1] for one in self.fit.moments.covariances)
+        return (self.fit.whitened.rank - null) * (targets - null)
+
+    def spurious_directions(self, dimension: int) -> list[int]:
+        if not dimension or self.basis.fit is self.fit:
+            return []
+        return spurious_directions(self.fit, self.basis.fit, self.basis.vectors[:, :dimension])
+
+
+def robust_dimension_test(fit: SpectralFit[Any]) -> RobustDimensionTest[Any]:
+    """The fit's robust test, whose df and basis the other kinds share."""
+    robust = (one for one in fit.method.dimension_tests if issubclass(one, RobustDimensionTest))
+    return fit.once(next(robust))

@@ -1,0 +1,76 @@
+"""Less weight for rows so far out that one of them could pass for a direction of curvature."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._core.errors import SDRError
+from ..._core.matrix import Array
+from ..._core.moments import squared_norms
+from ..._core.sample import Block, Sample
+from ..._core.whitening import Whitened, Whitening
+from ..._fits.spectral import SpectralFit, Spectrum, untied
+
+# A direction is spurious if the far rows hold a quarter of its index's variance, and without them
+# under half of it lies in the leading directions. Set by simulation.
+_KEPT_VARIANCE, _SHARED = 0.75, 0.5
+
+
+def with_far_rows_downweighted(fit: SpectralFit[Any]) -> SpectralFit[Any] | None:
+    """None if there are no far rows, or if the refit is not of the same model."""
+    sample = _downweighted(fit.whitened)
+    try:
+        refit = sample and fit.refit(sample)
+    except SDRError:
+        # Other weights can leave a slice with one row, or a group's covariance singular.
+        return None
+    return refit if refit and (refit.aliased == fit.aliased).all() else None
+
+
+def at_earlier_scale(earlier_z: Array, spectrum: Spectrum) -> Array:
+    """The refit's directions, ranked by their eigenvalues in the first fit's z.
+
+    Whitening again has blown up any axis that far rows have to themselves, such as a rare level's.
+    """
+    ranked, sizes, _ = np.linalg.svd(earlier_z.T @ spectrum.vectors * np.sqrt(spectrum.values))
+    return np.linalg.qr(np.linalg.solve(earlier_z.T, untied(ranked, sizes, len(sizes))))[0]
+
+
+def spurious_directions(
+    fit: SpectralFit[Any], refit: SpectralFit[Any], leading: Array
+) -> list[int]:
+    """The fit's directions that only far rows support, and that precede the refit's `leading`."""
+    indices, dimension = fit.z_from(refit) @ fit.spectrum.vectors, leading.shape[1]
+    variance = squared_norms(indices.T)
+    shared = squared_norms(indices.T @ leading) / variance
+    spurious = (variance < _KEPT_VARIANCE) & (shared < _SHARED)
+    passed = (~spurious).cumsum() < dimension
+    return np.flatnonzero(spurious & passed)[: fit.max_dimension - dimension].tolist()
+
+
+def _downweighted(whitened: Whitened) -> Sample | None:
+    """The sample with its far rows weighed down, or None if it has none.
+
+    The limit, p + sqrt(np)/2, is where a row's zz'/n nears the norm of the others' noise. It
+    grows with n, so the weights bias nothing in the end, and normal rows seldom reach it.
+    """
+    sample, p = whitened.source, whitened.rank
+    shares = partial(_shares, whitened.whitening, p + np.sqrt(p * sample.n) / 2)
+
+    def summarize(block: Block) -> Array:
+        kept = shares(block)
+        return np.array([block.w @ kept, (kept < 1).sum()])
+
+    weight, far = sample.reduce(summarize)
+    scale, group = sample.n / weight, whitened.group
+
+    def reweighted(block: Block) -> Block:
+        return Block(block.matrix, block.y, scale * block.w * shares(block), group[block.cells])
+
+    return sample.map(reweighted, weighted=True) if far else None
+
+
+def _shares(whitening: Whitening, limit: float, block: Block) -> Array:
+    reach = squared_norms(whitening.z(block)) * np.minimum(block.w, 1)
+    return np.square(limit / np.maximum(reach, limit))

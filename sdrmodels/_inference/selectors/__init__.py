@@ -1,0 +1,1 @@
+"""Ways to choose the dimension. A method lists those that it has."""

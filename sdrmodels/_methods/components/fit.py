@@ -1,0 +1,325 @@
+"""The fitter for regression on components. One fit gives every dimension, and every fold's."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..._core.caching import remembered
+from ..._core.errors import SDRError, check_flag
+from ..._core.limits import MAX_DENSE_CELLS, check_dense, check_scaling
+from ..._core.matrix import Array
+from ..._core.sample import Block, Sample, split_by
+from ..._core.scaling import Scaling
+from ..._core.subspace import thin_svd
+from ..._core.whitening import MAX_PREDICTORS
+from ..._fits.base import Fit, Method, Reduction, oriented
+from ..._fits.held_out import HeldOut, RowLosses
+from ..._hypotheses.components.jackknife import Jackknife, JackknifeTest
+from ..._hypotheses.components.randomization import USUAL_COMPONENTS, RandomizationTest
+from ..._inference.selectors.tests import SequentialTests
+from ..._inference.selectors.validation import CrossValidation
+from ..._sampling.folds import Folds
+from ..._sampling.independent import USUAL_FOLDS
+from ..._smoothing.link import Linear, Link
+from .equations import (
+    Coordinates,
+    FirstPass,
+    NormalEquations,
+    Sums,
+    WideEquations,
+    by_gram,
+    systems_by_rows,
+)
+
+# A score this small beside its terms has lost too many digits in x'x.
+_ACCURATE = 1e-6
+# The jackknife leaves out each of up to so many rows. Beyond, it takes as many folds as these many
+# numbers hold Gram matrices for: at least enough for a t law near the normal.
+_LEAVE_ONE_OUT, _JACKKNIFE_CELLS, _FEWEST_FOLDS, _MOST_FOLDS = 1000, 10**7, 20, 100
+_WIDE = "A fit with more columns than rows"
+
+
+class Components(NamedTuple):
+    """By training set and component. One beyond the rank is all zeros."""
+
+    vectors: Array  # from centred predictors to scores
+    slopes: Array  # of the responses on the scores
+    squares: Array  # the scores' sums of squares
+    weights: Array
+
+
+@dataclass(frozen=True)
+class ComponentMethod(Method):
+    scale: bool = False
+
+    dimension_tests, coordinate_tests = (RandomizationTest,), (JackknifeTest,)
+    selectors = CrossValidation(USUAL_COMPONENTS), SequentialTests()
+    takes_wide = True
+    # Whether it only ever multiplies the Gram matrix by vectors, so that wide data need none.
+    by_products: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        check_flag("scale", self.scale)
+
+    @abstractmethod
+    def components(self, system: NormalEquations, count: int) -> Components: ...
+
+    @property
+    def downdates(self) -> bool:
+        """Whether leaving out one row is fastest on the principal axes."""
+        return False
+
+    def without_one_row(
+        self, whole: NormalEquations
+    ) -> Callable[[NormalEquations, int], Components]:
+        """`components`, for sets that each lack one row of the `whole` on its principal axes."""
+        return self.components
+
+    def least_size(self, system: NormalEquations) -> float:
+        """A sum of squares relative to which every component has rounding error."""
+        return 0.0
+
+    def listed(self, most: int) -> int:
+        """How many components' variances serve as the eigenvalues."""
+        return min(most, USUAL_COMPONENTS)
+
+    def fit(self, sample: Sample) -> "ComponentFit":
+        return ComponentFit(self, sample)
+
+    def fit_to_select(self, sample: Sample) -> "ComponentFit":
+        """Sum by fold from the start, which saves cross-validation a pass."""
+        return ComponentFit(self, sample, by_fold=True)
+
+
+class ComponentFit(Fit):
+    method: ComponentMethod
+
+    def __init__(self, method: ComponentMethod, sample: Sample, by_fold: bool = False) -> None:
+        self.method, self.sample, name = method, sample, method.about.name
+        self.response.require(name, "numbers")
+        n, p = sample.n, sample.p
+        if min(n, p) > MAX_PREDICTORS:
+            raise SDRError(
+                f"The design has {n:,} rows and {p:,} columns; {name} needs one of the two to be "
+                f"at most {MAX_PREDICTORS:,}."
+            )
+        first = self._first_pass(by_fold) if p < min(n, MAX_PREDICTORS + 1) else None
+        if first is None:
+            check_dense(sample.in_memory(_WIDE))
+        x = check_scaling(sample, first.scaling if first else Scaling.of_predictors(sample))
+        y = Scaling.of_responses(sample)
+        self.aliased, self.scaling = x.constant, Scaling(x.center, x.spread * ~x.constant)
+        self.y_center, self.y_spread = y.center, y.spread * ~y.constant
+        scale = x.divisor if method.scale else np.where(x.constant, np.inf, 1)
+        self.coordinates = Coordinates(x.center, scale, y.center, n, None, self.y_spread)
+        self.max_dimension = min(n - 1, int((~self.aliased).sum()))
+        self._plain: NormalEquations | None = None
+        if first:
+            coordinates = replace(first.coordinates, scale=scale, y_spread=self.y_spread)
+            sums = first.sums.scaled(scale)
+            self._plain = NormalEquations.of(coordinates, sums.total())
+            if first.folds:
+                self._fold_sums[first.folds, True] = sums
+
+    def _first_pass(self, by_fold: bool) -> FirstPass:
+        sample, folds = self.sample, None
+        if by_fold and sample.n > 4 * USUAL_FOLDS:
+            folds = self.sampling.folds_by_response(USUAL_FOLDS, 0)
+        return FirstPass.of(sample, folds if folds and by_gram(folds, sample.p) else None)
+
+    @cached_property
+    def _fold_sums(self) -> dict[tuple[Folds, bool], Sums]:
+        """By the folds, and by whether the sums are in the plain coordinates or the rotated."""
+        return {}
+
+    @cached_property
+    def _wide(self) -> WideEquations:
+        return WideEquations.of_rows(self.coordinates, self.sample.in_memory(_WIDE).rows)
+
+    @cached_property
+    def _rotated(self) -> NormalEquations:
+        if self._plain is None:
+            rotation = thin_svd(self._wide.whole, 1e-15)[2].T
+        else:
+            rotation = np.linalg.eigh(self._plain.whole)[1][:, ::-1].copy()
+        rotation[self.aliased] = 0
+        coordinates = replace(self.coordinates, rotation=rotation)
+        return NormalEquations.of(coordinates, Sums.of(self.sample, coordinates))
+
+    def _solve(self, count: int) -> tuple[NormalEquations, Components]:
+        all_at_once = self._plain is None and not self.method.by_products
+        return self._solved(self.max_dimension if all_at_once else max(count, 1))
+
+    @remembered
+    def _solved(self, count: int) -> tuple[NormalEquations, Components]:
+        """From x'x if that is accurate enough for so many; else on the principal axes."""
+        system = self._plain or (self._wide if self.method.by_products else None)
+        if system is not None:
+            found = self.method.components(system, count)
+            terms = np.square(found.vectors) @ system.diagonal
+            size = np.maximum(terms, self.method.least_size(system))
+        if system is None or not (found.squares > _ACCURATE * size).all():
+            system = self._rotated
+            found = self.method.components(system, count)
+        return system, Components(*(part[0] for part in found))
+
+    def attainable(self, dimension: int) -> int:
+        dimension = min(dimension, self.max_dimension)
+        within_rank = self._solve(dimension)[1].squares[:dimension] > 0
+        return int(np.logical_and.accumulate(within_rank).sum())
+
+    def _leading(self, dimension: int) -> tuple[Coordinates, Components, Array]:
+        """The components and their loadings, unsigned and as they were solved."""
+        system, found = self._solve(dimension)
+        found = Components(*(part[:dimension] for part in found))
+        return system.coordinates, found, system.times(found.vectors) / found.squares[:, None]
+
+    @remembered
+    def parts(self, dimension: int) -> tuple[Components, Array]:
+        """The components and their loadings, as rows in the scaled predictors' space."""
+        coordinates, (vectors, slopes, squares, weights), loadings = self._leading(dimension)
+        vectors, weights, loadings = map(coordinates.unrotate, (vectors, weights, loadings))
+        first = np.argmax(self.y_spread > 0)
+        correlation = slopes[:, first] * np.sqrt(squares / self.sample.n) / self.y_spread[first]
+        signed = oriented(vectors.T, correlation, self.scaling.spread / self.coordinates.scale)
+        signs = np.sign(np.vecdot(signed.T, vectors))[:, None]
+        return Components(signed.T, slopes * signs, squares, weights * signs), loadings * signs
+
+    def basis(self, dimension: int) -> Array:
+        return self.parts(dimension)[0].vectors.T / self.coordinates.scale[:, None]
+
+    def reduction(self, dimension: int) -> Reduction:
+        return Reduction(self.scaling.center, self.basis(dimension))
+
+    def own_link(self, dimension: int) -> Link:
+        return Linear(self.y_center, self.parts(dimension)[0].slopes)
+
+    def coefficients(self, dimension: int) -> Array:
+        """The intercepts, then the slopes, in the data's units; a column for each response."""
+        slopes = self.basis(dimension) @ self.parts(dimension)[0].slopes
+        return np.vstack([self.y_center - self.scaling.center @ slopes, slopes])
+
+    def explained(self, dimension: int) -> tuple[Array, Array]:
+        """The variance of x, and of each response, that each component accounts for."""
+        _, found, loadings = self._leading(dimension)
+        variance = found.squares / self.sample.n
+        return variance * np.vecdot(loadings, loadings), variance[:, None] * found.slopes**2
+
+    @cached_property
+    def eigenvalues(self) -> Array:
+        return self.explained(self.attainable(self.method.listed(self.max_dimension)))[0]
+
+    def details(self) -> list[tuple[str, str]]:
+        scaled = "scaled" if self.method.scale else "not scaled"
+        return [("Predictors:", f"{(~self.aliased).sum()} ({scaled})")]
+
+    def _fold_models(
+        self, folds: Folds, count: int
+    ) -> Iterator[tuple[NormalEquations, Components, Any]]:
+        """Fits without each fold, a few folds at a time, with those folds' sums or rows."""
+        downdate = folds.count == self.sample.n and self.method.downdates
+        whole = self._rotated if downdate or self._plain is None else self._solve(count)[0]
+        components = self.method.without_one_row(whole) if downdate else self.method.components
+        width = len(whole.whole)
+        batches: Iterator[tuple[Any, ...]]
+        if by_gram(folds, width):
+            key = folds, whole is self._plain
+            if key not in self._fold_sums:
+                self._fold_sums[key] = Sums.of(folds.sample, whole.coordinates, folds.count)
+            sums = self._fold_sums[key]
+            batches = iter(
+                [(NormalEquations.of(whole.coordinates, sums.others(), whole.whole), sums)]
+            )
+        else:
+            length = self.sample.p if self.method.scale else width
+            batches = systems_by_rows(
+                whole, folds, max(max(count, 1) * length, self.sample.p // 16)
+            )
+        for system, *held_out in batches:
+            system = system.rescaled() if self.method.scale else system
+            yield system, components(system, count), held_out
+
+    def held_out(self, folds: Folds, top: int) -> HeldOut:
+        by_row = []
+        for system, found, held_out in self._fold_models(folds, top):
+            vectors, slopes = system.inward(found.vectors), found.slopes
+            if len(held_out) == 1:
+                sums = held_out[0].about(system.x_mean, system.y_mean)
+                # What each component takes off the sum of squares, given the earlier ones.
+                overlap = vectors @ sums.xx @ vectors.mT
+                overlap = np.tril(overlap) + np.tril(overlap, -1)
+                gains = slopes * (2 * vectors @ sums.xy - overlap @ slopes)
+                losses = np.maximum(sums.yy[:, None] - _accumulated(gains, 1), 0)
+                return HeldOut(losses, sums.weight, partial(self.row_losses, folds, top))
+            t, y, w = held_out
+            errors = _errors(
+                t - system.x_mean[:, None], y - system.y_mean[:, None], vectors, slopes
+            )
+            by_row.append(np.square(errors[w > 0]))
+        rows = folds.sample.in_memory("This cross-validation").rows
+        order = np.concatenate(split_by(rows.cells, folds.count))
+        return HeldOut.of_rows(np.concatenate(by_row), rows.w[order], rows.cells[order], order)
+
+    def row_losses(self, folds: Folds, top: int) -> RowLosses:
+        batches = [
+            (
+                system.coordinates,
+                system.x_mean,
+                system.y_mean,
+                system.inward(found.vectors),
+                found.slopes,
+            )
+            for system, found, _ in self._fold_models(folds, top)
+        ]
+        (coordinates, *_), *parts = zip(*batches, strict=True)
+        x_mean, y_mean, vectors, slopes = map(np.concatenate, parts)
+
+        def losses(block: Block) -> Array:
+            t, y = coordinates.read(block)
+            errors = np.empty((len(block), top + 1, y.shape[1]))
+            for k, rows in enumerate(split_by(block.cells, len(vectors))):
+                errors[rows] = _errors(
+                    t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k]
+                )
+            return np.square(errors)
+
+        return RowLosses(folds.sample, losses)
+
+    @remembered
+    def jackknife(self, dimension: int) -> Jackknife:
+        return self.jackknife_over(self._jackknife_folds(), dimension)
+
+    def jackknife_over(self, folds: Folds, dimension: int) -> Jackknife:
+        estimate = self.coefficients(dimension)
+        replicates, done = np.empty((folds.count, *estimate.shape)), 0
+        for system, found, _ in self._fold_models(folds, dimension):
+            coordinates, raw = system.coordinates, found.slopes.mT @ found.vectors
+            scaled = coordinates.unrotate(raw) if system.stretch is None else system.stretched(raw)
+            slopes = scaled / coordinates.scale
+            at_center = system.y_mean - np.matvec(system.inward(raw), system.x_mean)
+            intercepts = coordinates.y_center + at_center - slopes @ coordinates.center
+            batch = replicates[done : done + len(slopes)]
+            batch[:, 0], batch[:, 1:] = intercepts, slopes.mT
+            done += len(batch)
+        return Jackknife.of(estimate, replicates)
+
+    def _jackknife_folds(self) -> Folds:
+        sample = self.sample
+        coefficients = sample.p * sample.layout.responses
+        if sample.n > _LEAVE_ONE_OUT or sample.n * coefficients > MAX_DENSE_CELLS:
+            affordable = _JACKKNIFE_CELLS // int((~self.aliased).sum()) ** 2
+            return self.sampling.folds(min(max(affordable, _FEWEST_FOLDS), _MOST_FOLDS))
+        return Folds.labelled(sample.gathered(), np.arange(sample.n))
+
+
+def _accumulated(steps: Array, axis: int) -> Array:
+    return np.cumulative_sum(steps, axis=axis, include_initial=True)
+
+
+def _errors(t: Array, y: Array, vectors: Array, slopes: Array) -> Array:
+    """For centred rows: the errors by row, dimension from 0, and response."""
+    return y[..., None, :] - _accumulated((t @ vectors.mT)[..., None] * slopes[..., None, :, :], -2)

@@ -1,0 +1,70 @@
+"""Partial least squares by the kernel algorithm (Dayal and MacGregor 1997), over many folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._core.matrix import Array
+from ..._fits.base import About
+from .equations import NormalEquations
+from .fit import ComponentMethod, Components
+
+
+@dataclass(frozen=True)
+class PLS(ComponentMethod):
+    by_products = True
+
+    @property
+    def about(self) -> About:
+        return About(
+            "pls",
+            "Partial Least Squares Regression",
+            "a linear model on the components that covary most with the response",
+            "the mean is linear in the predictors",
+            "nonlinear dependence: try directional or mave",
+        )
+
+    def components(self, system: NormalEquations, count: int) -> Components:
+        """Their improved kernel algorithm 2, in their letters, for all the training sets at once.
+
+        W has the weights, R the vectors that give the scores t = Xr, and P and Q the loadings of X
+        and Y. Each holds a component as a row, and YX is the transpose of their X'Y.
+        """
+        YX = np.array(system.outward(system.xy.mT), order="C")
+        sets, responses, columns = YX.shape
+        # The fit itself is worth a second orthogonalization, which keeps late scores uncorrelated.
+        is_whole = sets == 1 and system.removed is None
+        R, P = np.zeros((2, sets, count, columns))
+        W = np.zeros((sets, count * is_whole, columns))
+        Q, TT = np.zeros((sets, count, responses)), np.zeros((sets, count))
+        y_scale = system.response_stretch()[:, :, None] if self.scale and responses > 1 else None
+        for a in range(count):
+            if is_whole:
+                YX -= YX @ R[:, :a].mT @ P[:, :a]
+            r = w = _leading_direction(YX if y_scale is None else YX * y_scale)
+            for _ in range(1 + is_whole if a else 0):
+                r = r - np.vecmat(np.matvec(P[:, :a], r), R[:, :a])
+            r_inside = system.inward(r)
+            XXr = system.times(r_inside)
+            tt = np.vecdot(r_inside, XXr)
+            # Past the rank, the earlier components leave nothing of a unit vector.
+            within_rank = (tt > system.noise(r_inside)) & (np.vecdot(r, r) > 1e-12)
+            over_tt = (within_rank / np.where(within_rank, tt, 1))[:, None]
+            Yt = np.matvec(YX, r)
+            np.multiply(r, within_rank[:, None], out=R[:, a])
+            np.multiply(system.outward(XXr), over_tt, out=P[:, a])
+            Q[:, a], TT[:, a] = Yt * over_tt, tt * within_rank
+            YX -= Yt[:, :, None] * P[:, a, None]
+            if is_whole:
+                W[:, a] = w
+        return Components(R, Q, TT, W)
+
+
+def _leading_direction(cross: Array) -> Array:
+    """For each set, the unit vector whose scores covary most with the responses."""
+    direction = cross[:, 0]
+    if cross.shape[1] > 1:
+        cross = cross / np.maximum(np.abs(cross).max(axis=(1, 2), keepdims=True), 1e-300)
+        direction = np.vecmat(np.linalg.eigh(cross @ cross.mT)[1][:, :, -1], cross)
+    length = np.sqrt(np.vecdot(direction, direction))
+    return direction / np.where(length > 0, length, np.inf)[:, None]

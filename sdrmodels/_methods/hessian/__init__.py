@@ -1,0 +1,1 @@
+"""Covariances and Hessians of powers of the response."""

@@ -1,0 +1,1 @@
+"""Inverse regression: the predictors' moments given the response."""

@@ -1,0 +1,30 @@
+"""Sliced inverse regression (Li 1991), with the coordinate tests of Cook (2004)."""
+
+from dataclasses import dataclass
+
+from ..._core.matrix import Array
+from ..._fits.base import About
+from ..._fits.slices import GroupSlices
+from ..._hypotheses.classical.sir import CookTest, LiTest
+from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
+from ..._hypotheses.permutation.dimension import SliceMeansPermutationTest
+from ..._hypotheses.robust.sir import SliceMeansCoordinateTest, SliceMeansJointTest, SliceMeansTest
+from ..spectral import LINEARITY, SYMMETRIC
+from .sliced import SlicedMethod
+
+
+@dataclass(frozen=True)
+class SIR(SlicedMethod):
+    dimension_tests = SliceMeansTest, LiTest, SliceMeansPermutationTest
+    coordinate_tests = SliceMeansCoordinateTest, CookTest, PermutationCoordinateTest
+    joint_tests = (SliceMeansJointTest,)
+
+    @property
+    def about(self) -> About:
+        return About(
+            "sir", "Sliced Inverse Regression", "the central subspace", LINEARITY, SYMMETRIC
+        )
+
+    def kernel(self, slices: GroupSlices) -> Array:
+        """M = var(E(z | slice))."""
+        return slices.cross

@@ -1,0 +1,195 @@
+"""The fitter for the methods built on local linear fits."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..._core.axes import Axes
+from ..._core.caching import remembered
+from ..._core.errors import SDRError, check_choice
+from ..._core.limits import MAX_HELD_CELLS, check_dense, check_scaling
+from ..._core.matrix import Array
+from ..._core.sample import MemorySample, Sample
+from ..._core.scaling import Scaling
+from ..._core.whitening import whiten
+from ..._fits.base import About, Fit, Method
+from ..._fits.whitened import WhitenedFit
+from ..._hypotheses.index_model.model import MOST_KNOTS
+from ..._hypotheses.index_model.residuals import (
+    ResidualCoordinateTest,
+    ResidualTest,
+    TestedRows,
+    WildBootstrapCoordinateTest,
+    WildBootstrapTest,
+)
+from ..._inference.selectors.tests import SequentialTests
+from ..._inference.selectors.validation import CrossValidation
+from ..._responses import response_of
+from .gradients import MAX_STEPS, LocalSolution, refine, search
+from .screening import screen
+from .windows import LocalMoments, Windows
+
+MAX_UNSCREENED = 50  # predictor columns, and n / log n
+MAX_DIMENSION = 10
+MAX_TARGETS = 200
+_USUAL_DIMENSIONS = 3
+# Anchors: 20 sqrt(n), up to what is affordable. A pass costs anchors times rows times p^2, and past
+# the least of these more anchors gain little.
+_ANCHORS, _LEAST_ANCHORS, _MOST_ANCHORS = 20, 300, 1000
+_ANCHOR_COLUMNS, _ANCHOR_ROWS = 2e5, 1e7  # anchors times p^2, and times n
+# Of each response's central targets: a trend and a bowl to choose by, and a third to test.
+_CHOOSING_TARGETS, _TESTED_TARGETS = 2, 3
+
+
+def _on_scores(fit: "LocalFit") -> Fit | None:
+    sample = fit.sample
+    if not fit.central:
+        return None
+    scores = fit.targets[:, : _CHOOSING_TARGETS * sample.layout.responses]
+    rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
+    return LocalFit(replace(fit.method, target="mean"), MemorySample.of(rows))
+
+
+@dataclass(frozen=True)
+class LocalMethod(Method):
+    target: str = "mean"
+
+    dimension_tests = WildBootstrapTest, ResidualTest
+    coordinate_tests = WildBootstrapCoordinateTest, ResidualCoordinateTest
+    selectors = CrossValidation(_USUAL_DIMENSIONS, _on_scores), SequentialTests()
+    distributed, takes_wide = False, True
+
+    def __post_init__(self) -> None:
+        check_choice("target", self.target, ("mean", "central"))
+
+    def _about(self, name: str, title: str) -> About:
+        if self.target == "mean":
+            estimates = "the central mean subspace"
+            blind_to = "effects on the variance alone: try target='central'"
+        else:
+            estimates = "the central subspace"
+            blind_to = "effects too weak or too rough for local linear fits"
+        return About(name, title, estimates, "the dependence on the indices is smooth", blind_to)
+
+    @abstractmethod
+    def update(self, local: LocalMoments, weights: Array, basis: Array) -> Array:
+        """From windows in `basis`: the mean outer product of the gradients, for the next one."""
+
+    def fit(self, sample: Sample) -> "LocalFit":
+        return LocalFit(self, sample)
+
+
+class LocalFit(WhitenedFit):
+    method: LocalMethod
+    sample: MemorySample
+
+    def __init__(self, method: LocalMethod, sample: Sample, rough: bool = False) -> None:
+        """`rough` is for resamples and folds, whose surplus directions are slow to settle."""
+        sample, response = sample.in_memory(method.about.name), response_of(sample)
+        check_dense(sample)
+        if response.outputs > MAX_TARGETS:
+            raise SDRError(
+                f"There are {response.outputs:,} classes or responses; the limit for "
+                f"{method.about.name} is {MAX_TARGETS}. Merge some, or use sir for classes and pls "
+                "for responses."
+            )
+        self._rough, self.central = rough, method.target == "central" and response.is_numeric
+        self.targets = response.targets(self.central)
+        scaling = check_scaling(sample, Scaling.of_predictors(sample))
+        self._kept = np.flatnonzero(~scaling.constant)
+        most = min(MAX_UNSCREENED, max(2, int(sample.n / np.log(sample.n))))
+        self._screened = len(self._kept) > most
+        if self._screened:
+            count = min(most, max(2, int(np.sqrt(sample.n))))
+            self._kept = screen(scaling.predictors(sample.rows), self.targets, sample.rows.w, count)
+        kept = sample.columns(self._kept) if len(self._kept) < sample.p else sample
+        whitened = whiten(kept, response.orientation)
+        super().__init__(method, sample, whitened.widened(sample, self._kept))
+        self.aliased &= scaling.constant | np.isin(np.arange(sample.p), self._kept)
+        self.max_dimension = min(whitened.rank, MAX_DIMENSION)
+
+    @cached_property
+    def _windows(self) -> Windows:
+        """Copies of a row become one row with their weight; the order makes the anchors random."""
+        z, rows = self.sample.collect(self.whitened.whitening.z), self.sample.rows
+        order, kept = self.sampling.order, self._kept
+        values = self.sample.collect(lambda block: np.hstack([block.y, block.x[:, kept]]))[order]
+        starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
+        del values
+        weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
+        affordable = min(
+            _MOST_ANCHORS, _ANCHOR_COLUMNS / z.shape[1] ** 2, _ANCHOR_ROWS / len(first)
+        )
+        most = min(_ANCHORS * np.sqrt(len(first)), max(_LEAST_ANCHORS, affordable))
+        anchors = min(len(first), int(most / (1 + self._rough)))
+        return Windows(z[first], self.targets[first], weights / weights.mean(), anchors)
+
+    @cached_property
+    def _start(self) -> Axes:
+        return search(self._windows)
+
+    @property
+    def eigenvalues(self) -> Array:
+        return self._start.values
+
+    def refit(self, sample: Sample) -> Self:
+        return type(self)(self.method, sample, rough=True)
+
+    @remembered
+    def _solution(self, dimension: int) -> LocalSolution:
+        start = self._start.vectors[:, :dimension]
+        if not dimension:
+            return LocalSolution(start, True)
+        return refine(self.method.update, self._windows, start, self._rough)
+
+    def white_basis(self, dimension: int) -> Array:
+        return self._solution(dimension).basis
+
+    def basis_within(self, kept: Array, dimension: int) -> Array:
+        basis = np.linalg.svd(kept.T @ self.white_basis(dimension), full_matrices=False)[0]
+        if not basis.size:
+            return basis
+        # Under the null the start is already close; else there is nothing for it to settle on.
+        windows = replace(self._windows, z=self._windows.z @ kept)
+        return refine(self.method.update, windows, basis, rough=True).basis
+
+    @property
+    def _most_tested(self) -> int:
+        """The tests hold a smooth's basis and the predictors' products, for as many rows as fit."""
+        p = self.whitened.rank
+        return MAX_HELD_CELLS // (MOST_KNOTS + p * (p + 1) // 2 + len(self.targets.T))
+
+    @cached_property
+    def tested_rows(self) -> TestedRows:
+        if self._screened:
+            raise SDRError(
+                "Tests are not valid after screening. Choose the dimension by "
+                "cross-validation, or fit fewer terms."
+            )
+        order = self.sampling.order[: self._most_tested]
+        count = _TESTED_TARGETS * self.sample.layout.responses if self.central else None
+        rows = self.sample.rows.take(order)
+        return TestedRows(self.whitened.whitening.z(rows), self.targets[order, :count], rows.w)
+
+    def details(self) -> list[tuple[str, str]]:
+        return [("Target:", self.method.target)]
+
+    def troubles(self, dimension: int) -> Iterable[str]:
+        if not self._solution(dimension).converged:
+            yield (
+                f"{self.method.about.name} did not converge in {MAX_STEPS} steps at dimension "
+                f"{dimension}. The last direction is poorly determined: try a smaller dimension."
+            )
+
+    def notes(self, dimension: int) -> Iterable[str]:
+        if self._screened:
+            yield (
+                f"Screening kept {len(self._kept)} of {(~self.aliased).sum():,} predictor columns; "
+                "the others have coefficient 0."
+            )
+        elif self._most_tested < self.sample.n:
+            yield f"The tests use a random {self._most_tested:,} of the rows."

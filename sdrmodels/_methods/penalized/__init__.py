@@ -1,0 +1,1 @@
+"""SIR under a penalty, for many predictors."""

@@ -1,0 +1,10 @@
+"""The kinds of response. Nothing else in the array layers asks which kind it has."""
+
+from .._core.sample import Sample
+from .base import Response
+from .classes import Classes
+from .numeric import Numeric
+
+
+def response_of(sample: Sample) -> Response:
+    return Classes(sample) if sample.layout.classes else Numeric(sample)

@@ -1,0 +1,43 @@
+"""Scores of the response's rank: tables with a row for each slice, and normal scores."""
+
+import numpy as np
+
+from .._core.matrix import Array
+from .._core.sample import Block
+
+
+def indicator_scores(shares: Array) -> Array:
+    """By slice, h - 1 uncorrelated functions of the slice with mean 0 and variance 1."""
+    root = np.sqrt(shares)
+    # Columns of the reflection that takes the first axis to `root`.
+    normal = np.concatenate([[root[0] + 1], root[1:]])
+    reflection = np.eye(len(root))[:, 1:] - normal[:, None] * (root[1:] / normal[0])
+    return np.asarray(reflection / root[:, None])
+
+
+def cumulative_scores(shares: Array, most: int) -> Array:
+    """By slice, the leading principal components of the indicators of y <= t, over all t."""
+    scores = indicator_scores(shares)
+    below = np.triu(np.ones((len(shares),) * 2)) * np.sqrt(shares)
+    mix, strength, _ = np.linalg.svd((scores.T * shares) @ below, full_matrices=False)
+    return scores @ (mix * strength)[:, :most]
+
+
+def quadratic_scores(sizes: Array) -> Array:
+    """By slice, its standardized number and the square of that, from the slices' sizes."""
+    rank = np.arange(len(sizes)) - (len(sizes) - 1) / 2
+    rank /= np.sqrt(np.cov(rank, fweights=sizes, ddof=0))
+    return np.column_stack([rank, rank**2])
+
+
+def look_up(table: Array, block: Block) -> Array:
+    """Each row's scores, where the cells are the slices."""
+    return table.T.take(block.cells, axis=1).T
+
+
+def normal_scores(values: Array) -> Array:
+    """The normal quantiles of the mid-ranks."""
+    from scipy.special import ndtri
+
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ndtri((counts.cumsum() - counts / 2) / len(values))[which]

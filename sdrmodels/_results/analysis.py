@@ -1,0 +1,110 @@
+"""What a result holds: a fit, its data and the user's choices, and what follows from them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError
+from .._core.hypothesis import Hypothesis, TestResult
+from .._core.matrix import Array
+from .._core.resampling import Resampling
+from .._core.subspace import unit_columns
+from .._design.design import Design
+from .._design.training import Training
+from .._fits.base import Fit
+from .._inference.crossval import Validation
+from .._inference.dimension import default_choice, warn_of_troubles
+from .._inference.prediction import Model
+from .._inference.selectors.base import Choice
+from .._inference.testing import coordinate_test, coordinate_tests, hypothesis_on
+from .._inference.uncertainty import Uncertainty
+from .frames import direction_names, own_index
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    fitted: Fit
+    training: Training
+    given: int | None = None  # the dimension
+    smoother: Any = None
+    path: pd.DataFrame | None = None  # of `step`
+
+    @property
+    def fit(self) -> Fit:
+        """Every computation starts here, and the user may have written to the data meanwhile."""
+        self.training.loan.doubt()
+        return self.fitted
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.training.loan.doubt()
+        return vars(self)
+
+    @property
+    def design(self) -> Design:
+        return self.training.design
+
+    @cached_property
+    def choice(self) -> Choice:
+        choice = default_choice(self.fit, self.smoother)
+        warn_of_troubles(self.fit, choice.dimension)
+        return choice
+
+    @property
+    def dimension(self) -> int:
+        return self.choice.dimension if self.given is None else self.given
+
+    @property
+    def validation(self) -> Validation | None:
+        """The errors that chose the dimension, if any did."""
+        return self.choice.validation if self.given is None else None
+
+    @cached_property
+    def model(self) -> Model:
+        return Model.of(self.fit, self.dimension, self.smoother)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty.of(self.fit, self.model, self.dimension, self.smoother)
+
+    @property
+    def standardized_directions(self) -> Array:
+        return unit_columns(self.fit.basis(self.dimension) * self.fit.scaling.spread[:, None])
+
+    def by_column(self, values: Array) -> pd.DataFrame:
+        index = own_index(self.design, self.design.columns)
+        return pd.DataFrame(values, index, direction_names(values.shape[1]), copy=True)
+
+    def check_numeric(self, what: str) -> None:
+        if not self.fit.response.is_numeric:
+            raise SDRError(f"{what} needs a numeric response. For classes, use predict_proba.")
+
+    def hypotheses(self, sets: Iterable[Sequence[int]]) -> list[Hypothesis]:
+        """One for each set of terms, which are given by position."""
+        spans, terms = self.design.term_columns(), self.design.terms
+        return [
+            hypothesis_on(
+                self.fit,
+                np.concatenate([spans[k] for k in some]),
+                min(terms[k].smallest_level for k in some),
+            )
+            for some in sets
+        ]
+
+    def test_terms(
+        self,
+        sets: Iterable[Sequence[int]],
+        dimension: int | None = None,
+        kind: str | None = None,
+        resampling: Resampling = Resampling(),
+    ) -> list[TestResult]:
+        if coordinate_test(self.fit, kind).needs_dimension and dimension is None:
+            dimension = self.fit.attainable(max(self.dimension, 1))
+        return coordinate_tests(self.fit, self.hypotheses(sets), dimension, kind, resampling)
+
+    @cached_property
+    def term_tests(self) -> list[TestResult]:
+        return self.test_terms([k] for k in range(len(self.design.terms)))

@@ -1,0 +1,155 @@
+"""A result's plots: which of its numbers go into each."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import SDRError, check_choice, check_count
+from .._core.matrix import Array
+from .._core.sample import Block, MemorySample, split_by
+from .._core.spelling import composed
+from .._design.columns import label_of
+from .._design.design import Design
+from .._fits.whitened import WhitenedFit
+from .._report import plots
+from .._smoothing.spline import fit_spline
+from .analysis import Analysis
+from .frames import direction_names
+from .outputs import Bootstrap
+from .predictions import predict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_PANELS = 6
+
+
+def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
+    indices, y, groups = _indices(analysis, 1), _response(analysis, response), _groups(analysis)
+    figure, axes = plots.panels(ax, min(indices.shape[1], _MOST_PANELS))
+    rows = replace(_rows(analysis), y=y.to_numpy()[:, None])
+    members = split_by(rows.cells, len(analysis.fit.sample.layout.groups))
+    for one, name in zip(axes, indices, strict=False):
+        smooths = []
+        if analysis.design.classes is None:
+            block = rows.with_x(indices[[name]].to_numpy())
+            smooths = [_smooth(block.take(group)) for group in members]
+        plots.response_by_index(one, indices[name], y, groups, smooths)
+    return figure
+
+
+def two_indices(analysis: Analysis, first: int, second: int, color: Any, ax: Any) -> "Figure":
+    first, second = check_count("first", first, 1), check_count("second", second, 1)
+    indices, colour = _indices(analysis, max(first, second)), None
+    if color in ("groups", analysis.design.group_name or "groups"):
+        colour = _groups(analysis)
+    colour = _response(analysis, color) if colour is None else colour
+    figure, (axes,) = plots.panels(ax)
+    plots.scatter(axes, indices.iloc[:, first - 1], indices.iloc[:, second - 1], colour)
+    return figure
+
+
+def scree(eigenvalues: pd.Series, dimension: int, ax: Any) -> "Figure":
+    figure, (axes,) = plots.panels(ax)
+    leading = eigenvalues.iloc[: max(20, dimension + 5)]
+    plots.curves(axes, leading.to_frame(), dimension, "eigenvalue")
+    return figure
+
+
+def directions(
+    standardized: pd.DataFrame, bootstrap: Bootstrap | None, alpha: float, ax: Any
+) -> "Figure":
+    ends = None if bootstrap is None else bootstrap.conf_int(alpha, standardized=True)
+    if ends is not None and len(ends) != standardized.size:
+        raise SDRError("The bootstrap is of another model or dimension.")
+    height = plots.coefficient_height(len(standardized))
+    figure, axes = plots.panels(ax, min(standardized.shape[1], _MOST_PANELS), height)
+    unit, band = "coefficient per standard deviation", f"{100 * (1 - alpha):g}% interval"
+    for one, name in zip(axes, standardized, strict=False):
+        interval = None if ends is None else ends.loc[[name]]
+        plots.coefficients(one, standardized[name], interval, unit, band)
+    return figure
+
+
+def slice_means(analysis: Analysis, ax: Any) -> "Figure":
+    fit, design = analysis.fit, analysis.design
+    if not isinstance(fit, WhitenedFit) or fit.slice_sizes is None:
+        raise SDRError("plot_slice_means is for sir, save, directional and ire. Use plot().")
+    indices, y = _indices(analysis, 1).iloc[:, :4], _response(analysis, None)
+    cell = fit.whitened.source.in_memory("This plot").rows.cells
+    indices -= indices.groupby(fit.whitened.group[cell]).transform("mean")
+    slices = (indices / indices.std()).groupby(cell)
+    means = {
+        str(name): (slices[name].mean().to_numpy(), slices[name].sem().fillna(0).to_numpy())
+        for name in indices
+    }
+    if design.classes is not None:
+        x = y.groupby(cell).first().astype(str)
+    elif len(design.responses) > 1:
+        x = pd.Series(np.arange(1, len(fit.slice_sizes) + 1), name="slice")
+    else:
+        x = y.groupby(cell).mean().rename(f"mean of {y.name} in the slice")
+    figure, (axes,) = plots.panels(ax)
+    plots.slice_means(axes, x, means, fit.whitened.group)
+    return figure
+
+
+def predictions(analysis: Analysis, ax: Any, response: Any) -> "Figure":
+    analysis.check_numeric("plot_predictions")
+    y = _response(analysis, response)
+    fitted = (
+        pd.DataFrame(predict(analysis, None, None))
+        .iloc[:, response_place(analysis.design, response)]
+        .rename(f"predicted {y.name}")
+    )
+    figure, (axes,) = plots.panels(ax)
+    plots.scatter(axes, y.rename(f"observed {y.name}"), fitted, _groups(analysis), diagonal=True)
+    return figure
+
+
+def response_place(design: Design, label: Any) -> int:
+    names = design.responses
+    check_choice("response", name := names[0] if label is None else composed(str(label)), names)
+    return names.index(name)
+
+
+def _indices(analysis: Analysis, least: int) -> pd.DataFrame:
+    """At least `least` indices, even at a lower dimension: seeing nothing there is useful."""
+    dimension = analysis.fit.attainable(max(analysis.dimension, least))
+    if dimension < least:
+        raise SDRError(
+            f"This plot needs {least} direction{'s' * (least > 1)}, and the fit has {dimension}."
+        )
+    values = analysis.fit.sample.in_memory("This plot").collect(analysis.fit.reduction(dimension))
+    return pd.DataFrame(values, columns=direction_names(dimension))
+
+
+def _rows(analysis: Analysis) -> Block:
+    return analysis.fit.sample.in_memory("This plot").rows
+
+
+def _response(analysis: Analysis, label: Any) -> pd.Series:
+    design, place = analysis.design, response_place(analysis.design, label)
+    values, name = _rows(analysis).y[:, place], design.responses[place]
+    if design.classes is None:
+        return pd.Series(values, name=name)
+    return _labelled(values, design.classes, name)
+
+
+def _groups(analysis: Analysis) -> pd.Series | None:
+    design = analysis.design
+    if design.groups is None:
+        return None
+    return _labelled(_rows(analysis).cells, design.groups, design.group_name or "group")
+
+
+def _labelled(codes: Array, levels: list[Any], name: str) -> pd.Series:
+    labels = pd.Index(map(label_of, levels))
+    return pd.Series(pd.Categorical.from_codes(codes.astype(int), labels), name=name)
+
+
+def _smooth(block: Block) -> tuple[Array, Array]:
+    grid = np.linspace(block.x.min(), block.x.max(), 200)
+    return grid, fit_spline(MemorySample.of(block))(grid[:, None])[:, 0]

@@ -1,0 +1,257 @@
+"""What goes into a result's summary."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from .._core.errors import DataChangedError, SDRError, check_count
+from .._core.hypothesis import TestResult
+from .._core.slicing import FEW_ROWS
+from .._design.columns import listed
+from .._fits.base import Fit
+from .._fits.whitened import WhitenedFit
+from .._inference.diagnostics import Diagnosis
+from .._inference.dimension import selector
+from .._inference.selectors.validation import CrossValidation
+from .._inference.testing import dimension_test, dimension_tests, independence_test
+from .._methods.components.fit import ComponentFit
+from .._report.summary import Summary
+from .._report.text import Grid, number
+from .analysis import Analysis
+from .findings import UNEQUAL_SPREAD
+from .frames import direction_names, explained_shares
+from .selection import unscored_note, validation_frame
+from .term_grid import term_grid, test_cells
+
+_MOST_DIRECTIONS = 4
+
+
+class SummaryWriter:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.design = analysis, analysis.design
+        self.fit, self.dimension = analysis.fit, analysis.dimension
+        # What the tables have to add, after the notes on the fit.
+        self.footnotes: list[str] = []
+
+    def summary(self, max_rows: int | None) -> Summary:
+        most = (
+            len(self.design.columns) if max_rows is None else check_count("max_rows", max_rows, 1)
+        )
+        grids = [self._dimension_grid(), *self._response_grid(), *self._term_grids(most)]
+        title = f"{self.fit.method.about.title} Results"
+        return Summary(title, self._facts(), grids, [*self._notes(), *self.footnotes])
+
+    def _facts(self) -> list[tuple[str, str]]:
+        design, fit = self.design, self.fit
+        how = self.analysis.choice.how if self.analysis.given is None else "given"
+        facts = [
+            ("Dep. Variable:", listed(design.responses, 3)),
+            ("Dimension:", f"{self.dimension} ({how})"),
+            (
+                "No. Observations:",
+                f"{fit.sample.n} ({self.analysis.training.dropped.count} dropped)",
+            ),
+            *fit.details(),
+        ]
+        if design.groups is not None:
+            facts.append(("Groups:", f"{len(design.groups)} ({design.group_name or 'given'})"))
+        if fit.sample.layout.weighted:
+            facts.append(("Weights:", "sampling weights"))
+        return facts
+
+    def _dimension_grid(self) -> Grid:
+        fit = self.fit
+        if isinstance(selector(fit), CrossValidation):
+            return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
+        tests = _or_note(lambda: dimension_tests(fit), "The dimension is", self.footnotes)
+        if not tests:
+            return Grid("", [], [])
+        rows = [
+            [f"d = {m}", number(fit.eigenvalues[m]), *test_cells(test)]
+            for m, test in enumerate(tests)
+        ]
+        kind = dimension_test(fit).name
+        if tests[:1] != dimension_tests(fit, kind, most=0):
+            kind += "; d = 0 by permutation"
+        title = f"Tests of the dimension d against a larger one ({kind})"
+        return Grid(title, ["H0", "Eigenvalue", "Statistic", "df", "P-value"], rows)
+
+    def _validation_grid(self, columns: dict[str, list[str]]) -> Grid:
+        """`columns` start at dimension 1. Errors are shown only if they chose the dimension."""
+        count = self.dimension + 1
+        columns = {name: ["", *cells] for name, cells in columns.items()}
+        if found := self.analysis.validation:
+            errors = validation_frame(self.design, found)
+            count = min(len(errors), max(5, self.dimension + 3))
+            shown = {"rmse": "CV RMSE", "se": "se"}
+            if "brier" in errors:
+                shown = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
+            elif "relative_rmse" in errors:
+                shown = {"relative_rmse": "CV RMSE / sd", "relative_se": "se"}
+            columns |= {label: list(map(number, errors[name])) for name, label in shown.items()}
+        rows = [
+            [str(d), *(cells[d] if d < len(cells) else "" for cells in columns.values())]
+            for d in range(count)
+        ]
+        return Grid("", ["Dimension", *columns], rows[self.analysis.given is not None :])
+
+    def _response_grid(self) -> Iterator[Grid]:
+        """Each of several responses' errors, where those chose the dimension."""
+        found = self.analysis.validation
+        responses = self.design.responses
+        if found and found.by_response is not None and not found.of_scores and len(responses) > 1:
+            errors = found.by_response[[0, self.dimension]].T
+            rows = [[name, *map(number, own)] for name, own in zip(responses, errors, strict=True)]
+            header = ["", "Mean alone", f"Dimension {self.dimension}"]
+            yield Grid("Cross-validated RMSE of each response", header, rows)
+
+    def _term_grids(self, most: int) -> list[Grid]:
+        shown = min(self.dimension, _MOST_DIRECTIONS)
+        directions = self.analysis.standardized_directions[:, :shown]
+        if shown < self.dimension:
+            self.footnotes.append(
+                f"The first {shown} directions are shown; standardized_directions has all."
+            )
+        tests = self._summary_tests()
+        parts = ["directions per standard deviation"] if shown else []
+        parts += ["tests that the term can be dropped"] if tests else []
+        if not parts:
+            return []
+        cells = [[f"{value:z.3f}" for value in row] for row in directions.tolist()]
+        by_column = Grid(", and ".join(parts).capitalize(), direction_names(shown), cells)
+        size = np.abs(directions).sum(axis=1)
+        return [term_grid(self.design, by_column, size, tests, most, self.footnotes)]
+
+    def _summary_tests(self) -> list[TestResult]:
+        if not self.fit.method.coordinate_tests:
+            return []
+        tests = _or_note(lambda: self.analysis.term_tests, "The terms are", self.footnotes)
+        self.footnotes.extend(self._few_rows_note() if tests else ())
+        return tests
+
+    def _few_rows_note(self) -> Iterator[str]:
+        exact = independence_test(self.fit)
+        if exact is None:
+            return
+        each = self.analysis.hypotheses([k] for k in range(len(self.design.terms)))
+        rare = [term.label for term, one in zip(self.design.terms, each, strict=True) if one.rare]
+        sources = [f"a level or value of {listed(rare)}"] if rare else []
+        if exact.few_rows:
+            sources.insert(0, self.fit.response.units[0])
+        if sources:
+            yield (
+                f"Fewer than {FEW_ROWS} rows have {' or '.join(sources)}. The robust tests cannot "
+                "see an effect that rests on those rows alone; method='permutation' can, but "
+                "assumes that the term is unrelated to the others."
+            )
+
+    def _far_rows_note(self) -> Iterator[str]:
+        if not self.fit.method.dimension_tests:
+            return
+        chosen, test = self.analysis.given is None, dimension_test(self.fit)
+        spurious = (
+            self.analysis.choice.spurious if chosen else test.spurious_directions(self.dimension)
+        )
+        if names := [f"dir{k + 1}" for k in spurious if k < self.dimension]:
+            outcome = "The dimension is raised to keep" if chosen else "Raise the dimension to get"
+            yield (
+                f"Only a few far rows support {listed(names)}, which the tests do not count. "
+                f"{outcome} the directions that they do. diagnose() names the rows."
+            )
+
+    def _notes(self) -> Iterator[str]:
+        fit, about = self.fit, self.fit.method.about
+        within = " within groups" if len(fit.sample.layout.groups) > 1 else ""
+        yield f"Estimates {about.estimates}{within}. Assumes that {about.assumes}."
+        if self.dimension == 0:
+            yield (
+                f"At dimension 0 the prediction is the mean. {about.name} is blind to "
+                f"{about.blind_to}."
+            )
+        yield from fit.troubles(self.dimension)
+        yield from fit.notes(self.dimension)
+        if found := self.analysis.validation:
+            if found.of_scores:
+                yield (
+                    "The cross-validated errors are of scores of the response's rank, not its "
+                    "units."
+                )
+            yield from unscored_note(self.analysis.training, found)
+        yield from self._far_rows_note()
+        if fit.aliased.any():
+            yield left_out(fit, self.design.columns)
+        if fit.method.needs_constant_variance and self.dimension:
+            check = Diagnosis(fit, self.dimension).constant_variance()
+            if check.skipped:
+                yield f"Constant variance is not checked: {check.skipped}."
+            elif check.flagged:
+                yield UNEQUAL_SPREAD
+        if self.analysis.path is not None:
+            dropped = listed(self.analysis.path.index) or "no term"
+            yield (
+                f"Backward elimination dropped {dropped}. The p-values follow that selection, "
+                "so they are too small."
+            )
+
+
+class ComponentSummaryWriter(SummaryWriter):
+    fit: ComponentFit
+
+    def _dimension_grid(self) -> Grid:
+        shown = max(4, self.dimension + 2) if self.analysis.given is None else self.dimension
+        shares = 100 * explained_shares(self.fit, self.design, self.fit.attainable(shown)).cumsum()
+        columns = {f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")}
+        return self._validation_grid(columns)
+
+    def _term_grids(self, most: int) -> list[Grid]:
+        fit, responses = self.fit, self.design.responses
+        jackknife = fit.jackknife(self.dimension)
+        estimate = jackknife.estimate
+        if len(responses) == 1:
+            header, values = ["coef", "std err"], np.hstack([estimate, jackknife.se])
+        else:
+            header, values = responses[:3], estimate[:, :3]
+            if len(responses) > 3:
+                self.footnotes.append("The first 3 responses are shown; params has all.")
+        intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
+        tests = self._summary_tests() if self.dimension else []
+        size = np.abs(estimate[1:]) @ np.sqrt(fit.response.loss().deciding) * fit.scaling.spread
+        title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
+        grid = term_grid(self.design, Grid(title, header, cells), size, tests, most, self.footnotes)
+        tested = test_cells(jackknife.wald_test(np.array([0]))) if tests else []
+        first = ["Intercept", *intercept, *tested]
+        return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
+
+    def _notes(self) -> Iterator[str]:
+        yield from super()._notes()
+        yield "Standard errors and tests are from the jackknife, and conditional on the dimension."
+        if 0 < self.dimension < self.fit.max_dimension:
+            yield (
+                "Few components spread an effect over correlated predictors, so a coefficient that "
+                "is not 0 does not show that its predictor is needed."
+            )
+        if self.analysis.smoother is not None:
+            yield (
+                "predict uses the smoother on the scores; the coefficients are those of the "
+                "linear model."
+            )
+
+
+def _or_note(
+    tests: Callable[[], list[TestResult]], subject: str, notes: list[str]
+) -> list[TestResult]:
+    """A test that is refused leaves the rest of the summary worth reading."""
+    try:
+        return tests()
+    except DataChangedError:
+        raise
+    except SDRError as error:
+        notes.append(f"{subject} not tested. {error}")
+        return []
+
+
+def left_out(fit: Fit, columns: Sequence[str]) -> str:
+    names = listed(columns[j] for j in np.flatnonzero(fit.aliased).tolist())
+    if not isinstance(fit, WhitenedFit):
+        return f"Left out as constant: {names}."
+    return f"Left out as constant or aliased (a combination of earlier columns): {names}."

@@ -1,0 +1,99 @@
+"""Folds that depend on the rows' values and not on their positions."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.errors import SDRError
+from .._core.matrix import Array
+from .._core.ordering import KEY_DIGITS, RowKey, RowSize, canonical_order, occurrences
+from .._core.sample import Block, MemorySample, Sample
+from .._core.slicing import Split, balanced_cuts
+
+# The response is too tied to make folds alone if the value at a cut has more rows than this, on
+# average, and more than this share of a fold: its rows would all be held out together.
+_TIED_ROWS, _TIED_SHARE = 1.5, 0.02
+
+
+class TrainTest(NamedTuple):
+    """The positions of the rows to fit, and of those to predict."""
+
+    train: Array
+    test: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A sample whose cells are its folds."""
+
+    sample: Sample
+    count: int
+
+    def __post_init__(self) -> None:
+        if self.count < 2:
+            raise SDRError("Cross-validation needs at least two folds, each with different rows.")
+
+    @classmethod
+    def labelled(cls, sample: Sample, codes: Array) -> "Folds":
+        local = sample.in_memory("Leave-one-out, or folds by label,")
+        return cls(MemorySample(local.rows.with_cell(codes), local.layout), int(codes.max()) + 1)
+
+    def codes(self) -> Array:
+        return self.sample.in_memory("This use of folds").rows.cells
+
+    def split(self, fold: int) -> TrainTest:
+        inside = self.codes() == fold
+        return TrainTest(np.flatnonzero(~inside), np.flatnonzero(inside))
+
+
+def make_folds(
+    sample: Sample, count: int, size: RowSize | None = None, salt: int = 0
+) -> Folds | None:
+    """Folds by the rows' values: even ranges of a scrambled key.
+
+    Without `size` the response alone decides, which needs no pass over the predictors; the answer
+    is then None if it has many ties.
+    """
+    plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
+    exact = RowKey.of(plain, size, salt)
+
+    def key(block: Block) -> Array:
+        return np.round(exact(block), KEY_DIGITS)
+
+    edges = plain.cut(key, 1, lambda _, values, sizes: balanced_cuts(values, sizes, count))[0].edges
+    split = Split(key, [edges])
+    ties = plain.reduce(lambda block: np.isin(key(block), edges).sum()) / max(len(edges), 1)
+    tied = len(edges) < count - 1 or ties > max(_TIED_ROWS, _TIED_SHARE * sample.n / count)
+    if tied and size is None:
+        return None
+    if not isinstance(sample, MemorySample):
+        return Folds(sample.map(partial(_dealt, split, count) if tied else split), count)
+    if not tied or size is None:
+        return Folds.labelled(sample, sample.collect(lambda block: split(block).cells))
+    # Discrete data have many equal rows, which are separate observations and must be dealt out.
+    fold = np.empty(sample.n, np.intp)
+    fold[canonical_order(sample, size, salt)] = np.arange(sample.n) % count
+    return Folds.labelled(sample, fold)
+
+
+def _dealt(split: Split, count: int, block: Block) -> Block:
+    key = split.key(block)
+    return block.with_cell(((key * 10.0**KEY_DIGITS).astype(np.intp) + occurrences(key)) % count)
+
+
+def folds_of_clusters(clusters: Array, count: int, order: Array, salt: int) -> Array:
+    """Each row's fold: the clusters, largest first, go each to the fold with the fewest rows."""
+    sizes = np.bincount(clusters)
+    if count >= len(sizes):
+        return clusters
+    arrival = np.argsort(np.unique(clusters[order], return_index=True)[1])
+    shuffled = np.random.default_rng(salt).permutation(arrival)
+    # A little jitter in the sizes lets repeats differ.
+    jitter = np.random.default_rng(salt).uniform(0.5, 1, len(sizes))
+    fold, filled = np.empty(len(sizes), np.intp), np.zeros(count, int)
+    for cluster in shuffled[np.argsort(-sizes[shuffled] * jitter)]:
+        fold[cluster] = np.argmin(filled)
+        filled[fold[cluster]] += sizes[cluster]
+    return np.asarray(fold[clusters])

@@ -1,0 +1,136 @@
+"""Rows that were sampled independently, within the groups if there are any."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .._core.caching import Cached, remembered
+from .._core.matrix import Array
+from .._core.moments import squared_norms
+from .._core.ordering import RowKey, RowSize, canonical_order, occurrences
+from .._core.resampling import Resampling, usual_count
+from .._core.sample import Block, MemorySample, Sample, split_by
+from .column_traces import column_cumulants
+from .folds import Folds, make_folds
+from .laws import QuadraticForm
+from .scores import AnyScores, ColumnScores, GroupedScores, Scores, SlicedScores
+from .sign_flips import flipped_by_value, flipped_in_order
+from .sliced_traces import sliced_cumulants
+from .traces import dense_cumulants, grouped_cumulants
+
+USUAL_FOLDS = 10
+_LEAST_GROUP = 30  # rows in a subsample, on average, so that no group is missed
+
+
+class Independent(Cached):
+    """No draw or fold depends on the order of the rows, or on the units of the data."""
+
+    def __init__(self, sample: Sample, row_size: Callable[[], RowSize]) -> None:
+        self.sample, self._row_size = sample, row_size
+
+    def forms(
+        self, blocks: Sequence[Array], scores: AnyScores, df: Sequence[float | None] = ()
+    ) -> list[QuadraticForm]:
+        """For each tested block, n times its squared size, with the null law from the rows' scores.
+
+        `df` is by default the block's number of entries.
+        """
+        match scores:
+            case SlicedScores():
+                laws = sliced_cumulants(scores)
+            case ColumnScores():
+                laws = column_cumulants(scores)
+            case GroupedScores():
+                laws = [grouped_cumulants(scores)]
+            case Scores():
+                laws = dense_cumulants(scores)
+        return [
+            QuadraticForm(scores.n * float(np.vdot(block, block)), own or block.size, *law)
+            for block, own, law in zip(blocks, df or [None] * len(blocks), laws, strict=True)
+        ]
+
+    def form(self, block: Array, scores: AnyScores, df: float | None = None) -> QuadraticForm:
+        return self.forms([block], scores, [df])[0]
+
+    def wild_bootstrap(self, scores: Scores, resampling: Resampling) -> Array:
+        """The statistic under random signs of the scores, which are in the canonical `order`."""
+        return squared_norms(flipped_in_order(scores, resampling)) / scores.n
+
+    def flipped_sums(
+        self, rows: Sample, values: Callable[[Block], Array], resampling: Resampling
+    ) -> tuple[Array, Array]:
+        """The weighted sums of `values`, and for each resample those over a random half."""
+        return flipped_by_value(rows, values, self._row_size(), resampling)
+
+    @cached_property
+    def effective_n(self) -> float:
+        """Kish's sample size, with which classical tests allow for weights."""
+        if not self.sample.layout.weighted:
+            return self.sample.n
+        return self.sample.n**2 / float(self.sample.reduce(lambda block: block.w @ block.w))
+
+    @cached_property
+    def strata(self) -> list[Array]:
+        """Each group's rows in the canonical order, on which every random draw acts."""
+        sample = self.sample.in_memory("Resampling")
+        order = canonical_order(sample, self._row_size())
+        return [
+            order[rows] for rows in split_by(sample.rows.cells[order], len(sample.layout.groups))
+        ]
+
+    @property
+    def order(self) -> Array:
+        return np.concatenate(self.strata)
+
+    def resamples(self, resampling: Resampling, default: int) -> Iterator[Array]:
+        """For each bootstrap resample, the row that takes each row's place."""
+        for generator in resampling.repeat(default, "bootstrap"):
+            yield self._in_place([generator.choice(rows, len(rows)) for rows in self.strata])
+
+    def permutations(self, resampling: Resampling, default: int | None = None) -> Iterator[Array]:
+        """The same without replacement; by default as many as a test takes."""
+        for generator in resampling.repeat(default or usual_count(self.sample.n), "permutations"):
+            yield self._in_place([generator.permutation(rows) for rows in self.strata])
+
+    def _in_place(self, drawn: list[Array]) -> Array:
+        rows = np.empty(self.sample.n, np.intp)
+        for places, own in zip(self.strata, drawn, strict=True):
+            rows[places] = own
+        return rows
+
+    @remembered
+    def folds_by_response(self, count: int, salt: int) -> Folds | None:
+        """The same as `folds` before the predictors are read; None if the response is tied."""
+        return make_folds(self.sample, count, None, salt)
+
+    def folds(self, count: int = USUAL_FOLDS, salt: int = 0) -> Folds:
+        """Each `salt` gives other folds."""
+        return self._folds(count, salt)
+
+    @remembered
+    def _folds(self, count: int, salt: int) -> Folds:
+        if count >= self.sample.n:
+            return Folds.labelled(self.sample, np.arange(self.sample.n))
+        folds = self.folds_by_response(count, salt)
+        folds = folds or make_folds(self.sample, count, self._row_size(), salt)
+        assert folds is not None
+        return folds
+
+    def subsample(self, count: int) -> MemorySample:
+        """About `count` rows in memory, chosen by their values. A small group keeps all."""
+        sample, layout = self.sample, self.sample.layout
+        if sample.n <= count:
+            return sample.gathered()
+        key, groups = RowKey.of(sample, self._row_size()), len(layout.groups)
+        sizes = sample.reduce(lambda block: np.bincount(block.cells, minlength=groups))
+        shares = np.maximum(count / sample.n, _LEAST_GROUP / sizes)
+
+        def chosen(block: Block) -> Block:
+            keys = key(block)
+            # Copies of a row are separate observations: step their keys on by the golden ratio.
+            keys += occurrences(np.round(keys, 10)) * (5**0.5 - 1) / 2
+            return block.take(np.flatnonzero(keys % 1 < shares[block.cells]))
+
+        rows = sample.map(chosen).gathered().rows
+        return MemorySample.like(rows, layout)

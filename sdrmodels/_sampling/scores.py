@@ -1,0 +1,130 @@
+"""The rows' scores g: each row's influence on a tested block, which is about their weighted mean.
+
+`Scores` can hold any. The other kinds describe a structure that makes their sums far cheaper.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from .._core.matrix import Array
+from .._core.sample import Block, Sample
+from .._core.subspace import complement
+
+
+@dataclass(frozen=True)
+class Scores:
+    """For several blocks, which can share work on the rows. `compute` yields g for some of them.
+
+    `work` is how many numbers it makes for a row on the way, if more than g has.
+    """
+
+    rows: Sample
+    compute: Callable[[Block, Sequence[int]], Iterable[Array]]
+    widths: Sequence[int]
+    work: int = 0
+
+    @classmethod
+    def of(cls, rows: Sample, g: Callable[[Block], Array], width: int, work: int = 0) -> "Scores":
+        """For one block."""
+        return cls(rows, lambda block, _: [g(block)], [width], work)
+
+    @property
+    def n(self) -> int:
+        return self.rows.n
+
+    def weighted(self, case: int = 0) -> Callable[[Block], Array]:
+        compute = self.compute
+        return lambda block: block.weigh(next(iter(compute(block, [case]))))
+
+
+@dataclass(frozen=True)
+class GroupedScores:
+    """Each group's g fills its own entries of one long vector, which is taken off `removed`."""
+
+    groups: Sequence[Scores]
+    removed: Array  # orthonormal columns
+
+    @property
+    def n(self) -> int:
+        return sum(group.n for group in self.groups)
+
+
+@dataclass(frozen=True)
+class ColumnScores:
+    """For many blocks, g = f u (e + u k): u and f are a block's own numbers, and e is shared.
+
+    `factors` gives e, u and f with the rows as columns, and `slopes` has each block's k as a row.
+    """
+
+    rows: Sample
+    factors: Callable[[Block], tuple[Array, Array, Array]]
+    slopes: Array
+
+    @property
+    def n(self) -> int:
+        return self.rows.n
+
+    def plain(self) -> Scores:
+        factors, slopes = self.factors, self.slopes
+
+        def compute(block: Block, cases: Sequence[int]) -> Iterator[Array]:
+            e, u, f = factors(block)
+            for j in cases:
+                yield (f[j] * u[j] * (e + np.outer(slopes[j], u[j]))).T
+
+        return Scores(self.rows, compute, [slopes.shape[1]] * len(slopes), max(slopes.shape))
+
+
+@dataclass(frozen=True)
+class SliceTable:
+    """A vector a for each slice, as the rows of `table`."""
+
+    table: Array
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.table @ self.table.T
+
+
+@dataclass(frozen=True)
+class SliceIndicators:
+    """Vectors a that are each slice's indicator over the root of its share, off `removed`.
+
+    With many slices these are far quicker to handle by way of the few orthonormal columns removed.
+    """
+
+    shares: Array
+    removed: Array
+
+    @property
+    def table(self) -> Array:
+        return complement(self.removed) / np.sqrt(self.shares)[:, None]
+
+    @cached_property
+    def gram(self) -> Array:
+        root = np.sqrt(self.shares)
+        return (np.eye(len(root)) - self.removed @ self.removed.T) / root / root[:, None]
+
+
+@dataclass(frozen=True)
+class SlicedScores:
+    """For several blocks, g = a kron v, where a depends on the row's slice (its cell) alone.
+
+    `features` gives a block's v, of its `width`, as a new array.
+    """
+
+    rows: Sample
+    features: Callable[[Block, int], Array]
+    widths: Sequence[int]
+    by_slice: Sequence[SliceTable | SliceIndicators]
+
+    @property
+    def n(self) -> int:
+        return self.rows.n
+
+
+AnyScores: TypeAlias = Scores | GroupedScores | ColumnScores | SlicedScores

@@ -1,0 +1,1 @@
+"""Links: from the indices to the response."""

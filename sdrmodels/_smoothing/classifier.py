@@ -1,0 +1,107 @@
+"""Class probabilities from the indices."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._core.matrix import Array
+from .._core.moments import project, row_products, row_squares, squared_norms, with_constant
+from .._core.sample import Block, Sample
+from .._core.scaling import Scaling
+
+_MOST_SQUARED = 4  # indices, whose ten products a few hundred rows can still support
+_MOST_COEFFICIENTS = 500  # Newton's method costs their square for each row
+_PRIOR_PRECISION = 0.01  # of a standardized coefficient: separable classes still get a finite fit
+_INTERCEPT_PRECISION = 1e-6  # only to fix the level that the classes' intercepts share
+_MOST_STEPS = 60
+
+
+def indicators(classes: int, block: Block) -> Array:
+    return (block.y == np.arange(classes)).astype(float)
+
+
+def _softmax(scores: Array) -> Array:
+    from scipy.special import softmax
+
+    return softmax(scores, axis=1)
+
+
+def _features(standardized: Array, squared: int) -> Array:
+    return with_constant(standardized, row_squares(standardized[:, :squared]) / 2)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Log odds that are linear in the indices and in the products of the first `squared`."""
+
+    scaling: Scaling
+    squared: int
+    coefficients: Array
+
+    def __call__(self, indices: Array) -> Array:
+        features = _features(self.scaling(indices), self.squared)
+        return _softmax(features @ self.coefficients)
+
+
+def fit_classifier(sample: Sample, classes: int) -> Classifier:
+    """Multinomial logistic regression, quadratic if BIC prefers that.
+
+    The squares are needed because SAVE's indices can separate classes by spread alone. With too
+    many classes for Newton's method, it is linear discriminant analysis.
+    """
+    scaling = Scaling.of_predictors(sample)
+    rows = sample.map(lambda block: block.with_x(scaling(block.x)))
+    best = None
+    for squared in (0, min(sample.p, _MOST_SQUARED)):
+        size = 1 + sample.p + squared * (squared + 1) // 2
+        if size * classes <= _MOST_COEFFICIENTS:
+            coefficients, deviance = _logistic(rows, classes, squared, size)
+            score = deviance + size * (classes - 1) * np.log(sample.n)
+            best = (score, squared, coefficients) if best is None or score < best[0] else best
+    return Classifier(scaling, *(best[1:] if best else (0, _discriminant(rows, classes))))
+
+
+def _logistic(rows: Sample, classes: int, squared: int, size: int) -> tuple[Array, float]:
+    prior = np.append(_INTERCEPT_PRECISION, np.full(size - 1, _PRIOR_PRECISION))
+
+    def summarize(coefficients: Array, block: Block) -> tuple[float, Array, Array, Array]:
+        features, observed = _features(block.x, squared), indicators(classes, block)
+        fitted = _softmax(project(features, coefficients))
+        deviance = -2 * block.w @ np.log(np.vecdot(fitted, observed) + 1e-300)
+        products = block.weigh(row_products(fitted, features), 0.5)
+        own = products.T @ block.weigh(features, 0.5)
+        return deviance, features.T @ block.weigh(observed - fitted), own, products.T @ products
+
+    coefficients = step = np.zeros((size, classes))
+    least = np.inf
+    for _ in range(_MOST_STEPS):
+        trial = coefficients + step
+        deviance, gradient, own, shared = rows.reduce(partial(summarize, trial), size * classes)
+        objective = deviance + prior @ squared_norms(trial)
+        if objective > least * (1 + 1e-12):
+            step = step / 2
+            continue
+        coefficients, least = trial, objective
+        hessian = -shared.reshape(classes, size, classes, size)
+        diagonal = own.reshape(classes, size, size) + np.diag(prior)
+        hessian[np.arange(classes), :, np.arange(classes)] += diagonal
+        gradient = (gradient - prior[:, None] * trial).T.ravel()
+        solved = np.linalg.solve(hessian.reshape(len(gradient), -1), gradient)
+        step = solved.reshape(classes, size).T
+        if solved @ gradient < 1e-7:
+            return coefficients + step, least
+    return coefficients, least
+
+
+def _discriminant(rows: Sample, classes: int) -> Array:
+    def summarize(block: Block) -> tuple[Array, Array]:
+        x = block.x
+        return block.weigh(indicators(classes, block)).T @ with_constant(x), x.T @ block.weigh(x)
+
+    sums, products = rows.reduce(summarize, classes)
+    weight = np.maximum(sums[:, 0], 1e-300)
+    means = sums[:, 1:] / weight[:, None]
+    within = (products - means.T @ sums[:, 1:]) / weight.sum() + 1e-6 * np.eye(rows.p)
+    slopes = np.linalg.solve(within, means.T)
+    return np.vstack([np.log(weight) - np.vecdot(means, slopes.T) / 2, slopes])
