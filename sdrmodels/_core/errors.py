@@ -78,3 +78,8 @@ def check_positive(name: str, value: Any, below: float = float("inf")) -> float:
         span = "above 0" if below == float("inf") else f"between 0 and {below:g}"
         raise SDRError(f"{name} must be a number {span}, not {value!r}.")
     return float(value)
+
+
+def constant_response() -> SDRError:
+    """For a fold or a resample, which can lack the few rows in which the response varies."""
+    return SDRError("The response is constant in the rows that are left.")

@@ -117,6 +117,7 @@ class Slicing:
 
     splits: tuple[Split, ...]
     group: Array
+    joined: bool  # whether some slice was too sparse to stand alone
 
     def __len__(self) -> int:
         return len(self.group)
@@ -140,7 +141,7 @@ def slice_response(
     specs = per_response(slices, layout.responses)
     group = np.arange(len(layout.groups))
     budget = [] if isinstance(specs, list) else _budgets(sample, specs, most)
-    splits = []
+    splits, joined = [], False
     for column in range(layout.responses):
         key = partial(_response, column)
         spec = specs[column] if isinstance(specs, list) else None
@@ -151,6 +152,7 @@ def slice_response(
             counts = [spec] * len(group) if spec else [int(b ** (1 / left) + 1e-9) for b in budget]
             cuts = sample.cut(key, len(group), partial(_cut_cell, counts))
             split = Split(key, _without_sparse_slices(sample, cuts, counts))
+            joined |= sum(split.sizes) < sum(len(one.weights) for one in cuts)
         budget = [
             (total + size - 1 - k) // size
             for total, size in zip(budget, split.sizes, strict=False)
@@ -167,7 +169,7 @@ def slice_response(
             "Every row falls in one slice. The response must vary (inside the groups, if any), "
             "and cut points must lie within its range."
         )
-    return Slicing(tuple(splits), group)
+    return Slicing(tuple(splits), group, joined)
 
 
 def _too_many(count: int, groups: int, unit: str) -> SDRError:

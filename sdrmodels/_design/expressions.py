@@ -33,6 +33,16 @@ _TOKEN = re.compile(
     |(?P<operator>%in%|%%|%/%|&&?|\|\|?|!(?!=)|\^|\$)""",
     re.VERBOSE,
 )
+_LABELLING = {
+    "C",
+    "factor",
+    "as.factor",
+    "as.character",
+    "ordered",
+    "as.ordered",
+    "relevel",
+    "interaction",
+}
 
 
 @dataclass(frozen=True)
@@ -232,6 +242,15 @@ class Expression:
             return value
 
         return call
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether it may use its columns as text or as labels, and not as numbers."""
+        functions = any(
+            isinstance(one, FunctionType | str | list) for one in self.captured.values()
+        )
+        labels = not _LABELLING.isdisjoint(self.builtins.values())
+        return functions or labels or bool(re.search(rf"{STRING}|\.str\b", self.source))
 
     def question(self, columns: Mapping[str, Column]) -> Question | None:
         """The next summary that it needs from all the partitions."""

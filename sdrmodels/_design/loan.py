@@ -17,6 +17,7 @@ from .columns import listed
 
 _CHUNK_CELLS = 2**22
 _PROBE_LENGTH = 65_537
+_FAR = 100  # for a total of values that are each about 1
 
 
 @cache
@@ -32,6 +33,12 @@ def row_totals(values: Array, mix: Array) -> Array:
     with np.errstate(all="ignore"):
         parts = [values[start : start + step] @ mix for start in range(0, len(values), step or 1)]
     return parts[0] if len(parts) == 1 else np.concatenate([mix[:0], *parts])
+
+
+def _checksums(totals: Array, width: int) -> Array:
+    """The rounding of a far row's total could hide a change, so also take them clipped."""
+    versions = [totals] if width == 1 else [totals, totals.clip(-_FAR, _FAR)]
+    return np.array(list(map(_checksum, versions))).T
 
 
 def _checksum(totals: Array) -> Array:
@@ -61,7 +68,7 @@ class Loan:
         mix = np.resize(_probe(), len(size)) / np.where(size > 1e-30, size, 1)
         mix = mix.astype(values.dtype if values.dtype == np.float32 else float)
         totals = row_totals(values, mix)
-        self.panels.append(Borrowed(self, names, values, mix, _checksum(totals)))
+        self.panels.append(Borrowed(self, names, values, mix, _checksums(totals, len(mix))))
         return self.panels[-1], totals
 
     def doubt(self) -> None:
@@ -101,9 +108,10 @@ class Borrowed:
 
     def changed(self) -> bool:
         # The order of summation, and so the rounding, can depend on the number of threads.
-        rounding = 100 * np.finfo(self.mix.dtype).eps * np.sqrt(self.checksum[1])
-        found = _checksum(row_totals(self.values, self.mix))
-        return bool(abs(found[0] - self.checksum[0]) > rounding)
+        (sums, squares), width = self.checksum, len(self.mix)
+        rounding = 100 * np.finfo(self.mix.dtype if width > 1 else float).eps * np.sqrt(squares)
+        found, _ = _checksums(row_totals(self.values, self.mix), width)
+        return bool((np.abs(found - sums) > rounding).any())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle owns its values."""

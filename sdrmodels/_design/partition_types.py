@@ -16,6 +16,7 @@ import pandas as pd
 from dask.dataframe.utils import make_meta
 
 from .._core.errors import SDRError
+from .._core.spelling import composed
 from .training import are_class_codes
 
 # As Python prints them: "007" and "1,5" were text all along.
@@ -25,10 +26,12 @@ _PRINTED = {
 }
 
 
-def with_common_types(data: Any, responses: Collection[object]) -> Any:
+def with_common_types(data: Any, responses: Collection[object], as_text: Collection[str]) -> Any:
+    """Text that the formula uses `as_text` stays so."""
     dtypes = dict(data.dtypes.items())
     factors = [label for label, one in dtypes.items() if isinstance(one, pd.CategoricalDtype)]
     texts = [label for label, one in dtypes.items() if isinstance(one, pd.StringDtype)]
+    texts = [label for label in texts if composed(str(label)) not in as_text]
     if texts:
         # Nearly always the first partition shows that a column is text.
         first = dask.delayed(_describe)(data[texts].to_delayed()[0]).compute()

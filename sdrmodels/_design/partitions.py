@@ -196,6 +196,15 @@ def _used(plan: Plan) -> set[str]:
     return {name for variable in variables for name in plan.sources(variable)}
 
 
+def _read_as_text(recipe: _Recipe) -> set[str]:
+    expressions = [*recipe.plan.expressions.values(), recipe.options.subset]
+    textual = (one for one in expressions if isinstance(one, Expression) and one.reads_text)
+    return {
+        *recipe.options.group_columns,
+        *(name for one in textual for name in one.columns.values()),
+    }
+
+
 def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
     header, groups = Table(pd.DataFrame(columns=data.columns)), options.groups
     several = isinstance(groups, list | tuple) and len(groups) <= len(header.names)
@@ -217,7 +226,7 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
     data = data[
         [label for label, name in zip(data.columns, header.names, strict=True) if name in names]
     ]
-    data = with_common_types(data, recipe.plan.responses)
+    data = with_common_types(data, recipe.plan.responses, _read_as_text(recipe))
     partitions = data.to_delayed()
     while True:
         task = dask.delayed(partial(_survey, copy.deepcopy(recipe)))

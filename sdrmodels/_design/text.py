@@ -55,12 +55,20 @@ def check_text(labels: Labels, name: object) -> None:
 
 
 def _are_numbers(levels: list[str]) -> bool:
-    if len(levels) <= _FEW_LEVELS and any(map(_INTERVAL.fullmatch, levels)):
+    if len(levels) <= _FEW_LEVELS and _are_bins(levels):
         return False
     if 2 * sum(bool(_NUMBER_LIKE.fullmatch(level)) for level in levels) > len(levels):
         return True
     one_unit = len({level[-1] for level in levels}) == 1 and all(map(_WITH_UNIT.fullmatch, levels))
     return one_unit and len(levels) > _FEW_LEVELS
+
+
+def _are_bins(levels: list[str]) -> bool:
+    """Mostly intervals, or counts with an open top. One "<0.5" among numbers is a measurement."""
+    intervals = [level for level in levels if _INTERVAL.fullmatch(level)]
+    counts = all(level.isdigit() for level in levels if level not in intervals)
+    open_top = len(intervals) == 1 and bool(re.search(r"[>≥+]", intervals[0]))
+    return 2 * len(intervals) >= len(levels) or (counts and open_top)
 
 
 def _numbers_as_text(values: list[str], name: object) -> SDRError:

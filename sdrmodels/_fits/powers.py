@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._core.errors import constant_response
 from .._core.matrix import Array
 from .._core.moments import mean_product, weighted_squares
 from .._core.sample import Block, Sample
@@ -28,6 +29,8 @@ class Powers:
     @classmethod
     def of(cls, sample: Sample, moments: int) -> "Powers":
         response = Scaling.of_responses(sample)
+        if response.constant.all():
+            raise constant_response()
         found = Scaling.of(sample, cls(response, Scaling(np.zeros(moments), np.ones(moments))))
         means, spreads = found.center, found.spread * (found.spread > _CONSTANT)
         every = cls(response, Scaling(means, spreads))

@@ -11,7 +11,7 @@ from .._core.errors import TooFewRowsError
 from .._core.matrix import Array
 from .._core.moments import project
 from .._core.sample import Block, Sample
-from .._core.slicing import Slicing
+from .._core.slicing import FEW_ROWS, Slicing
 from .._core.whitening import whiten
 from .._responses import response_of
 from .._responses.rank_scores import indicator_scores, look_up
@@ -62,7 +62,7 @@ class SlicedMoments(Moments):
     def __init__(self, sample: Sample, slicing: Slicing, pooled: bool, second: bool) -> None:
         """`second` asks for each slice's second moments too."""
         self.sample, self.grouped = sample, len(sample.layout.groups) > 1
-        self.separate = self.grouped and not pooled
+        self.separate, self._joined = self.grouped and not pooled, slicing.joined
         orientation = response_of(sample).orientation
         self.whitened = whiten(sample, orientation, slicing, second or self.separate)
         self.slice_sizes = self.whitened.counts
@@ -137,6 +137,11 @@ class SlicedMoments(Moments):
                 f"With {len(self.slice_sizes)} {fit.response.units[1]}, {fit.method.about.name} "
                 f"can find at most {dimension} direction{'s' * (dimension > 1)}; save and "
                 "directional can find more."
+            )
+        if self._joined:
+            yield (
+                f"Values of the response that fewer than {FEW_ROWS} rows have share a slice with "
+                "their neighbours. If they are classes, write C() around the response."
             )
         if self.grouped and not self.separate:
             yield "pooled=True assumes that the predictors have the same covariance in every group."

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import SDRError
+from .._core.errors import SDRError, constant_response
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.sample import Block, Sample
@@ -53,7 +53,7 @@ class Classes(Response):
     def targets(self, central: bool) -> Array:
         rows = self.sample.in_memory("A local fit").rows
         if not np.ptp(rows.y):
-            raise SDRError("The response is constant in the rows that are left.")
+            raise constant_response()
         # The indicators sum to one, so one combination of them is idle.
         contrasts = complement(np.ones((self.outputs, 1)))
         return self._normalized(indicators(self.outputs, rows) @ contrasts)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import SDRError
+from .._core.errors import SDRError, constant_response
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, Sample
 from .._core.scaling import Scaling
@@ -41,7 +41,7 @@ class Numeric(Response):
         rows = self.sample.in_memory("A local fit").rows
         varying = np.ptp(rows.y, axis=0) > 0
         if not varying.any():
-            raise SDRError("The response is constant in the rows that are left.")
+            raise constant_response()
         if not central:
             return self._normalized(Scaling.of_responses(self.sample)(rows.y)[:, varying])
         each = [_cumulative_targets(replace(rows, y=y[:, None])) for y in rows.y.T[varying]]

@@ -21,6 +21,14 @@ UNEQUAL_SPREAD = (
 )
 
 
+def high_leverage(training: Training, check: Check) -> str:
+    return (
+        f"High leverage (up to {check.size:.2f}) in the rows labelled "
+        f"{listed(training.index[list(check.where)])}. "
+        "Check them, and refit without them to see whether the directions hold."
+    )
+
+
 def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
     fit.sample.in_memory("diagnose")
     diagnosis, columns = Diagnosis(fit, dimension), training.design.columns
@@ -53,11 +61,7 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
                     f"{listed(columns[j] for j in where)}."
                 )
             case "leverage":
-                return (
-                    f"High leverage (up to {check.size:.2f}) in the rows labelled "
-                    f"{listed(training.index[list(where)])}. "
-                    "Check them, and refit without them to see whether the directions hold."
-                )
+                return high_leverage(training, check)
             case "ties":
                 value, names = _PILES[where[0]], training.design.responses
                 response = names[where[1]] if len(names) > 1 else "the response"

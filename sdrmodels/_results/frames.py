@@ -48,6 +48,9 @@ def for_rows(
     if data is None and isinstance(training.sample, MemorySample):
         training.loan.doubt()
         return finish(training.sample.collect(compute), training.index)
+    if data is None:
+        # Any pass checks that the data are still those of the fit.
+        training.sample.reduce(len)
     data, design = training.frame if data is None else data, training.design
 
     def on_frame(frame: Any) -> Any:

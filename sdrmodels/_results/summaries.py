@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.errors import DataChangedError, SDRError, check_count
 from .._core.hypothesis import TestResult
+from .._core.sample import MemorySample
 from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._fits.base import Fit
@@ -18,7 +19,7 @@ from .._methods.components.fit import ComponentFit
 from .._report.summary import Summary
 from .._report.text import Grid, number
 from .analysis import Analysis
-from .findings import UNEQUAL_SPREAD
+from .findings import UNEQUAL_SPREAD, high_leverage
 from .frames import direction_names, explained_shares
 from .selection import unscored_note, validation_frame
 from .term_grid import term_grid, test_cells
@@ -177,6 +178,14 @@ class SummaryWriter:
                     "units."
                 )
             yield from unscored_note(self.analysis.training, found)
+            # A far row can also hide every direction from the estimate itself.
+            if (
+                not self.dimension
+                and not len(found.unscored)
+                and isinstance(fit.sample, MemorySample)
+            ):
+                check = Diagnosis(fit, 0).leverage()
+                yield from [high_leverage(self.analysis.training, check)] if check.flagged else ()
         yield from self._far_rows_note()
         if fit.aliased.any():
             yield left_out(fit, self.design.columns)

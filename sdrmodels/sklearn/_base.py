@@ -24,6 +24,7 @@ from .._core.scaling import count_varying
 from .._core.spelling import composed
 from .._fits.base import Method, Reduction
 from .._inference.dimension import checked_dimension, default_choice
+from .._methods.components.fit import ComponentMethod
 from .._methods.components.pcr import PCR
 from .._responses import response_of
 from .._smoothing.link import Linear, Link
@@ -126,7 +127,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         return components.reduction(count)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
-        response = Target.of(y)
+        response = Target.of(y, isinstance(self._method(), ComponentMethod))
         several = self._any_responses or np.shape(response.values)[1:] > (1,)
         x, y = validate_data(
             self,

@@ -21,7 +21,8 @@ class Target:
     order: list[Any] | None = None
 
     @classmethod
-    def of(cls, y: Any) -> "Target":
+    def of(cls, y: Any, linear: bool) -> "Target":
+        """A table of booleans holds indicators; for a `linear` model, even with one column."""
         if y is None:
             return cls(y)
         dtypes = list(y.dtypes) if isinstance(y, pd.DataFrame) else [getattr(y, "dtype", None)]
@@ -32,7 +33,8 @@ class Target:
             raise SDRError("Input y contains NaN or None. Drop those rows, or fit from a formula.")
         kind = pd.api.types.infer_dtype(values.ravel())
         several = values.shape[1:] > (1,)
-        if factors or kind in ("string", "bytes") or (kind == "boolean" and not several):
+        indicators = several or (linear and values.ndim == 2)
+        if factors or kind in ("string", "bytes") or (kind == "boolean" and not indicators):
             if several:
                 raise SDRError("Several responses must all be numeric.")
             order = factors[0].categories.tolist() if factors and factors[0].ordered else None

@@ -53,6 +53,14 @@ def test_sparse_values_join_their_neighbours(counts, expected, slices):
     assert sizes(np.repeat(np.arange(len(counts)), counts), slices) == expected
 
 
+def test_the_summary_says_when_values_were_joined():
+    fits = (
+        sdr.sir("y ~ .", simulated(200).assign(y=np.repeat([0, 1, 2], [100, 100 - m, m])))
+        for m in (3, 9)
+    )
+    assert ["share a slice" in " ".join(fit.summary().notes) for fit in fits] == [True, False]
+
+
 def test_small_slices_that_were_asked_for_stay():
     assert sizes(np.arange(60), 30) == [2] * 30
     assert sizes(np.arange(60), [29, 58]) == [30, 29, 1]

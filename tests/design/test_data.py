@@ -157,6 +157,8 @@ def test_classes(convert):
             for form in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %H:%M", "%d %b %Y", "%B %d, %Y")
         ),
         ({"x1": DATA["x1"].abs().round(2).astype(str).mask(GAPS, "<0.1")}, {}, "such as '<0.1'"),
+        ({"k": (DATA["k"] / 2).astype(str).mask(GAPS, "<0.5")}, {}, "such as '<0.5'"),
+        ({"k": DATA["k"].astype(str).mask(GAPS, "3-4")}, {}, "such as '3-4'"),
         ({"day": pd.date_range("2020", periods=200)}, {}, "day holds date"),
         ({"day": pd.date_range("2020", periods=200).date}, {}, "day holds date"),
         ({"day": pd.period_range("2020", periods=200, freq="D")}, {}, "day holds date"),

@@ -83,6 +83,11 @@ class TestOneRow:
         data.loc[7, "y"] = 9999
         assert "row labelled 7" in notes(sdr.pls("y ~ .", data))
 
+    def test_a_row_that_hides_every_direction_is_named(self):
+        data = linear()
+        data.iloc[7, :4] = 9999
+        assert "labelled 7" in notes(sdr.sparse_sir("y ~ .", data))
+
     def test_a_few_events_are_scored(self):
         data = simulated(200, 3).assign(y=1.0 * (np.arange(200) < 4))
         data.loc[:3, "x1"] += 7

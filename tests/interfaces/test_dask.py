@@ -106,6 +106,23 @@ def test_objects_that_dask_turns_into_text():
         sdr.sir("y ~ zip", dd.from_pandas(DATA.assign(zip=["007", "12"] * 750), 2))
 
 
+@pytest.mark.parametrize(
+    ("formula", "subset"),
+    [
+        ("y ~ x1 + C(icd)", None),
+        ("y ~ x1", "icd == '250.0'"),
+        ("y ~ x1", "flag != 'True'"),
+        ("y ~ x1 + ifelse(flag == 'True', x3, 0) + I(icd.str.len())", None),
+        ("factor(icd) ~ x1", None),
+    ],
+)
+def test_text_that_is_used_as_text_stays_so(formula, subset):
+    data = DATA.assign(icd=["250.0", "250.00", "401.9"] * 500, flag=["True", "False"] * 750)
+    lazy, local = (sdr.sir(formula, one, subset=subset) for one in (dd.from_pandas(data, 3), data))
+    assert_same_fit(lazy, local, 1e-8)
+    assert lazy.slice_sizes.equals(local.slice_sizes)
+
+
 def test_categories_that_differ_by_partition():
     data = DATA.assign(grade=pd.qcut(DATA["x1"], 3, ["low", "mid", "high"])).sort_values("x1")
     parts = [

@@ -112,6 +112,7 @@ def test_indicator_columns_are_several_responses():
     expected = sdr.pls("cbind(setosa, versicolor, virginica) ~ .", x.join(y)).fittedvalues
     for given in (y, y.to_numpy(), y.astype("boolean")):
         assert_allclose(adapters.PLS().fit(x, given).predict(x), expected, atol=1e-9)
+    assert adapters.PLS().fit(x, y[["setosa"]]).score(x, y[["setosa"]]) > 0.8
 
 
 def test_ordered_classes_and_unicode_forms():

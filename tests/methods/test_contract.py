@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from support import (
     frame,
     simulated,
 )
+
+import sdrmodels as sdr
 
 DATA = simulated(240, 4)
 X, Y = arrays(DATA)
@@ -212,3 +215,17 @@ def test_one_predictor(name):
     result = METHODS[name]("y ~ x1", DATA)
     assert result.with_dimension(1).directions.iloc[0, 0] == 1
     assert "x1" in str(result.summary())
+
+
+@every_method
+def test_a_response_that_varies_in_two_rows_gets_a_result_or_our_error(name):
+    data = DATA[:100].assign(y=1.0 * (np.arange(100) < 2))
+    result = fit(name, data, dimension=1)
+    if name not in ("sparse", "save", "directional"):
+        assert 10 <= result.bootstrap(40).n_resamples <= 40
+    lost = partial(result.cross_validate, np.arange(100) // 25, max_dimension=1)
+    if name in COMPONENTS:
+        assert np.isfinite(lost()).all(axis=None)
+    else:
+        with pytest.raises(sdr.SDRError, match="without one of the folds"):
+            lost()

@@ -62,6 +62,7 @@ def test_a_write_to_the_memory_changes_nothing_or_is_refused(edit, n, method):
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_other_dtypes_are_watched_and_new_rows_still_served(dtype):
     values = array(70_000, dtype)
+    values[50, 2] = 999_999_999
     fit = sdr.sir("y ~ .", over(values), dimension=1)
     new = over(values[:3].copy())
     before = fit.predict(new)
@@ -98,8 +99,9 @@ def test_a_rewritten_file_is_refused_but_not_a_reordered_one(change, tmp_path):
     data[::-1].reset_index(drop=True).to_parquet(path)
     assert fit.dimension == sdr.sir("y ~ .", data, weights="w").dimension
     change(data).to_parquet(path)
-    with pytest.raises(sdr.SDRError, match="data have changed"):
-        fit.test_coordinates()
+    for call in (fit.test_coordinates, fit.transform):
+        with pytest.raises(sdr.SDRError, match="data have changed"):
+            call()
 
 
 class TestPickles:

@@ -184,7 +184,9 @@ class ComponentFit(Fit):
         coordinates, (vectors, slopes, squares, weights), loadings = self._leading(dimension)
         vectors, weights, loadings = map(coordinates.unrotate, (vectors, weights, loadings))
         first = np.argmax(self.y_spread > 0)
-        correlation = slopes[:, first] * np.sqrt(squares / self.sample.n) / self.y_spread[first]
+        correlation = (
+            slopes[:, first] * np.sqrt(squares / self.sample.n) / (self.y_spread[first] or 1)
+        )
         signed = oriented(vectors.T, correlation, self.scaling.spread / self.coordinates.scale)
         signs = np.sign(np.vecdot(signed.T, vectors))[:, None]
         return Components(signed.T, slopes * signs, squares, weights * signs), loadings * signs

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._core.axes import Axes
+from ..._core.errors import constant_response
 from ..._core.matrix import Array
 from ..._core.sample import MemorySample, Sample
 from ..._core.whitening import Whitening
@@ -36,6 +37,8 @@ class CUME(SpectralMethod):
         response_of(sample).require("cume", "ranks")
         moments = CumulativeMoments(sample)
         matrix, most = _matrix(sample.in_memory("cume"), moments.whitened.whitening)
+        if not most:
+            raise constant_response()
         axes = Axes.of(matrix).descending()
         values = axes.values * (np.arange(len(matrix)) < most)
         spectrum = Spectrum(values, axes.vectors[:, :most])
