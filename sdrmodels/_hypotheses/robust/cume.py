@@ -16,6 +16,7 @@ class CumulativeMeansTest(RobustDimensionTest[CumulativeMoments]):
     """The `RankTest` of the cumulative scores, which depend on the row's slice alone."""
 
     nulls_at_once = 4
+    most_columns = 4000  # it holds about ten square matrices, which then fit in 2 GB
 
     @property
     def testable(self) -> int:
