@@ -44,9 +44,10 @@ class DimensionTest(HypothesisTest[F]):
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]: ...
 
     @property
-    @abstractmethod
     def testable(self) -> int:
-        """How many nulls, from 0, it can test."""
+        """How many nulls, from 0, it can test. The default test's count holds for every kind."""
+        fit: Any = self.fit
+        return int(fit.max_dimension)
 
     def spurious_directions(self, dimension: int) -> list[int]:
         """The estimate's directions that it does not count, before so many that it does."""

@@ -1,1 +1,1 @@
-"""What a fit is, and the fitters that several families of methods share."""
+"""What a fit is, and the fitters, which both the methods and their tests need."""

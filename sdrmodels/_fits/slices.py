@@ -140,7 +140,7 @@ class SlicedMoments(Moments):
             )
         if self._joined:
             yield (
-                f"Values of the response that fewer than {FEW_ROWS} rows have share a slice with "
+                f"Rare values of the response (under {FEW_ROWS} rows each) share a slice with "
                 "their neighbours. If they are classes, write C() around the response."
             )
         if self.grouped and not self.separate:

@@ -1,1 +1,1 @@
-"""The tests: a folder for each kind that `method=` can name, and a file for each null."""
+"""The tests: robust, classical and permutation, and those of index and component models."""

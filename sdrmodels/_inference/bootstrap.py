@@ -127,6 +127,7 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     left, values, right = np.linalg.svd(scores / lengths, full_matrices=False)
     u, _, vt = np.linalg.svd(overlap := left.mT @ estimate)
     aligned = bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt
+    # scipy's subspace_angles takes one pair at a time, and this is the whole batch.
     cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
     angles = np.arccos(np.minimum(cosines, 1))
     departures = np.arccos(np.minimum(np.linalg.norm(overlap, axis=1), 1))

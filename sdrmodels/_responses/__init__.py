@@ -1,4 +1,4 @@
-"""The kinds of response. Nothing else in the array layers asks which kind it has."""
+"""The kinds of response: how each is sliced, scored and predicted."""
 
 from .._core.sample import Sample
 from .base import Response

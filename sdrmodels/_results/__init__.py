@@ -1,1 +1,1 @@
-"""Results: labels and delegation, no mathematics."""
+"""Results: labelled views of a fit. They fit and test nothing themselves."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.caching import Cached, remembered
 from .._core.matrix import Array
-from .._core.moments import squared_norms
+from .._core.moments import project, row_squares, squared_norms
 from .._core.ordering import RowKey, RowSize, canonical_order, occurrences
 from .._core.resampling import Resampling, usual_count
 from .._core.sample import Block, MemorySample, Sample, split_by
@@ -29,7 +29,7 @@ class Independent(Cached):
     def __init__(self, sample: Sample, row_size: Callable[[], RowSize]) -> None:
         self.sample, self._row_size = sample, row_size
 
-    def forms(
+    def quadratic_forms(
         self, blocks: Sequence[Array], scores: AnyScores, df: Sequence[float | None] = ()
     ) -> list[QuadraticForm]:
         """For each tested block, n times its squared size, with the null law from the rows' scores.
@@ -51,7 +51,7 @@ class Independent(Cached):
         ]
 
     def form(self, block: Array, scores: AnyScores, df: float | None = None) -> QuadraticForm:
-        return self.forms([block], scores, [df])[0]
+        return self.quadratic_forms([block], scores, [df])[0]
 
     def wild_bootstrap(self, scores: Scores, resampling: Resampling) -> Array:
         """The statistic under random signs of the scores, which are in the canonical `order`."""
@@ -62,6 +62,16 @@ class Independent(Cached):
     ) -> tuple[Array, Array]:
         """The weighted sums of `values`, and for each resample those over a random half."""
         return flipped_by_value(rows, values, self._row_size(), resampling)
+
+    def squared_skewness(self, rows: Sample, basis: Array) -> float:
+        """Half the squared size of the third moments along the basis, less each unit's own part."""
+
+        def summarize(block: Block) -> tuple[Array, float]:
+            w = project(block.x, basis)
+            return block.weigh(w, 2).T @ row_squares(w), block.w**4 @ squared_norms(w) ** 3
+
+        third, own = rows.reduce(summarize, basis.shape[1] ** 2 // 2)
+        return max(float(np.vdot(third, third) - own), 0) / 2 / rows.n**2
 
     @cached_property
     def effective_n(self) -> float:
@@ -107,6 +117,10 @@ class Independent(Cached):
     def folds(self, count: int = USUAL_FOLDS, salt: int = 0) -> Folds:
         """Each `salt` gives other folds."""
         return self._folds(count, salt)
+
+    def leave_one_out(self) -> Folds:
+        """A fold for each unit, with the rows brought into memory."""
+        return Folds.labelled(self.sample.gathered(), np.arange(self.sample.n))
 
     @remembered
     def _folds(self, count: int, salt: int) -> Folds:

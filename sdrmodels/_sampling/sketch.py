@@ -21,7 +21,7 @@ MAX_MOMENTS = 300_000
 _AXES, _RANDOM = 8, 24
 
 
-class Probed(NamedTuple):
+class SketchSums(NamedTuple):
     """With d = |g|^2, the sums over rows of g g'V and d g g'V, of d^2 |g'V|^2, and of d."""
 
     outer: Array
@@ -30,10 +30,10 @@ class Probed(NamedTuple):
     trace: float
 
 
-def probed(g: Array, probes: Array, norms: Array) -> Probed:
+def sketch_sums(g: Array, probes: Array, norms: Array) -> SketchSums:
     along = g @ probes
     outer, weighted = np.split(g.T @ np.hstack([along, along * norms[:, None]]), 2, axis=1)
-    return Probed(outer, weighted, norms**2 @ squared_norms(along), norms.sum())
+    return SketchSums(outer, weighted, norms**2 @ squared_norms(along), norms.sum())
 
 
 def check_width(count: int) -> None:
@@ -45,7 +45,7 @@ def check_width(count: int) -> None:
         )
 
 
-def sketched_traces(apply: Callable[[Array], Probed], width: int) -> tuple[float, float, float]:
+def sketched_traces(apply: Callable[[Array], SketchSums], width: int) -> tuple[float, float, float]:
     """tr O, and those of O^2 and O^3 without a row's pairs with itself, in three passes."""
     check_width(width)
     start, rest = np.split(

@@ -11,7 +11,7 @@ from .._core.moments import squared_norms
 from .._core.sample import Block, Sample, sorted_by_cell
 from .laws import Cumulants
 from .scores import SlicedScores, SliceIndicators, SliceTable
-from .sketch import Probed, probed, sketched_traces
+from .sketch import SketchSums, sketch_sums, sketched_traces
 from .traces import EXACT_CELLS, EXACT_SIZE, fits_by_rows, from_gram, off_diagonal, per_row
 
 
@@ -51,23 +51,23 @@ def _by_rows(
 
 def _probed(
     sample: Sample, features: Callable[[Block, int], Array], case: int, table: Array, probes: Array
-) -> Probed:
+) -> SketchSums:
     """g'V is v times the probes' mix for the row's slice."""
     (cells, count), k = table.shape, probes.shape[1]
     by_slice, sizes = np.tensordot(table, probes.reshape(count, -1, k), 1), squared_norms(table)
 
-    def summarize(block: Block) -> list[Probed]:
+    def summarize(block: Block) -> list[SketchSums]:
         block, stops = sorted_by_cell(block, cells)
         v = block.weigh(features(block, case))
         norms = squared_norms(v) * sizes[block.cells]
         return [
-            probed(v[start:stop], own, norms[start:stop])
+            sketch_sums(v[start:stop], own, norms[start:stop])
             for (start, stop), own in zip(pairwise(stops), by_slice, strict=True)
         ]
 
     outer, weighted, sixth, trace = zip(*sample.reduce(summarize, by_slice.shape[1]), strict=True)
     mixed = (np.tensordot(table.T, np.array(one), 1).reshape(-1, k) for one in (outer, weighted))
-    return Probed(next(mixed), next(mixed), sum(sixth), sum(trace))
+    return SketchSums(next(mixed), next(mixed), sum(sixth), sum(trace))
 
 
 def _by_slice(

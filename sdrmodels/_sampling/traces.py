@@ -19,7 +19,7 @@ from .._core.sample import Block, Sample
 from .._core.subspace import off
 from .laws import Cumulants
 from .scores import GroupedScores, Scores
-from .sketch import Probed, probed, sketched_traces
+from .sketch import SketchSums, sketch_sums, sketched_traces
 
 # The traces are exact while the rows or the scores' entries are no more than this, and the
 # sums hold no more than so many numbers. Beyond, a sketch is both quicker and smaller.
@@ -113,12 +113,12 @@ def grouped_cumulants(scores: GroupedScores) -> Cumulants:
     stops = np.cumsum(widths)[:-1]
     shares = np.split(removed, stops)
 
-    def apply(probes: Array) -> Probed:
+    def apply(probes: Array) -> SketchSums:
         each = zip(groups, widths, shares, np.split(off(removed, probes), stops), strict=True)
         found = (_probed(one.rows, one.weighted(), width, q, v) for one, width, q, v in each)
         outer, weighted, sixth, trace = zip(*found, strict=True)
         stacked = [off(removed, np.vstack(one)) for one in (outer, weighted)]
-        return Probed(stacked[0], stacked[1], sum(sixth), sum(trace))
+        return SketchSums(stacked[0], stacked[1], sum(sixth), sum(trace))
 
     if max(widths) > EXACT_SIZE:
         return per_row(n, sketched_traces(apply, len(removed)))
@@ -151,9 +151,9 @@ def _projected_sums(scores: Callable[[Block], Array], removed: Array, block: Blo
 
 def _probed(
     rows: Sample, scores: Callable[[Block], Array], work: int, removed: Array, probes: Array
-) -> Probed:
-    def summarize(block: Block) -> Probed:
+) -> SketchSums:
+    def summarize(block: Block) -> SketchSums:
         g = scores(block)
-        return probed(g, probes, _norms_off(removed, g))
+        return sketch_sums(g, probes, _norms_off(removed, g))
 
     return rows.reduce(summarize, work)

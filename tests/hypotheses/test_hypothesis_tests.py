@@ -112,7 +112,9 @@ def test_weighted_chi_square_tail():
 
 def test_cume_sums_by_slice_equal_the_general_test():
     fit = sdr.cume("y ~ .", simulated(500, 5), weights=1 + np.arange(500) % 3)._fit
-    fast, general = (kind(fit).forms(range(4)) for kind in (CumulativeMeansTest, RankTest))
+    fast, general = (
+        kind(fit).quadratic_forms(range(4)) for kind in (CumulativeMeansTest, RankTest)
+    )
     assert_allclose([form.test() for form in fast], [form.test() for form in general], rtol=1e-7)
 
 

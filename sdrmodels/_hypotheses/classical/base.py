@@ -21,10 +21,6 @@ class ClassicalDimensionTest(DimensionTest[F]):
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
         return list(map(self.test, nulls))
 
-    @property
-    def testable(self) -> int:
-        return self.fit.max_dimension
-
 
 class ClassicalCoordinateTest(CoordinateTest[F]):
     name = "classical"

@@ -25,7 +25,11 @@ _ROWS_A_REGRESSOR = 4  # at the least, for the knots and for the terms that turn
 _STEP = 0.25  # of a difference quotient, in standard deviations: wide, so that it is not noisy
 _MOST_CROSSED = 12  # tested columns, beyond which their products would drown their own effect
 _MOST_LEVERAGE = 0.95  # a row alone in its level has leverage 1, and no residual to restore
-_DEPENDENT = 1e-7
+_DEPENDENT = 1e-7  # a relative singular value: about the root of the rounding
+_CROSSED_SCALE = 0.5  # of the products with all of z, which repeat those with the indices
+# The sum of squares of k features has a standard deviation of order sqrt(k). Dividing them by k to
+# this power gives each kind an equal say.
+_EQUAL_SAY = 0.25
 _BOUND = 2  # standard deviations beyond a normal row's usual radius
 
 
@@ -78,7 +82,7 @@ class IndexModel:
         u, indices = _bounded(added), _bounded(self.z @ self.basis)
         features = [added, row_products(indices, u)]
         if u.shape[1] <= _MOST_CROSSED:
-            features += [row_squares(u), row_products(_bounded(self.z), u) / 2]
+            features += [row_squares(u), _CROSSED_SCALE * row_products(_bounded(self.z), u)]
         return self._scored(features, self.z)
 
     def _scored(self, features: list[Array], *given: Array) -> tuple[Array, Scores]:
@@ -87,9 +91,7 @@ class IndexModel:
         regressors = np.hstack([self._regressors, *given]) * root
         regressors /= np.sqrt(squared_norms(regressors.T) + 1e-300)
         space = thin_svd(regressors, _DEPENDENT)[0]
-        # The sum of squares of k features has a standard deviation of order sqrt(k): give each kind
-        # an equal say.
-        tested = np.hstack([kind / kind.shape[1] ** 0.25 for kind in features if kind.size])
+        tested = np.hstack([kind / kind.shape[1] ** _EQUAL_SAY for kind in features if kind.size])
         residuals, tested = (off(space, v * root) for v in (self.targets, tested))
         block = residuals.T @ tested / n
         residuals /= np.sqrt(1 - np.minimum(squared_norms(space), _MOST_LEVERAGE))[:, None]

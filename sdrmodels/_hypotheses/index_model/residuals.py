@@ -50,9 +50,26 @@ class IndexFit(Protocol):
         """A refit to the columns z @ kept, in those coordinates."""
 
 
-class ResidualTest(DimensionTest[IndexFit]):
+class _RobustLaw(HypothesisTest[IndexFit]):
     name = "robust"
 
+    def result(self, block: Array, scores: Scores, resampling: Resampling) -> TestResult:
+        return self.fit.sampling.form(block, scores).on_chi2_scale().test()
+
+
+class _WildBootstrap(_RobustLaw):
+    """The same statistic, with a p-value from flipping the scores' signs."""
+
+    name = "bootstrap"
+
+    def result(self, block: Array, scores: Scores, resampling: Resampling) -> TestResult:
+        form = self.fit.sampling.form(block, scores)
+        resampled = self.fit.sampling.wild_bootstrap(scores, resampling)
+        pvalue = float(permutation_pvalue(form.statistic, resampled))
+        return form.on_chi2_scale().test()._replace(pvalue=pvalue)
+
+
+class ResidualTest(_RobustLaw, DimensionTest[IndexFit]):
     @property
     def testable(self) -> int:
         return min(self.fit.max_dimension, _MOST_TESTED)
@@ -61,12 +78,11 @@ class ResidualTest(DimensionTest[IndexFit]):
         tests = []
         for null in progress(nulls, len(nulls), "dimensions"):
             model = IndexModel(*self.fit.tested_rows, self.fit.white_basis(null))
-            tests.append(_result(self, *model.inactive(), resampling))
+            tests.append(self.result(*model.inactive(), resampling))
         return tests
 
 
-class ResidualCoordinateTest(CoordinateTest[IndexFit]):
-    name = "robust"
+class ResidualCoordinateTest(_RobustLaw, CoordinateTest[IndexFit]):
     needs_dimension = True
 
     def __call__(
@@ -78,24 +94,13 @@ class ResidualCoordinateTest(CoordinateTest[IndexFit]):
             tested = np.linalg.qr(self.fit.constraints(one.columns))[0]
             kept = complement(tested)
             model = IndexModel(z @ kept, targets, weights, self.fit.basis_within(kept, dimension))
-            tests.append(_result(self, *model.added(z @ tested), resampling))
+            tests.append(self.result(*model.added(z @ tested), resampling))
         return tests
 
 
-class WildBootstrapTest(ResidualTest):
-    name = "bootstrap"
+class WildBootstrapTest(_WildBootstrap, ResidualTest):
+    """The default test of the dimension."""
 
 
-class WildBootstrapCoordinateTest(ResidualCoordinateTest):
-    name = "bootstrap"
-
-
-def _result(
-    test: HypothesisTest[IndexFit], block: Array, scores: Scores, resampling: Resampling
-) -> TestResult:
-    form = test.fit.sampling.form(block, scores)
-    result = form.on_chi2_scale().test()
-    if test.name == "robust":
-        return result
-    resampled = test.fit.sampling.wild_bootstrap(scores, resampling)
-    return result._replace(pvalue=float(permutation_pvalue(form.statistic, resampled)))
+class WildBootstrapCoordinateTest(_WildBootstrap, ResidualCoordinateTest):
+    """The default test of terms."""

@@ -26,10 +26,6 @@ class PermutationTest(DimensionTest[SpectralFit[Any]]):
         self.fit = fit.spectral.once(in_memory) or fit.spectral
         self._robust = robust_dimension_test(self.fit)
 
-    @property
-    def testable(self) -> int:
-        return self._robust.testable
-
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
         observed = np.array([self._tail(self.fit, m) for m in nulls])
         resampled = self.permuted_tails(nulls, self.fit.sampling.permutations(resampling))

@@ -50,7 +50,7 @@ class RobustTest(Generic[F]):
 
     @cached_property
     def basis(self) -> Basis:
-        """What the test goes by: for curvature, a fit that a few far rows have not captured."""
+        """What the test goes by: for curvature, a fit that a few far rows do not dominate."""
         refit = self.fit.once(with_far_rows_downweighted) if self.curved else None
         if refit is None:
             return self.as_fitted

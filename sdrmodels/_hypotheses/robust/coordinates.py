@@ -42,9 +42,11 @@ class RobustCoordinateTest(RobustTest[F], CoordinateTest[SpectralFit[F]]):
         self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
     ) -> list[TestResult]:
         self.check_size()
-        return self.results(self.forms(hypotheses, dimension))
+        return self.results(self.quadratic_forms(hypotheses, dimension))
 
-    def forms(self, hypotheses: Sequence[Hypothesis], dimension: int | None) -> list[QuadraticForm]:
+    def quadratic_forms(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None
+    ) -> list[QuadraticForm]:
         """Groups are independent, so their statistics and cumulants add."""
         basis, by_group = self.basis, []
         groups = basis.fit.moments.covariances
@@ -81,7 +83,7 @@ def _forms(sampling: Sampling, group: CrossCovariance, each: list[Features]) -> 
     for cases, scores_of in ((single, _single_column_scores), (others, _scores)):
         if some := [adjusted[k] for k in cases]:
             blocks, df = [one.tested_block for one in some], [one.features.df for one in some]
-            forms = sampling.forms(blocks, scores_of(group, some), df)
+            forms = sampling.quadratic_forms(blocks, scores_of(group, some), df)
             found.update(zip(cases, forms, strict=True))
     return [found[k] for k in range(len(each))]
 

@@ -23,9 +23,9 @@ class CumulativeMeansTest(RobustDimensionTest[CumulativeMoments]):
         return min(self.fit.moments.covariances[0].cross.shape)
 
     def form(self, null: int) -> QuadraticForm:
-        return self.forms([null])[0]
+        return self.quadratic_forms([null])[0]
 
-    def forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+    def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         moments = self.fit.moments
         left, values, right = np.linalg.svd(moments.covariances[0].cross)
         scores = SlicedScores(
@@ -35,4 +35,4 @@ class CumulativeMeansTest(RobustDimensionTest[CumulativeMoments]):
             [SliceTable(moments.table @ right[m:].T) for m in nulls],
         )
         df = list(map(self.df, nulls))
-        return self.fit.sampling.forms([values[m:] for m in nulls], scores, df)
+        return self.fit.sampling.quadratic_forms([values[m:] for m in nulls], scores, df)

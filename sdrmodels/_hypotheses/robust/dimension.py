@@ -19,16 +19,12 @@ class RobustDimensionTest(RobustTest[F], DimensionTest[SpectralFit[F]]):
     @abstractmethod
     def form(self, null: int) -> QuadraticForm: ...
 
-    def forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+    def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         return [self.form(null) for null in progress(nulls, len(nulls), "dimensions")]
 
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
         self.check_size()
-        return self.results(self.forms(nulls))
-
-    @property
-    def testable(self) -> int:
-        return self.fit.max_dimension
+        return self.results(self.quadratic_forms(nulls))
 
     def df(self, null: int) -> float:
         """The restrictions in a rank: (p - m)(c - m), for c targets."""

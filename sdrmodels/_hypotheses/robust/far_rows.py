@@ -15,6 +15,10 @@ from ..._fits.spectral import SpectralFit, Spectrum, untied
 # A direction is spurious if the far rows hold a quarter of its index's variance, and without them
 # under half of it lies in the leading directions. Set by simulation.
 _KEPT_VARIANCE, _SHARED = 0.75, 0.5
+# A row is far if |z|^2 exceeds p by this times sqrt(np), where its zz'/n nears the norm of the
+# others' noise. That grows with n, so the weights bias nothing in the end, and normal rows seldom
+# reach it.
+_FAR = 0.5
 
 
 def with_far_rows_downweighted(fit: SpectralFit[Any]) -> SpectralFit[Any] | None:
@@ -50,13 +54,9 @@ def spurious_directions(
 
 
 def _downweighted(whitened: Whitened) -> Sample | None:
-    """The sample with its far rows weighed down, or None if it has none.
-
-    The limit, p + sqrt(np)/2, is where a row's zz'/n nears the norm of the others' noise. It
-    grows with n, so the weights bias nothing in the end, and normal rows seldom reach it.
-    """
+    """The sample with its far rows weighed down, or None if it has none."""
     sample, p = whitened.source, whitened.rank
-    shares = partial(_shares, whitened.whitening, p + np.sqrt(p * sample.n) / 2)
+    shares = partial(_shares, whitened.whitening, p + _FAR * np.sqrt(p * sample.n))
 
     def summarize(block: Block) -> Array:
         kept = shares(block)

@@ -19,7 +19,7 @@ def partial_form(
     variables: Callable[[Block], Sequence[Array]],
     power: float = TWO_RESIDUALS,
 ) -> QuadraticForm:
-    """TestResult that targets and features are uncorrelated given regressors, from (those three).
+    """Test that targets and features are uncorrelated given regressors; `variables` gives them.
 
     The block is the covariance of the two residuals, and a row's score is their product.
     """

@@ -26,6 +26,9 @@ from .features import Features
 from .partial_covariance import partial_form
 
 _STEPS = 3  # of Gauss-Newton, which starts from a consistent estimate
+_MOST_FITTED = 0.5  # of the rows' degrees of freedom, beyond which the products are not fitted
+# The products' scale is p to minus this power, so that so many do not drown u's one linear term.
+_PRODUCT_POWER = 0.25
 _SECOND_START = 0.2  # the p-value below which one is worth its cost
 # Powers of the leverage factor. The squares are hardly fitted, so only the response's residual is
 # restored (HC2); a quadratic misfits the higher moments, most of all at rows of high leverage. The
@@ -60,8 +63,7 @@ class CurvatureTest(RobustDimensionTest[PowerMoments]):
         self, guide: SpectralFit[PowerMoments], start: Array, null: int
     ) -> QuadraticForm:
         rows, powers = self.fit.moments.rows, self.fit.moments.powers
-        # The products are fitted only if they leave half the rows' degrees of freedom.
-        crossed = null if (null + 1) * rows.p < rows.n / 2 else 0
+        crossed = null if (null + 1) * rows.p < _MOST_FITTED * rows.n else 0
         white = (
             _refined(guide.moments.rows, guide.moments.powers, start, null) if crossed else start
         )
@@ -79,8 +81,8 @@ class CurvatureCoordinateTest(RobustCoordinateTest[PowerMoments]):
     def features(self, fit: SpectralFit[PowerMoments], tested: Array) -> Features:
         p, r = tested.shape
         df = fit.moments.powers.count * (r * (p - r + 1) + r * (r + 1) / 2)
-        # Scaled so that these many products do not drown u's one linear term.
-        return Features(tested, complement(tested) / p**0.25, 0.5**0.5 / p**0.25, df)
+        shrink = p**_PRODUCT_POWER
+        return Features(tested, complement(tested) / shrink, np.sqrt(0.5) / shrink, df)
 
 
 def _curvature_variables(

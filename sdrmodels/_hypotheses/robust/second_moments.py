@@ -19,7 +19,7 @@ from ..._core.moments import (
     with_constant,
 )
 from ..._core.progress import progress
-from ..._core.sample import Block, Sample
+from ..._core.sample import Block
 from ..._core.subspace import complement
 from ..._fits.groups import common_basis, pooled_kernel
 from ..._fits.slices import GroupSlices, SlicedMoments, directional_kernel
@@ -83,7 +83,9 @@ class SecondMomentTest(RobustDimensionTest[SlicedMoments]):
             forms.append(partial_form(sampling, group.rows, spread))
             if left > 1:
                 forms.append(_shape_form(sampling, group, slices, own))
-            overlap += weight * (len(slices.shares) - 1) * _skewness(group.rows, own)
+            # Third moments correlate the means with the second moments.
+            skewness = sampling.squared_skewness(group.rows, own)
+            overlap += weight * (len(slices.shares) - 1) * skewness
         return means.plus_correlated(sum(forms[1:], forms[0]), overlap)
 
 
@@ -132,14 +134,3 @@ def _shape_form(
     centered = SliceIndicators(slices.shares, np.sqrt(slices.shares)[:, None])
     scores = SlicedScores(group.rows, features, [width], [centered])
     return sampling.form(tested, scores, len(tested) * (width - 1)) * 0.5
-
-
-def _skewness(rows: Sample, inactive: Array) -> float:
-    """The squared size of the third moments, which correlate the means with the second moments."""
-
-    def summarize(block: Block) -> tuple[Array, float]:
-        w = project(block.x, inactive)
-        return block.weigh(w, 2).T @ row_squares(w), block.w**4 @ squared_norms(w) ** 3
-
-    third, own = rows.reduce(summarize, inactive.shape[1] ** 2 // 2)
-    return max(float(np.vdot(third, third) - own), 0) / 2 / rows.n**2

@@ -11,25 +11,21 @@ from ..._fits.spectral import SpectralFit
 from ..._sampling.laws import QuadraticForm
 from ..._sampling.scores import SlicedScores, SliceIndicators
 from .coordinates import RobustCoordinateTest
-from .dimension import RobustDimensionTest
 from .leverage import TWO_RESIDUALS
-from .rank import inactive_rows, rank_form
+from .rank import RankTest, inactive_rows
 
 
-class SliceMeansTest(RobustDimensionTest[SlicedMoments]):
+class SliceMeansTest(RankTest[SlicedMoments]):
     """The `RankTest` of the slices' indicators, whose statistic is n times the last eigenvalues."""
 
     rescaled = False
     nulls_at_once = 4
 
-    def form(self, null: int) -> QuadraticForm:
-        return rank_form(self.fit.sampling, self.fit.moments.covariances, null)
-
-    def forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+    def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         """Without groups, a row's mix of the indicators depends on its slice alone."""
         fit = self.fit
         if fit.moments.grouped:
-            return super().forms(nulls)
+            return super().quadratic_forms(nulls)
         (slices,), p = fit.moments.groups, fit.whitened.rank
         left, values, right = np.linalg.svd(fit.kernel)
         root = np.sqrt(slices.shares)[:, None]
@@ -40,8 +36,8 @@ class SliceMeansTest(RobustDimensionTest[SlicedMoments]):
             [p - m for m in nulls],
             [SliceIndicators(slices.shares, removed[:, : m + 1]) for m in nulls],
         )
-        df = [(p - m) * (len(right) - m) for m in nulls]
-        return fit.sampling.forms([values[m:] for m in nulls], scores, df)
+        df = [self.df(m) for m in nulls]
+        return fit.sampling.quadratic_forms([values[m:] for m in nulls], scores, df)
 
 
 class SliceMeansCoordinateTest(RobustCoordinateTest[SlicedMoments]):
@@ -55,9 +51,9 @@ class SliceMeansJointTest(JointTest[SpectralFit[SlicedMoments]]):
 
     def __call__(self, hypothesis: Hypothesis, dimension: int) -> TestResult:
         fit = self.fit.spectral
-        (form,) = fit.once(SliceMeansCoordinateTest).forms([hypothesis], None)
+        (form,) = fit.once(SliceMeansCoordinateTest).quadratic_forms([hypothesis], None)
         kept = np.setdiff1d(np.flatnonzero(~fit.aliased), hypothesis.columns)
         if dimension < min(len(kept), fit.max_dimension):
             reduced = fit.refit(fit.sample.in_memory("The joint test").columns(kept))
-            form += SliceMeansTest(reduced).forms([dimension])[0]
+            form += SliceMeansTest(reduced).quadratic_forms([dimension])[0]
         return form.test()

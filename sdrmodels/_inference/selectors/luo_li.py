@@ -16,7 +16,7 @@ from ..bootstrap import replicates
 from .base import Choice, Selector, resampling_in
 from .tests import has_signal
 
-_RESAMPLES = 200
+_RESAMPLES = 200  # enough for a mean, which is all that the ladle takes from them
 # Up to this many predictors the ladle tries p - 1 dimensions; beyond, p / log p, as they advise for
 # large p. Near p the eigenvectors have no room to wander, and noise would look like a full
 # subspace.

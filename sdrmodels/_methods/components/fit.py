@@ -315,7 +315,7 @@ class ComponentFit(Fit):
         if sample.n > _LEAVE_ONE_OUT or sample.n * coefficients > MAX_DENSE_CELLS:
             affordable = _JACKKNIFE_CELLS // int((~self.aliased).sum()) ** 2
             return self.sampling.folds(min(max(affordable, _FEWEST_FOLDS), _MOST_FOLDS))
-        return Folds.labelled(sample.gathered(), np.arange(sample.n))
+        return self.sampling.leave_one_out()
 
 
 def _accumulated(steps: Array, axis: int) -> Array:

@@ -44,7 +44,7 @@ class IRE(SlicedMethod):
         )
 
     def kernel(self, slices: GroupSlices) -> Array:
-        return slices.cross
+        return SIR().kernel(slices)
 
     def fit(self, sample: Sample) -> DiscrepancyFit:
         slicing = response_of(sample).slicing(self.slices)

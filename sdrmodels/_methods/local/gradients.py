@@ -15,13 +15,16 @@ from ..._core.progress import progress
 from .windows import LocalMoments, Windows
 
 MAX_STEPS = 100
-_ROUGH_STEPS = 8
+_ROUGH_STEPS = 8  # in resamples and folds, whose surplus directions are slow to settle
 _TOLERANCE = 0.1  # times n^(-1/2), the order of the sampling error
 _FULL_STEPS = 8  # after these, the steps shorten
 RIDGE = 0.05  # in rows' worth of variance: discrete predictors can be constant in a window
 _WIDTH = 1.3  # times n^(-1/(d + 4)), the rate for a local linear fit
 _GRADIENT_TRUST = 0.2  # in a window's own residual variance, against the mean one
-_SEARCH_STEPS = 6
+_SEARCH_STEPS = 6  # few, since the search only gives the start that `refine` improves
+# A window with so many rows a predictor counts half: with few more rows than predictors, its
+# gradient is noisy.
+_HALF_TRUSTED = 2
 # A search window holds so many rows a predictor, or n to this power; and a third of them at most.
 _ROWS_A_PREDICTOR, _WINDOW_GROWTH, _WIDEST = 3.0, 0.6, 1 / 3
 _SHARPNESS = 0.75  # the power of the eigenvalues by which it narrows: under 1, to keep weak ones
@@ -39,8 +42,7 @@ class LocalSolution(NamedTuple):
 def gradient_products(local: LocalMoments, weights: Array) -> Array:
     p = local.zz.shape[1]
     gradients = np.linalg.solve(local.zz + RIDGE * np.eye(p), local.zt)
-    # A window with few more rows than predictors gives a noisy gradient.
-    share = weights * np.sqrt(local.mass / (local.mass + 2 * p))
+    share = weights * np.sqrt(local.mass / (local.mass + _HALF_TRUSTED * p))
     errors = local.tt - np.einsum("jpq,jpq->j", gradients, local.zt)
     share = by_precision(share, errors / np.maximum(local.mass - p, 1), share, _GRADIENT_TRUST)
     return np.tensordot(gradients * share[:, None, None], gradients, ((0, 2), (0, 2))) / share.sum()

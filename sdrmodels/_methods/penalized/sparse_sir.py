@@ -23,7 +23,10 @@ from ..inverse.sir import SIR
 from .fit import PenalizedFit, PenalizedMethod
 from .rows import ScaledRows
 
-_MOST_DIRECTIONS = 6
+_MOST_DIRECTIONS = 6  # each costs a cross-validated path
+# The start uses this times sqrt(n) predictors: so few that their noise, each about 1 / n, stays
+# small beside any signal.
+_SCREENED = 0.5
 _PENALTIES = np.geomspace(1, 0.02, 40)  # from selecting nothing, to far into the noise
 _FOLDS = 5  # each follows a whole path
 _ROWS_A_COEFFICIENT = 3  # with fewer, least squares overfits and the lasso's estimate stays
@@ -101,8 +104,7 @@ def _scoring(rows: ScaledRows, free: Array) -> Array:
     """The mix of slice scores, among the `free` ones, that a few predictors explain best."""
     n, p = rows.n, rows.p
     cross = rows.cross(rows.scores @ free)
-    # So few that their noise, each about 1 / n, stays small beside any signal.
-    strongest = cross[np.argsort(-squared_norms(cross))[: max(2, int(np.sqrt(n) / 2))]]
+    strongest = cross[np.argsort(-squared_norms(cross))[: max(2, int(_SCREENED * np.sqrt(n)))]]
     mix = free @ np.linalg.svd(strongest, full_matrices=False)[2][0]
     # About the largest correlation that noise reaches.
     penalty = np.sqrt(np.log(p + 1) / n)
