@@ -237,9 +237,13 @@ class MemorySample(Sample):
     def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Cuts]:
         values = self.collect(key)
         weights = self.collect(lambda block: block.w) if self.layout.weighted else None
-        tables = [_tabulate(values, weights)] if cells == 1 else []
-        for rows in split_by(self.collect(lambda block: block.cells), cells) if cells > 1 else ():
-            tables.append(_tabulate(values[rows], None if weights is None else weights[rows]))
+        if cells == 1:
+            tables = [_tabulate(values, weights)]
+        else:
+            tables = [
+                _tabulate(values[rows], None if weights is None else weights[rows])
+                for rows in split_by(self.collect(lambda block: block.cells), cells)
+            ]
         return [Cuts.of(rule(cell, *table), *table) for cell, table in enumerate(tables)]
 
     def gathered(self) -> "MemorySample":

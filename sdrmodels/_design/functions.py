@@ -46,9 +46,13 @@ def _median(learn: Learner, x: Any, *, na_rm: bool = True) -> Any:
     return _quantile(learn, x, 0.5)
 
 
-def _check_basis(x: Any, name: str, size: Any) -> int:
+def _check_size(name: str, size: Any) -> int:
     whole = int(size) if isinstance(size, float) and size.is_integer() else size
-    count = check_count(name, whole, 1, MAX_BASIS)
+    return check_count(name, whole, 1, MAX_BASIS)
+
+
+def _check_basis(x: Any, name: str, size: Any) -> int:
+    count = _check_size(name, size)
     if count * len(x) > MAX_DENSE_CELLS:
         raise SDRError(
             f"its {count} columns for {len(x):,} rows pass the limit of {MAX_DENSE_CELLS:,} cells"
@@ -198,7 +202,7 @@ def _cut(
     include_lowest: bool = False,
 ) -> Any:
     if np.ndim(breaks) == 0:
-        breaks = np.linspace(stats.low, stats.high, _check_basis((), "breaks", breaks) + 1)
+        breaks = np.linspace(stats.low, stats.high, _check_size("breaks", breaks) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (stats.high - stats.low) / 1000
     bins = np.asarray(breaks, dtype=float)
     cut = pd.cut(x, bins, right=right, labels=labels, include_lowest=include_lowest)

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from ..._core.errors import SDRError
 from ..._core.hypothesis import TestResult
 from ..._core.matrix import Array
 from ..._core.whitening import MAX_PREDICTORS
-from ..._fits.spectral import Moments, SpectralFit, Spectrum
+from ..._fits.spectral import M, SpectralFit, Spectrum
 from ..._sampling.laws import QuadraticForm
 from .far_rows import at_earlier_scale, with_far_rows_downweighted
-
-F = TypeVar("F", bound=Moments)
 
 # Tests on all the predictors' products take n p^3 operations for each null and each term.
 MAX_SQUARED_COLUMNS = 200
@@ -31,7 +29,7 @@ def own_spectrum(fit: SpectralFit[Any]) -> Spectrum:
     return fit.spectrum.completed()
 
 
-class RobustTest(Generic[F]):
+class RobustTest(Generic[M]):
     name: ClassVar[str] = "robust"
     most_columns: ClassVar[int] = MAX_PREDICTORS
     # Most statistics have no natural scale, and get the one that readers know: a null mean of df.
@@ -42,7 +40,7 @@ class RobustTest(Generic[F]):
     spectrum_of = staticmethod(own_spectrum)
 
     def __init__(self, fit: Any) -> None:
-        self.fit: SpectralFit[F] = fit.spectral
+        self.fit: SpectralFit[M] = fit.spectral
 
     @property
     def as_fitted(self) -> Basis:

@@ -7,7 +7,7 @@ the tested predictors' own residual, which suits a kernel of first moments (Cook
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ..._core.moments import squared_norms
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
 from ..._core.sample import Block
-from ..._fits.spectral import CrossCovariance, Moments, SpectralFit
+from ..._fits.spectral import CrossCovariance, M, SpectralFit
 from ..._sampling import Sampling
 from ..._sampling.laws import QuadraticForm
 from ..._sampling.scores import ColumnScores, Scores
@@ -26,15 +26,13 @@ from .features import Adjusted, Features, adjust, unexplained
 from .given_dimension import given_dimension
 from .leverage import TWO_RESIDUALS, leverage_factor
 
-F = TypeVar("F", bound=Moments)
-
 # The power of the leverage factor where u is multiplied by estimated indices, as set by
 # tests/studies/level.py.
 _ESTIMATED_FEATURES = 1.3
 
 
-class RobustCoordinateTest(RobustTest[F], CoordinateTest[SpectralFit[F]]):
-    def features(self, fit: SpectralFit[F], tested: Array) -> Features:
+class RobustCoordinateTest(RobustTest[M], CoordinateTest[SpectralFit[M]]):
+    def features(self, fit: SpectralFit[M], tested: Array) -> Features:
         """What to look at, for an orthonormal basis of the tested predictors' residuals."""
         return Features(tested)
 

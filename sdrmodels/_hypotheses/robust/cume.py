@@ -8,11 +8,10 @@ import numpy as np
 from ..._fits.cumulative import CumulativeMoments
 from ..._sampling.laws import QuadraticForm
 from ..._sampling.scores import SlicedScores, SliceTable
-from .dimension import RobustDimensionTest
-from .rank import ESTIMATED_TARGETS, inactive_rows
+from .rank import ESTIMATED_TARGETS, RankTest, inactive_rows
 
 
-class CumulativeMeansTest(RobustDimensionTest[CumulativeMoments]):
+class CumulativeMeansTest(RankTest[CumulativeMoments]):
     """The `RankTest` of the cumulative scores, which depend on the row's slice alone."""
 
     nulls_at_once = 4
@@ -21,9 +20,6 @@ class CumulativeMeansTest(RobustDimensionTest[CumulativeMoments]):
     @property
     def testable(self) -> int:
         return min(self.fit.moments.covariances[0].cross.shape)
-
-    def form(self, null: int) -> QuadraticForm:
-        return self.quadratic_forms([null])[0]
 
     def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
         moments = self.fit.moments

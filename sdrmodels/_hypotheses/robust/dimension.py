@@ -2,20 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from ..._core.hypothesis import DimensionTest, TestResult
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
-from ..._fits.spectral import Moments, SpectralFit
+from ..._fits.spectral import M, SpectralFit
 from ..._sampling.laws import QuadraticForm
 from .base import RobustTest
 from .far_rows import spurious_directions
 
-F = TypeVar("F", bound=Moments)
 
-
-class RobustDimensionTest(RobustTest[F], DimensionTest[SpectralFit[F]]):
+class RobustDimensionTest(RobustTest[M], DimensionTest[SpectralFit[M]]):
     @abstractmethod
     def form(self, null: int) -> QuadraticForm: ...
 

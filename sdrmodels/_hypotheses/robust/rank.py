@@ -16,12 +16,12 @@ from ..._core.moments import project, row_products, squared_norms
 from ..._core.sample import Block
 from ..._core.subspace import complement, off
 from ..._fits.groups import common_basis
-from ..._fits.spectral import CrossCovariance
+from ..._fits.spectral import CrossCovariance, M
 from ..._sampling import Sampling
 from ..._sampling.laws import QuadraticForm
 from ..._sampling.scores import GroupedScores, Scores
 from ..._sampling.sketch import check_width
-from .dimension import F, RobustDimensionTest
+from .dimension import RobustDimensionTest
 from .leverage import leverage_factor
 
 # The power of the leverage factor where the targets are not one sample's slice indicators: between
@@ -29,7 +29,7 @@ from .leverage import leverage_factor
 ESTIMATED_TARGETS = 1.5
 
 
-class RankTest(RobustDimensionTest[F]):
+class RankTest(RobustDimensionTest[M]):
     def form(self, null: int) -> QuadraticForm:
         return rank_form(self.fit.sampling, self.fit.moments.covariances, null)
 
