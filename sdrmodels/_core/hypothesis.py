@@ -49,10 +49,6 @@ class DimensionTest(HypothesisTest[F]):
         fit: Any = self.fit
         return int(fit.max_dimension)
 
-    def spurious_directions(self, dimension: int) -> list[int]:
-        """The estimate's directions that it does not count, before so many that it does."""
-        return []
-
     @cached_property
     def known(self) -> list[TestResult]:
         """Its results so far under the default resampling, from dimension 0."""

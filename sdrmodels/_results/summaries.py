@@ -146,20 +146,6 @@ class SummaryWriter:
                 "assumes that the term is unrelated to the others."
             )
 
-    def _far_rows_note(self) -> Iterator[str]:
-        if not self.fit.method.dimension_tests:
-            return
-        chosen, test = self.analysis.given is None, dimension_test(self.fit)
-        spurious = (
-            self.analysis.choice.spurious if chosen else test.spurious_directions(self.dimension)
-        )
-        if names := [f"dir{k + 1}" for k in spurious if k < self.dimension]:
-            outcome = "The dimension is raised to keep" if chosen else "Raise the dimension to get"
-            yield (
-                f"Only a few far rows support {listed(names)}, which the tests do not count. "
-                f"{outcome} the directions that they do. diagnose() names the rows."
-            )
-
     def _notes(self) -> Iterator[str]:
         fit, about = self.fit, self.fit.method.about
         within = " within groups" if len(fit.sample.layout.groups) > 1 else ""
@@ -186,7 +172,6 @@ class SummaryWriter:
             ):
                 check = Diagnosis(fit, 0).leverage()
                 yield from [high_leverage(self.analysis.training, check)] if check.flagged else ()
-        yield from self._far_rows_note()
         if fit.aliased.any():
             yield left_out(fit, self.design.columns)
         if fit.method.needs_constant_variance and self.dimension:

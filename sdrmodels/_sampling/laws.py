@@ -12,6 +12,7 @@ from .._core.matrix import Array
 # The third cumulant is estimated, and can come out near 0 or below. At this share of s2^(3/2) the
 # shifted chi-square has a million degrees of freedom, and is normal.
 _LEAST_SKEW = 0.001
+_LEAST_PVALUE = 1e-300
 
 # The first three cumulants of sum(w chi2_1), up to constants: the sums of w, w^2 and w^3.
 Cumulants: TypeAlias = tuple[float, float, float]
@@ -50,19 +51,30 @@ class QuadraticForm:
         cumulants = self.s1 * c, self.s2 * c**2, self.s3 * c**3
         return QuadraticForm(self.statistic * c, self.df, *cumulants)
 
-    def on_chi2_scale(self) -> "QuadraticForm":
-        """The same test, with a null mean of `df`."""
-        return self * (self.df / self.s1) if self.s1 > 1e-20 else self
-
     def test(self) -> TestResult:
-        """Refer the statistic to the shifted chi-square with the same three cumulants."""
+        """Refer the statistic to the shifted chi-square with the same three cumulants.
+
+        What is reported is the chi-square on `df` degrees that has the same p-value.
+        """
         if self.s2 <= 1e-14 * self.s1**2 or self.s1 <= 1e-20:
             # No variance under the null: the block is zero exactly, or not.
-            return TestResult(self.statistic, self.df, float(self.statistic <= 2 * self.s1 + 1e-12))
+            return with_pvalue(self.df, float(self.statistic <= 2 * self.s1 + 1e-12))
         s3 = max(self.s3, _LEAST_SKEW * self.s2**1.5)
         nu = self.s2**3 / s3**2
-        pvalue = _chi2_tail(nu, nu + (self.statistic - self.s1) * self.s2 / s3)
-        return TestResult(self.statistic, self.df, pvalue)
+        shifted = nu + (self.statistic - self.s1) * self.s2 / s3
+        result = with_pvalue(self.df, _chi2_tail(nu, shifted))
+        if result.pvalue >= _LEAST_PVALUE:
+            return result
+        # Beyond a float's range the statistic still tells the stronger of two signals.
+        edge = with_pvalue(nu, _LEAST_PVALUE).statistic
+        return result._replace(statistic=result.statistic * (shifted - nu) / (edge - nu))
+
+
+def with_pvalue(df: float, pvalue: float) -> TestResult:
+    """A test whose statistic is the chi-square on `df` degrees that has this p-value."""
+    from scipy.special import chdtri
+
+    return TestResult(float(chdtri(df, max(pvalue, _LEAST_PVALUE))), df, pvalue)
 
 
 def weighted_chi2_test(statistic: float, weights: Array, repeats: int) -> TestResult:

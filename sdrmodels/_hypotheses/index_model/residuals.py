@@ -54,7 +54,7 @@ class _RobustLaw(HypothesisTest[IndexFit]):
     name = "robust"
 
     def result(self, block: Array, scores: Scores, resampling: Resampling) -> TestResult:
-        return self.fit.sampling.form(block, scores).on_chi2_scale().test()
+        return self.fit.sampling.form(block, scores).test()
 
 
 class _WildBootstrap(_RobustLaw):
@@ -66,7 +66,7 @@ class _WildBootstrap(_RobustLaw):
         form = self.fit.sampling.form(block, scores)
         resampled = self.fit.sampling.wild_bootstrap(scores, resampling)
         pvalue = float(permutation_pvalue(form.statistic, resampled))
-        return form.on_chi2_scale().test()._replace(pvalue=pvalue)
+        return form.test()._replace(pvalue=pvalue)
 
 
 class ResidualTest(_RobustLaw, DimensionTest[IndexFit]):

@@ -1,15 +1,12 @@
 """What the robust tests of a spectral fit share."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from ..._core.errors import SDRError
-from ..._core.hypothesis import TestResult
 from ..._core.matrix import Array
 from ..._core.whitening import MAX_PREDICTORS
 from ..._fits.spectral import M, SpectralFit, Spectrum
-from ..._sampling.laws import QuadraticForm
 from .far_rows import at_earlier_scale, with_far_rows_downweighted
 
 # Tests on all the predictors' products take n p^3 operations for each null and each term.
@@ -32,8 +29,6 @@ def own_spectrum(fit: SpectralFit[Any]) -> Spectrum:
 class RobustTest(Generic[M]):
     name: ClassVar[str] = "robust"
     most_columns: ClassVar[int] = MAX_PREDICTORS
-    # Most statistics have no natural scale, and get the one that readers know: a null mean of df.
-    rescaled: ClassVar[bool] = True
     # Whether it looks at curvature, for which one far row can pass.
     curved: ClassVar[bool] = False
     # The spectrum whose leading vectors the nulls take as active.
@@ -64,6 +59,3 @@ class RobustTest(Generic[M]):
                 f"of {self.fit.method.about.name} is {self.most_columns:,}. Give dimension=, or "
                 "use fewer terms, or sir."
             )
-
-    def results(self, forms: Iterable[QuadraticForm]) -> list[TestResult]:
-        return [(form.on_chi2_scale() if self.rescaled else form).test() for form in forms]

@@ -40,7 +40,7 @@ class RobustCoordinateTest(RobustTest[M], CoordinateTest[SpectralFit[M]]):
         self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
     ) -> list[TestResult]:
         self.check_size()
-        return self.results(self.quadratic_forms(hypotheses, dimension))
+        return [form.test() for form in self.quadratic_forms(hypotheses, dimension)]
 
     def quadratic_forms(
         self, hypotheses: Sequence[Hypothesis], dimension: int | None

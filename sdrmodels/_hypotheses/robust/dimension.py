@@ -10,7 +10,6 @@ from ..._core.resampling import Resampling
 from ..._fits.spectral import M, SpectralFit
 from ..._sampling.laws import QuadraticForm
 from .base import RobustTest
-from .far_rows import spurious_directions
 
 
 class RobustDimensionTest(RobustTest[M], DimensionTest[SpectralFit[M]]):
@@ -22,17 +21,12 @@ class RobustDimensionTest(RobustTest[M], DimensionTest[SpectralFit[M]]):
 
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
         self.check_size()
-        return self.results(self.quadratic_forms(nulls))
+        return [form.test() for form in self.quadratic_forms(nulls)]
 
     def df(self, null: int) -> float:
         """The restrictions in a rank: (p - m)(c - m), for c targets."""
         targets = sum(one.cross.shape[1] for one in self.fit.moments.covariances)
         return (self.fit.whitened.rank - null) * (targets - null)
-
-    def spurious_directions(self, dimension: int) -> list[int]:
-        if not dimension or self.basis.fit is self.fit:
-            return []
-        return spurious_directions(self.fit, self.basis.fit, self.basis.vectors[:, :dimension])
 
 
 def robust_dimension_test(fit: SpectralFit[Any]) -> RobustDimensionTest[Any]:

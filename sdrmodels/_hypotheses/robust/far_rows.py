@@ -12,9 +12,6 @@ from ..._core.sample import Block, Sample
 from ..._core.whitening import Whitened, Whitening
 from ..._fits.spectral import SpectralFit, Spectrum, untied
 
-# A direction is spurious if the far rows hold a quarter of its index's variance, and without them
-# under half of it lies in the leading directions. Set by simulation.
-_KEPT_VARIANCE, _SHARED = 0.75, 0.5
 # A row is far if |z|^2 exceeds p by this times sqrt(np), where its zz'/n nears the norm of the
 # others' noise. That grows with n, so the weights bias nothing in the end, and normal rows seldom
 # reach it.
@@ -39,18 +36,6 @@ def at_earlier_scale(earlier_z: Array, spectrum: Spectrum) -> Array:
     """
     ranked, sizes, _ = np.linalg.svd(earlier_z.T @ spectrum.vectors * np.sqrt(spectrum.values))
     return np.linalg.qr(np.linalg.solve(earlier_z.T, untied(ranked, sizes, len(sizes))))[0]
-
-
-def spurious_directions(
-    fit: SpectralFit[Any], refit: SpectralFit[Any], leading: Array
-) -> list[int]:
-    """The fit's directions that only far rows support, and that precede the refit's `leading`."""
-    indices, dimension = fit.z_from(refit) @ fit.spectrum.vectors, leading.shape[1]
-    variance = squared_norms(indices.T)
-    shared = squared_norms(indices.T @ leading) / variance
-    spurious = (variance < _KEPT_VARIANCE) & (shared < _SHARED)
-    passed = (~spurious).cumsum() < dimension
-    return np.flatnonzero(spurious & passed)[: fit.max_dimension - dimension].tolist()
 
 
 def _downweighted(whitened: Whitened) -> Sample | None:

@@ -18,7 +18,6 @@ from .rank import RankTest, inactive_rows
 class SliceMeansTest(RankTest[SlicedMoments]):
     """The `RankTest` of the slices' indicators, whose statistic is n times the last eigenvalues."""
 
-    rescaled = False
     nulls_at_once = 4
 
     def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
@@ -40,10 +39,6 @@ class SliceMeansTest(RankTest[SlicedMoments]):
         return fit.sampling.quadratic_forms([values[m:] for m in nulls], scores, df)
 
 
-class SliceMeansCoordinateTest(RobustCoordinateTest[SlicedMoments]):
-    rescaled = False
-
-
 class SliceMeansJointTest(JointTest[SpectralFit[SlicedMoments]]):
     """The marginal test of the columns, plus that of the dimension in a fit without them."""
 
@@ -51,7 +46,7 @@ class SliceMeansJointTest(JointTest[SpectralFit[SlicedMoments]]):
 
     def __call__(self, hypothesis: Hypothesis, dimension: int) -> TestResult:
         fit = self.fit.spectral
-        (form,) = fit.once(SliceMeansCoordinateTest).quadratic_forms([hypothesis], None)
+        (form,) = fit.once(RobustCoordinateTest).quadratic_forms([hypothesis], None)
         kept = np.setdiff1d(np.flatnonzero(~fit.aliased), hypothesis.columns)
         if dimension < min(len(kept), fit.max_dimension):
             reduced = fit.refit(fit.sample.in_memory("The joint test").columns(kept))

@@ -1,7 +1,7 @@
 """What a selector is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from ..._core.matrix import Array
@@ -17,8 +17,6 @@ class Choice(NamedTuple):
     how: str
     table: dict[str, Array]
     validation: Validation | None = None
-    # Directions that the tests do not count, and for which the dimension was raised.
-    spurious: Sequence[int] = ()
 
 
 class Selector(ABC):

@@ -24,12 +24,8 @@ class SequentialTests(Selector):
         return Choice(first_accepted(tests, alpha), how, test_columns(tests))
 
     def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
-        """The tests do not count a spurious direction, but it takes up a place in the estimate."""
-        test = dimension_test(fit)
-        least = test.nulls_at_once if options is None else USUAL_NULLS
-        choice = self(fit, smoother, options or {}, least)
-        spurious = test.spurious_directions(choice.dimension)
-        return choice._replace(dimension=choice.dimension + len(spurious), spurious=spurious)
+        least = dimension_test(fit).nulls_at_once if options is None else USUAL_NULLS
+        return self(fit, smoother, options or {}, least)
 
 
 def has_signal(fit: Fit) -> bool:

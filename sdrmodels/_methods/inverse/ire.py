@@ -16,7 +16,8 @@ from ..._hypotheses.classical.ire import (
 )
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import SliceMeansPermutationTest
-from ..._hypotheses.robust.sir import SliceMeansCoordinateTest, SliceMeansJointTest, SliceMeansTest
+from ..._hypotheses.robust.coordinates import RobustCoordinateTest
+from ..._hypotheses.robust.sir import SliceMeansJointTest, SliceMeansTest
 from ..._responses import response_of
 from ..spectral import LINEARITY, SYMMETRIC
 from .sir import SIR
@@ -31,7 +32,7 @@ class IRE(SlicedMethod):
 
     dimension_tests = SliceMeansTest, DiscrepancyTest, SliceMeansPermutationTest
     coordinate_tests = (
-        SliceMeansCoordinateTest,
+        RobustCoordinateTest,
         DiscrepancyCoordinateTest,
         PermutationCoordinateTest,
     )

@@ -8,7 +8,8 @@ from ..._fits.slices import GroupSlices
 from ..._hypotheses.classical.sir import CookTest, LiTest
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import SliceMeansPermutationTest
-from ..._hypotheses.robust.sir import SliceMeansCoordinateTest, SliceMeansJointTest, SliceMeansTest
+from ..._hypotheses.robust.coordinates import RobustCoordinateTest
+from ..._hypotheses.robust.sir import SliceMeansJointTest, SliceMeansTest
 from ..spectral import LINEARITY, SYMMETRIC
 from .sliced import SlicedMethod
 
@@ -16,7 +17,7 @@ from .sliced import SlicedMethod
 @dataclass(frozen=True)
 class SIR(SlicedMethod):
     dimension_tests = SliceMeansTest, LiTest, SliceMeansPermutationTest
-    coordinate_tests = SliceMeansCoordinateTest, CookTest, PermutationCoordinateTest
+    coordinate_tests = RobustCoordinateTest, CookTest, PermutationCoordinateTest
     joint_tests = (SliceMeansJointTest,)
 
     @property
