@@ -5,6 +5,7 @@ from functools import cached_property, wraps
 from typing import Any, Self, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
+A = TypeVar("A")
 T = TypeVar("T")
 
 _PREFIX = "_remembered_"
@@ -36,3 +37,17 @@ class Cached:
             return lazy or name.startswith(_PREFIX)
 
         return {name: value for name, value in vars(self).items() if not is_cache(name)}
+
+
+def keeping_last(compute: Callable[[A], T]) -> Callable[[A], T]:
+    """Each pass over a small sample is handed the same block, whose result is then made once."""
+    last: list[tuple[A, T]] = []
+
+    def recall(argument: A) -> T:
+        for known, result in last[:]:
+            if known is argument:
+                return result
+        last[:] = [(argument, result := compute(argument))]
+        return result
+
+    return recall

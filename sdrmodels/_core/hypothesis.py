@@ -33,6 +33,11 @@ class HypothesisTest(ABC, Generic[F]):
     def __init__(self, fit: Any) -> None:
         self.fit: F = fit
 
+    @property
+    def serves(self) -> bool:
+        """Whether it holds its level on this fit. The first that does is the default."""
+        return True
+
 
 class DimensionTest(HypothesisTest[F]):
     """Of the null that the dimension is m, against a larger one."""
@@ -48,6 +53,10 @@ class DimensionTest(HypothesisTest[F]):
         """How many nulls, from 0, it can test. The default test's count holds for every kind."""
         fit: Any = self.fit
         return int(fit.max_dimension)
+
+    def test_at(self, null: int) -> "DimensionTest[Any]":
+        """The test that it hands this null to, if not itself."""
+        return self
 
     @cached_property
     def known(self) -> list[TestResult]:

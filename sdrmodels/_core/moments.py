@@ -12,6 +12,7 @@ from .sample import Block, Sample, split_by
 EPS = float(np.finfo(float).eps)
 # A share of the largest eigenvalue. Products of whitened columns are accurate to far less.
 _DEPENDENT = 1e-7
+_BOUND = 2  # standard deviations beyond a normal row's usual radius
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,12 @@ def weighted_squares(z: Array, weights: Array) -> Array:
 
 def squared_norms(rows: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def bounded(values: Array) -> Array:
+    """Pull far whitened rows in along their radius, so that they do not swamp the rest."""
+    radius = np.sqrt(squared_norms(values) + 1e-300)[:, None] / (_BOUND + np.sqrt(values.shape[1]))
+    return np.asarray(values * (np.tanh(radius) / radius))
 
 
 def project(x: Array, matrix: Array) -> Array:

@@ -143,7 +143,7 @@ def slice_response(
     budget = [] if isinstance(specs, list) else _budgets(sample, specs, most)
     splits, joined = [], False
     for column in range(layout.responses):
-        key = partial(_response, column)
+        key = partial(response_column, column)
         spec = specs[column] if isinstance(specs, list) else None
         if isinstance(spec, np.ndarray):
             split = Split(key, _occupied(sample, key, spec, len(group)))
@@ -180,7 +180,7 @@ def _too_many(count: int, groups: int, unit: str) -> SDRError:
     )
 
 
-def _response(column: int, block: Block) -> Array:
+def response_column(column: int, block: Block) -> Array:
     return block.y[:, column]
 
 

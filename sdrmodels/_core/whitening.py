@@ -9,7 +9,7 @@ from .axes import Axes
 from .errors import SDRError, TooFewRowsError
 from .limits import MAX_HELD_CELLS, check_magnitudes
 from .matrix import Array
-from .moments import EPS, CellSums, cell_sums, mean_product, project
+from .moments import EPS, CellSums, cell_sums, mean_product, project, squared_norms
 from .sample import Block, Sample
 from .scaling import Scaling, count_varying, is_constant
 from .slicing import Slicing
@@ -89,6 +89,20 @@ class Whitened:
             spread=scaling.spread,
             loadings=loadings,
         )
+
+    def by_group(self) -> Whitening:
+        """The whitening for rows whose cells are the groups, and not the slices."""
+        whitening = self.whitening
+        if len(whitening.centers) == 1:
+            return whitening
+        first = np.unique(self.group, return_index=True)[1]
+        residue = None if whitening.residue is None else whitening.residue[first]
+        return replace(whitening, centers=whitening.centers[first], residue=residue)
+
+    def size(self) -> Callable[[Block], Array]:
+        """Each row's squared Mahalanobis distance from the mean."""
+        center, matrix = self.center, self.whitening.matrix
+        return lambda block: squared_norms(block.matrix.read(center) @ matrix)
 
     def rows(self, basis: Array | None = None) -> Sample:
         """The sample with z for x, or with z @ basis."""

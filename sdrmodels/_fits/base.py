@@ -35,6 +35,18 @@ class About(NamedTuple):
     blind_to: str
 
 
+class Visible(NamedTuple):
+    """What a method's estimate can see. Its index model's tests count no other direction."""
+
+    # It sees the response's first so many moments, or with None its whole law.
+    moments: int | None = None
+    # A further direction can show by its products with the indices, and by its own squares.
+    crossed: bool = False
+    squares: bool = False
+    # Whether it sees a linear trend. If not, its index model has one beside the indices.
+    trend: bool = True
+
+
 @dataclass(frozen=True)
 class Method(ABC):
     """A method's options, and what it offers. In each list the default comes first."""
@@ -57,6 +69,10 @@ class Method(ABC):
     @property
     @abstractmethod
     def about(self) -> About: ...
+
+    @property
+    def visible(self) -> Visible:
+        return Visible()
 
     @abstractmethod
     def fit(self, sample: Sample) -> "Fit": ...

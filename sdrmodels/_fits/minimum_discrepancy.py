@@ -14,6 +14,7 @@ from .._core.sample import Block
 from .._core.subspace import complement, orthonormal
 from .base import Method
 from .discrepancy import Discrepancy
+from .index_models import IndexModels
 from .slices import SlicedMoments
 from .spectral import CrossCovariance, SpectralFit
 from .whitened import WhitenedFit
@@ -80,6 +81,10 @@ class DiscrepancyFit(WhitenedFit):
             ordered.append(space @ best)
             space = space @ complement(best)
         return np.hstack([*ordered, space])
+
+    @property
+    def index_models(self) -> IndexModels:
+        return self.spectral.index_models
 
     def details(self) -> list[tuple[str, str]]:
         return self.spectral.details()

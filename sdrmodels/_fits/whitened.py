@@ -1,16 +1,17 @@
 """A fit whose directions are found among the whitened predictors z."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from .._core.matrix import Array
-from .._core.moments import squared_norms
 from .._core.ordering import RowSize
 from .._core.sample import Sample
 from .._core.scaling import Scaling
 from .._core.whitening import Whitened
 from .base import Fit, Method, oriented
+from .index_models import IndexModels
 
 
 class WhitenedFit(Fit):
@@ -36,5 +37,8 @@ class WhitenedFit(Fit):
         return self.whitened.loadings.T
 
     def row_size(self) -> RowSize:
-        center, matrix = self.scaling.center, self.whitened.whitening.matrix
-        return lambda block: squared_norms(block.matrix.read(center) @ matrix)
+        return self.whitened.size()
+
+    @cached_property
+    def index_models(self) -> IndexModels:
+        return IndexModels(self.sample, self.whitened, self.method.visible, self.white_basis)

@@ -36,7 +36,7 @@ def chosen_test(fit: Fit, offered: Sequence[type[T]], kind: str | None, what: st
     if not offered:
         raise SDRError(f"There is no test of {what} for {name}: {fit.method.instead_of_tests}")
     for test in offered:
-        if kind is None or test.name == kind:
+        if fit.once(test).serves if kind is None else test.name == kind:
             return fit.once(test)
     listed = " or ".join(repr(test.name) for test in offered)
     raise SDRError(f"{name} tests {what} with method={listed}, not {kind!r}.")
@@ -58,7 +58,9 @@ def joint_test(fit: Fit, kind: str | None = None) -> JointTest[Any]:
 
 def independence_test(fit: Fit) -> IndependenceTest | None:
     """The exact test of dimension 0 that goes with a default robust test of moments."""
-    robust = fit.method.dimension_tests and isinstance(dimension_test(fit), RobustDimensionTest)
+    robust = fit.method.dimension_tests and isinstance(
+        dimension_test(fit).test_at(0), RobustDimensionTest
+    )
     return fit.once(IndependenceTest) if robust else None
 
 

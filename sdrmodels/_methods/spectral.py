@@ -9,6 +9,8 @@ from .._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from .._hypotheses.permutation.dimension import PermutationTest
 from .._hypotheses.robust.coordinates import RobustCoordinateTest
 from .._hypotheses.robust.rank import RankTest
+from .._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from .._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from .._inference.selectors.base import Selector
 from .._inference.selectors.bic import BIC
 from .._inference.selectors.luo_li import Augmentation, Ladle
@@ -29,7 +31,15 @@ def spectral_selectors(unit: float = 1.0) -> tuple[Selector, ...]:
 class SpectralMethod(Method):
     """These tests suit a kernel that is the covariance of z with functions of the response."""
 
-    dimension_tests: ClassVar[DimensionTests] = RankTest, PermutationTest
-    coordinate_tests: ClassVar[CoordinateTests] = RobustCoordinateTest, PermutationCoordinateTest
+    dimension_tests: ClassVar[DimensionTests] = (
+        SemiparametricDimensionTest,
+        RankTest,
+        PermutationTest,
+    )
+    coordinate_tests: ClassVar[CoordinateTests] = (
+        SemiparametricCoordinateTest,
+        RobustCoordinateTest,
+        PermutationCoordinateTest,
+    )
     selectors = spectral_selectors()
     needs_linearity = True

@@ -78,6 +78,13 @@ class Response(ABC):
         """
 
     @abstractmethod
+    def functions(self, moments: int | None, degree: int) -> Callable[[Block], Array]:
+        """What an index model fits: so many powers, or with None polynomials in the rank.
+
+        They may be dependent, and have any scale.
+        """
+
+    @abstractmethod
     def fit_link(self, indices: Sample, estimator: Any = None) -> Link:
         """For rows whose x are the indices. `estimator` is the user's, with `fit` and `predict`."""
 

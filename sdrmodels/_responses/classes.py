@@ -1,6 +1,6 @@
 """A response with classes, coded from 0 and perhaps ordered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from .._core.subspace import complement
 from .._smoothing.classifier import fit_classifier, indicators
 from .._smoothing.link import Link, UserClassifier, fit_mean
 from .base import Criterion, Loss, Response
+from .rank_scores import RankPolynomials
 
 
 class Classes(Response):
@@ -57,6 +58,11 @@ class Classes(Response):
         # The indicators sum to one, so one combination of them is idle.
         contrasts = complement(np.ones((self.outputs, 1)))
         return self._normalized(indicators(self.outputs, rows) @ contrasts)
+
+    def functions(self, moments: int | None, degree: int) -> Callable[[Block], Array]:
+        if self.sample.layout.ordered:
+            return RankPolynomials.of(self.sample, degree)
+        return partial(indicators, self.outputs)
 
     def fit_link(self, indices: Sample, estimator: Any = None) -> Link:
         if indices.p == 0:

@@ -1,5 +1,6 @@
 """One or several numeric responses."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from .._core.slicing import MOST_BY_DEFAULT, Slices, Slicing, slice_response
 from .._smoothing.link import Link, UserRegressor, fit_mean
 from .._smoothing.spline import fit_spline
 from .base import Criterion, Loss, Response
-from .rank_scores import cumulative_scores
+from .rank_scores import RankPolynomials, cumulative_scores
 
 # Slices so fine that their cumulative indicators stand for those of every value, and the mixes of
 # those that hold nearly all their variance: the k-th has a share of about 1 / k^2.
@@ -48,6 +49,12 @@ class Numeric(Response):
         columns = range(_CUMULATIVE_SCORES)
         interleaved = [one[:, k] for k in columns for one in each if k < one.shape[1]]
         return self._normalized(np.column_stack(interleaved))
+
+    def functions(self, moments: int | None, degree: int) -> Callable[[Block], Array]:
+        if moments is None:
+            return RankPolynomials.of(self.sample, degree)
+        scaling = Scaling.of_responses(self.sample)
+        return lambda block: np.hstack([scaling(block.y) ** (k + 1) for k in range(moments)])
 
     def fit_link(self, indices: Sample, estimator: Any = None) -> Link:
         if indices.p == 0:

@@ -1,9 +1,17 @@
 """Scores of the response's rank: tables with a row for each slice, and normal scores."""
 
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
 import numpy as np
 
 from .._core.matrix import Array
-from .._core.sample import Block
+from .._core.sample import Block, Sample
+from .._core.slicing import Split, balanced_cuts, response_column
+
+# Slices stand for exact ranks, since they merge over partitions. These hold 99.9% of a cubic.
+_RANK_SLICES = 100
 
 
 def indicator_scores(shares: Array) -> Array:
@@ -41,3 +49,30 @@ def normal_scores(values: Array) -> Array:
 
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     return ndtri((counts.cumsum() - counts / 2) / len(values))[which]
+
+
+@dataclass(frozen=True)
+class RankPolynomials:
+    """Legendre's polynomials in each response's mid-rank within its group.
+
+    Several responses also get their ranks' products, so that their dependence is seen.
+    """
+
+    splits: list[Split]
+    tables: list[Array]  # by degree and fine slice
+
+    @classmethod
+    def of(cls, sample: Sample, degree: int) -> "RankPolynomials":
+        splits, tables, groups = [], [], len(sample.layout.groups)
+        for column in range(sample.layout.responses):
+            key = partial(response_column, column)
+            cuts = sample.cut(key, groups, lambda _, y, w: balanced_cuts(y, w, _RANK_SLICES))
+            ranks = [(2 * w.cumsum() - w) / w.sum() - 1 for _, w in cuts]
+            splits.append(Split(key, [one.edges for one in cuts]))
+            tables.append(np.polynomial.legendre.legvander(np.concatenate(ranks), degree).T[1:])
+        return cls(splits, tables)
+
+    def __call__(self, block: Block) -> Array:
+        pairs = zip(self.splits, self.tables, strict=True)
+        each = [table.take(split(block).cells, axis=1) for split, table in pairs]
+        return np.vstack([*each, *(a[0] * b[0] for a, b in combinations(each, 2))]).T

@@ -12,6 +12,7 @@ from .._fits.base import Fit
 from .._inference.bootstrap import bootstrap
 from .._inference.dimension import checked_dimension
 from .._inference.testing import dimension_tests
+from .._methods.refined import refined
 from .._report.summary import Summary
 from . import figures, predictions, selection, terms
 from .analysis import Analysis
@@ -138,6 +139,19 @@ class Results(Versioned):
         """
         given = None if dimension is None else checked_dimension(self._fit, dimension)
         return type(self)(replace(self._analysis, given=given))
+
+    def refine(self) -> Self:
+        """A new result whose directions are those of the index model behind the default tests.
+
+        They need no linearity condition, so on skewed or binary predictors they are more accurate
+        than the method's own. The dimension is chosen afresh by the tests, unless it was given.
+
+        Examples
+        --------
+        >>> sdr.sir("y ~ x1 + x2 + x3", data).refine().directions["dir1"].abs().round(1).tolist()
+        [0.7, 0.7, 0.0]
+        """
+        return type(self)(replace(self._analysis, fitted=refined(self._fit)))
 
     # Prediction
 

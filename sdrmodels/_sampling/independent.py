@@ -53,9 +53,9 @@ class Independent(Cached):
     def form(self, block: Array, scores: AnyScores, df: float | None = None) -> QuadraticForm:
         return self.quadratic_forms([block], scores, [df])[0]
 
-    def wild_bootstrap(self, scores: Scores, resampling: Resampling) -> Array:
+    def wild_bootstrap(self, scores: Scores, case: int, resampling: Resampling) -> Array:
         """The statistic under random signs of the scores, which are in the canonical `order`."""
-        return squared_norms(flipped_in_order(scores, resampling)) / scores.n
+        return squared_norms(flipped_in_order(scores, case, resampling)) / scores.n
 
     def flipped_sums(
         self, rows: Sample, values: Callable[[Block], Array], resampling: Resampling

@@ -11,16 +11,16 @@ from .._core.sample import Block, Sample
 from .scores import Scores
 
 
-def flipped_in_order(scores: Scores, resampling: Resampling) -> Array:
+def flipped_in_order(scores: Scores, case: int, resampling: Resampling) -> Array:
     """For each resample, the sum of the scores with signs that are drawn row by row."""
     generator, count = resampling.generator(), resampling.size(usual_count(scores.n))
-    weighted = scores.weighted()
+    weighted = scores.weighted(case)
 
     def summarize(block: Block) -> Array:
         words = generator.integers(2**64, size=(len(block), -(-count // 64)), dtype=np.uint64)
         return (1.0 - 2 * _coin_flips(words, count).view(np.int8)).T @ weighted(block)
 
-    return scores.rows.reduce(summarize, max(count, *scores.widths))
+    return scores.rows.reduce(summarize, max(count, scores.work, *scores.widths))
 
 
 def flipped_by_value(

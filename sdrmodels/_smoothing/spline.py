@@ -71,14 +71,14 @@ class _Lowest:
         return self.of(keys, np.vstack([self.points, other.points]))
 
 
-def spread_out(points: Array, count: int) -> Array:
+def spread_out(points: Array, count: int, first: int = 0) -> Array:
     """Up to `count` of the points, each the farthest from those before it."""
-    columns, chosen = np.ascontiguousarray(points.T), [0]
+    columns, chosen = np.ascontiguousarray(points.T), [first]
 
     def distance_to(row: int) -> Array:
         return squared_norms((columns - columns[:, row, None]).T)
 
-    distance = distance_to(0)
+    distance = distance_to(first)
     while len(chosen) < count and (farthest := distance.max()) > _LEAST_GAP:
         chosen.append(int((distance >= farthest * (1 - 1e-6)).argmax()))
         np.minimum(distance, distance_to(chosen[-1]), out=distance)

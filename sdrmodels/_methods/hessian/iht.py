@@ -7,11 +7,13 @@ import numpy as np
 from ..._core.errors import check_choice
 from ..._core.matrix import Array
 from ..._core.sample import Sample
-from ..._fits.base import About
+from ..._fits.base import About, Visible
 from ..._fits.powers import IteratedMoments
 from ..._fits.spectral import SpectralFit
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.robust.iht import IteratedCoordinateTest, IteratedRankTest
+from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..spectral import LINEARITY, SpectralMethod
 from .powers import check_moments, moment_subspace
 
@@ -24,8 +26,12 @@ class IHT(SpectralMethod):
     kind: str = "residual"
 
     # Permuting needs independent predictors, and IHT exists for those that are not.
-    dimension_tests = (IteratedRankTest,)
-    coordinate_tests = IteratedCoordinateTest, PermutationCoordinateTest
+    dimension_tests = (SemiparametricDimensionTest, IteratedRankTest)
+    coordinate_tests = (
+        SemiparametricCoordinateTest,
+        IteratedCoordinateTest,
+        PermutationCoordinateTest,
+    )
 
     def __post_init__(self) -> None:
         check_moments(self.moments)
@@ -39,6 +45,10 @@ class IHT(SpectralMethod):
         )
         title = "Iterative Hessian Transformation"
         return About("iht", title, moment_subspace(self.moments), LINEARITY, blind_to)
+
+    @property
+    def visible(self) -> Visible:
+        return Visible(self.moments, crossed=True)
 
     def fit(self, sample: Sample) -> SpectralFit[IteratedMoments]:
         """K has each power's sequence, side by side."""

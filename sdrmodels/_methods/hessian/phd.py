@@ -8,7 +8,7 @@ from ..._core.errors import TooFewRowsError, check_choice
 from ..._core.matrix import Array
 from ..._core.moments import mean_product, regress, row_squares, with_constant
 from ..._core.sample import Block, Sample
-from ..._fits.base import About
+from ..._fits.base import About, Visible
 from ..._fits.powers import PowerMoments
 from ..._fits.quadratic import hessian_of
 from ..._fits.spectral import SpectralFit, Spectrum
@@ -16,6 +16,8 @@ from ..._hypotheses.classical.phd import PHDTest
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import PermutationTest
 from ..._hypotheses.robust.phd import CurvatureCoordinateTest, CurvatureTest
+from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..spectral import CONSTANT_VARIANCE, SpectralMethod
 from .powers import check_moments, moment_subspace
 
@@ -27,8 +29,12 @@ _MAX_QUADRATIC = 100
 class PHD(SpectralMethod):
     kind: str = "residual"
 
-    dimension_tests = CurvatureTest, PHDTest, PermutationTest
-    coordinate_tests = CurvatureCoordinateTest, PermutationCoordinateTest
+    dimension_tests = SemiparametricDimensionTest, CurvatureTest, PHDTest, PermutationTest
+    coordinate_tests = (
+        SemiparametricCoordinateTest,
+        CurvatureCoordinateTest,
+        PermutationCoordinateTest,
+    )
     needs_constant_variance = True
 
     def __post_init__(self) -> None:
@@ -39,6 +45,10 @@ class PHD(SpectralMethod):
         return About(
             "phd", "Principal Hessian Directions", moment_subspace(1), CONSTANT_VARIANCE, _LINEAR
         )
+
+    @property
+    def visible(self) -> Visible:
+        return Visible(1, crossed=True, squares=True, trend=False)
 
     def fit(self, sample: Sample) -> SpectralFit[PowerMoments]:
         """K = E(r z z'), for the response or its residual r, over the standard deviation of r."""
@@ -63,8 +73,12 @@ class PHD(SpectralMethod):
 class PHDK(SpectralMethod):
     moments: int = 2
 
-    dimension_tests = CurvatureTest, PermutationTest
-    coordinate_tests = CurvatureCoordinateTest, PermutationCoordinateTest
+    dimension_tests = SemiparametricDimensionTest, CurvatureTest, PermutationTest
+    coordinate_tests = (
+        SemiparametricCoordinateTest,
+        CurvatureCoordinateTest,
+        PermutationCoordinateTest,
+    )
     needs_constant_variance = True
 
     def __post_init__(self) -> None:
@@ -74,6 +88,11 @@ class PHDK(SpectralMethod):
     def about(self) -> About:
         title = "Principal Hessian Directions for k Moments"
         return About("phdk", title, moment_subspace(self.moments), CONSTANT_VARIANCE, _LINEAR)
+
+    @property
+    def visible(self) -> Visible:
+        """A linear trend in the response is curvature in its square."""
+        return Visible(self.moments, crossed=True, squares=True, trend=self.moments > 1)
 
     def fit(self, sample: Sample) -> SpectralFit[PowerMoments]:
         """K has E(t z z') for each power t, side by side."""

@@ -14,6 +14,7 @@ from ..._fits.cumulative import CumulativeMoments
 from ..._fits.spectral import SpectralFit, Spectrum
 from ..._hypotheses.permutation.dimension import PermutationTest
 from ..._hypotheses.robust.cume import CumulativeMeansTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..._responses import response_of
 from ..spectral import LINEARITY, SYMMETRIC, SpectralMethod, spectral_selectors
 
@@ -23,7 +24,7 @@ _SPECTRUM_UNIT = 10.0
 
 @dataclass(frozen=True)
 class CUME(SpectralMethod):
-    dimension_tests = CumulativeMeansTest, PermutationTest
+    dimension_tests = SemiparametricDimensionTest, CumulativeMeansTest, PermutationTest
     selectors = spectral_selectors(_SPECTRUM_UNIT)
     distributed = False
 

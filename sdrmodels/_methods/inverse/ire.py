@@ -18,6 +18,8 @@ from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import SliceMeansPermutationTest
 from ..._hypotheses.robust.coordinates import RobustCoordinateTest
 from ..._hypotheses.robust.sir import SliceMeansJointTest, SliceMeansTest
+from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..._responses import response_of
 from ..spectral import LINEARITY, SYMMETRIC
 from .sir import SIR
@@ -30,8 +32,14 @@ MAX_MOMENTS = 3000
 class IRE(SlicedMethod):
     """Its robust and permutation tests are SIR's, which has the same kernel."""
 
-    dimension_tests = SliceMeansTest, DiscrepancyTest, SliceMeansPermutationTest
+    dimension_tests = (
+        SemiparametricDimensionTest,
+        SliceMeansTest,
+        DiscrepancyTest,
+        SliceMeansPermutationTest,
+    )
     coordinate_tests = (
+        SemiparametricCoordinateTest,
         RobustCoordinateTest,
         DiscrepancyCoordinateTest,
         PermutationCoordinateTest,

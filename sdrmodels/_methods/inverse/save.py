@@ -11,14 +11,21 @@ from ..._hypotheses.classical.save import SAVECoordinateTest, SAVETest
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import PermutationTest
 from ..._hypotheses.robust.second_moments import SecondMomentCoordinateTest, SecondMomentTest
+from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..spectral import CONSTANT_VARIANCE
 from .sliced import SecondMomentMethod
 
 
 @dataclass(frozen=True)
 class SAVE(SecondMomentMethod):
-    dimension_tests = SecondMomentTest, SAVETest, PermutationTest
-    coordinate_tests = SecondMomentCoordinateTest, SAVECoordinateTest, PermutationCoordinateTest
+    dimension_tests = SemiparametricDimensionTest, SecondMomentTest, SAVETest, PermutationTest
+    coordinate_tests = (
+        SemiparametricCoordinateTest,
+        SecondMomentCoordinateTest,
+        SAVECoordinateTest,
+        PermutationCoordinateTest,
+    )
 
     @property
     def about(self) -> About:

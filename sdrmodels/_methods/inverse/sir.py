@@ -10,14 +10,21 @@ from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import SliceMeansPermutationTest
 from ..._hypotheses.robust.coordinates import RobustCoordinateTest
 from ..._hypotheses.robust.sir import SliceMeansJointTest, SliceMeansTest
+from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..spectral import LINEARITY, SYMMETRIC
 from .sliced import SlicedMethod
 
 
 @dataclass(frozen=True)
 class SIR(SlicedMethod):
-    dimension_tests = SliceMeansTest, LiTest, SliceMeansPermutationTest
-    coordinate_tests = RobustCoordinateTest, CookTest, PermutationCoordinateTest
+    dimension_tests = SemiparametricDimensionTest, SliceMeansTest, LiTest, SliceMeansPermutationTest
+    coordinate_tests = (
+        SemiparametricCoordinateTest,
+        RobustCoordinateTest,
+        CookTest,
+        PermutationCoordinateTest,
+    )
     joint_tests = (SliceMeansJointTest,)
 
     @property

@@ -9,13 +9,15 @@ from ..._core.hypothesis import CoordinateTests, DimensionTests
 from ..._core.matrix import Array
 from ..._core.sample import Sample
 from ..._core.slicing import Slices
-from ..._fits.base import Fit
+from ..._fits.base import Fit, Visible
 from ..._fits.groups import pooled_kernel
 from ..._fits.slices import GroupSlices, SlicedMoments
 from ..._fits.spectral import SpectralFit
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
 from ..._hypotheses.permutation.dimension import PermutationTest
 from ..._hypotheses.robust.second_moments import SecondMomentCoordinateTest, SecondMomentTest
+from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
+from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..._responses import response_of
 from ..spectral import SpectralMethod
 
@@ -53,12 +55,21 @@ _MOST_SECOND_MOMENT_SLICES = 5
 class SecondMomentMethod(SlicedMethod):
     """A method whose kernel has the slices' second moments too."""
 
-    dimension_tests: ClassVar[DimensionTests] = SecondMomentTest, PermutationTest
+    dimension_tests: ClassVar[DimensionTests] = (
+        SemiparametricDimensionTest,
+        SecondMomentTest,
+        PermutationTest,
+    )
     coordinate_tests: ClassVar[CoordinateTests] = (
+        SemiparametricCoordinateTest,
         SecondMomentCoordinateTest,
         PermutationCoordinateTest,
     )
     needs_constant_variance = True
+
+    @property
+    def visible(self) -> Visible:
+        return Visible(crossed=True, squares=True)
 
     def moments(self, sample: Sample) -> SlicedMoments:
         """By default, take fewer slices where ties or weights would leave one with a single row."""

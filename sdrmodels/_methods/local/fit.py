@@ -11,20 +11,21 @@ import numpy as np
 from ..._core.axes import Axes
 from ..._core.caching import remembered
 from ..._core.errors import SDRError, check_choice
-from ..._core.limits import MAX_HELD_CELLS, check_dense, check_scaling
+from ..._core.limits import check_dense, check_scaling
 from ..._core.matrix import Array
 from ..._core.sample import MemorySample, Sample
 from ..._core.scaling import Scaling
 from ..._core.whitening import whiten
-from ..._fits.base import About, Fit, Method
+from ..._fits.base import About, Fit, Method, Visible
+from ..._fits.index_models import IndexModels
 from ..._fits.whitened import WhitenedFit
-from ..._hypotheses.index_model.model import MOST_KNOTS
-from ..._hypotheses.index_model.residuals import (
-    ResidualCoordinateTest,
-    ResidualTest,
-    TestedRows,
+from ..._hypotheses.semiparametric.coordinates import (
+    SemiparametricCoordinateTest,
     WildBootstrapCoordinateTest,
-    WildBootstrapTest,
+)
+from ..._hypotheses.semiparametric.dimension import (
+    SemiparametricDimensionTest,
+    WildBootstrapDimensionTest,
 )
 from ..._inference.selectors.tests import SequentialTests
 from ..._inference.selectors.validation import CrossValidation
@@ -41,8 +42,7 @@ _USUAL_DIMENSIONS = 3
 # the least of these more anchors gain little.
 _ANCHORS, _LEAST_ANCHORS, _MOST_ANCHORS = 20, 300, 1000
 _ANCHOR_COLUMNS, _ANCHOR_ROWS = 2e5, 1e7  # anchors times p^2, and times n
-# Of each response's central targets: a trend and a bowl to choose by, and a third to test.
-_CHOOSING_TARGETS, _TESTED_TARGETS = 2, 3
+_CHOOSING_TARGETS = 2  # of each response's central targets: a trend and a bowl
 
 
 def _on_scores(fit: "LocalFit") -> Fit | None:
@@ -58,13 +58,17 @@ def _on_scores(fit: "LocalFit") -> Fit | None:
 class LocalMethod(Method):
     target: str = "mean"
 
-    dimension_tests = WildBootstrapTest, ResidualTest
-    coordinate_tests = WildBootstrapCoordinateTest, ResidualCoordinateTest
+    dimension_tests = SemiparametricDimensionTest, WildBootstrapDimensionTest
+    coordinate_tests = SemiparametricCoordinateTest, WildBootstrapCoordinateTest
     selectors = CrossValidation(_USUAL_DIMENSIONS, _on_scores), SequentialTests()
     distributed, takes_wide = False, True
 
     def __post_init__(self) -> None:
         check_choice("target", self.target, ("mean", "central"))
+
+    @property
+    def visible(self) -> Visible:
+        return Visible(1 if self.target == "mean" else None, crossed=True, squares=True)
 
     def _about(self, name: str, title: str) -> About:
         if self.target == "mean":
@@ -149,31 +153,16 @@ class LocalFit(WhitenedFit):
     def white_basis(self, dimension: int) -> Array:
         return self._solution(dimension).basis
 
-    def basis_within(self, kept: Array, dimension: int) -> Array:
-        basis = np.linalg.svd(kept.T @ self.white_basis(dimension), full_matrices=False)[0]
-        if not basis.size:
-            return basis
-        # Under the null the start is already close; else there is nothing for it to settle on.
-        windows = replace(self._windows, z=self._windows.z @ kept)
-        return refine(self.method.update, windows, basis, rough=True).basis
-
-    @property
-    def _most_tested(self) -> int:
-        """The tests hold a smooth's basis and the predictors' products, for as many rows as fit."""
-        p = self.whitened.rank
-        return MAX_HELD_CELLS // (MOST_KNOTS + p * (p + 1) // 2 + len(self.targets.T))
-
     @cached_property
-    def tested_rows(self) -> TestedRows:
+    def index_models(self) -> IndexModels:
+        """On rows in the canonical order, in which the wild bootstrap draws its signs."""
         if self._screened:
             raise SDRError(
-                "Tests are not valid after screening. Choose the dimension by "
+                "Tests and refine() are not valid after screening. Choose the dimension by "
                 "cross-validation, or fit fewer terms."
             )
-        order = self.sampling.order[: self._most_tested]
-        count = _TESTED_TARGETS * self.sample.layout.responses if self.central else None
-        rows = self.sample.rows.take(order)
-        return TestedRows(self.whitened.whitening.z(rows), self.targets[order, :count], rows.w)
+        ordered = self.sample.take(self.sampling.order)
+        return IndexModels(ordered, self.whitened, self.method.visible, self.white_basis)
 
     def details(self) -> list[tuple[str, str]]:
         return [("Target:", self.method.target)]
@@ -191,5 +180,3 @@ class LocalFit(WhitenedFit):
                 f"Screening kept {len(self._kept)} of {(~self.aliased).sum():,} predictor columns; "
                 "the others have coefficient 0."
             )
-        elif self._most_tested < self.sample.n:
-            yield f"The tests use a random {self._most_tested:,} of the rows."

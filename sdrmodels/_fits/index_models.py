@@ -1,0 +1,102 @@
+"""The index models that go with a fit, one for each dimension."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from .._core.caching import Cached, remembered
+from .._core.matrix import Array
+from .._core.moments import mean_product
+from .._core.sample import Block, Sample, split_by
+from .._core.whitening import Whitened
+from .._responses import response_of
+from .._sampling import Sampling, sampling_of
+from .._smoothing.index_model.estimation import IndexModel, fit_index_model, next_directions
+from .._smoothing.index_model.rows import IndexRows, Targets, some_distinct_rows, with_variables
+from .base import Visible
+
+_LEAST_DEGREE = 3  # of the polynomials in the rank: a trend, a bowl and one more
+# A model takes many passes, so rows that need no more room than this are brought from a cluster.
+_GATHERED_CELLS = 10**6
+
+
+class IndexModels(Cached):
+    """`estimate` gives the method's own basis in z, which is one of the starts."""
+
+    def __init__(
+        self, sample: Sample, whitened: Whitened, visible: Visible, estimate: Callable[[int], Array]
+    ) -> None:
+        self.source, self.whitened, self.visible, self.estimate = (
+            sample,
+            whitened,
+            visible,
+            estimate,
+        )
+        self.whitening = whitened.by_group()
+
+    @cached_property
+    def sample(self) -> Sample:
+        small = self.source.n * self.source.p <= _GATHERED_CELLS
+        return self.source.gathered() if small else self.source
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.bincount(self.whitened.group, self.whitened.counts)
+
+    @cached_property
+    def candidates(self) -> Block:
+        """Some distinct rows, in the predictors' own units."""
+        return some_distinct_rows(self.sample, self.whitening.z, self._counts)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return sampling_of(self.sample, self.whitened.size)
+
+    @property
+    def design_effect(self) -> float:
+        return self.source.n / self.sampling.effective_n
+
+    @cached_property
+    def with_trend(self) -> "IndexModels":
+        """The models in which a linear trend, too, is an index."""
+        visible = self.visible._replace(trend=True)
+        if visible == self.visible:
+            return self
+        return IndexModels(self.source, self.whitened, visible, self.estimate)
+
+    @remembered
+    def _targets(self, degree: int) -> Targets:
+        functions = response_of(self.sample).functions(self.visible.moments, degree)
+        return Targets.of(self.sample, functions)
+
+    def target_count(self, dimension: int) -> int:
+        return int(self._targets(_degree(dimension)).mix.shape[1])
+
+    @remembered
+    def _rows(self, degree: int) -> IndexRows:
+        z, cells = self.whitening.z(self.candidates), self.candidates.cells
+        targets, whitening = self._targets(degree), self.whitening
+        return IndexRows(
+            with_variables(self.sample, whitening.z, self.whitened.rank, targets),
+            targets,
+            [z[rows] for rows in split_by(cells, len(self._counts))],
+            self._counts / self.design_effect,
+        )
+
+    @remembered
+    def model(self, dimension: int) -> IndexModel:
+        rows, p = self._rows(_degree(dimension)), self.whitened.rank
+        slopes, starts = np.empty((p, 0)), [np.empty((p, 0))]
+        if not self.visible.trend:
+            slopes = mean_product(rows.sample, lambda block: (block.x, block.y))
+        if dimension:
+            last = self.model(dimension - 1)
+            added = next_directions(last, self.visible.crossed, self.visible.squares)
+            starts = [self.estimate(dimension), *(np.hstack([last.basis, one]) for one in added)]
+        return fit_index_model(rows, starts, slopes)
+
+
+def _degree(dimension: int) -> int:
+    """One more polynomial in the rank than indices, so that something is left to test."""
+    return max(_LEAST_DEGREE, dimension + 1)

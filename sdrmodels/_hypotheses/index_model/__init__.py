@@ -1,1 +1,0 @@
-"""Tests on the residuals of a smooth in the indices, for any law of the predictors."""

@@ -1,0 +1,1 @@
+"""The index model's score tests, which need nothing of the predictors' distribution."""

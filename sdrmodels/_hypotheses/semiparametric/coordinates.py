@@ -1,0 +1,137 @@
+"""The test that a term adds nothing: do the residuals of the model without it depend on it?
+
+u is the term's whitened residual on the other columns. The null's indices are the fitted ones
+regressed on those columns.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core.hypothesis import CoordinateTest, Hypothesis, TestResult
+from ..._core.matrix import Array
+from ..._core.moments import project
+from ..._core.progress import progress
+from ..._core.resampling import Resampling
+from ..._core.sample import Block
+from ..._core.subspace import complement
+from ..._fits.base import Visible
+from ..._fits.index_models import IndexModels
+from ..._smoothing.index_model.radial import knot_count
+from ..._smoothing.index_model.smooth import Specification
+from .base import SemiparametricTest, WildBootstrap, check_size
+from .curves import Curves, with_curves
+from .dimension import DimensionResults
+from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
+
+# Between HC2 and HC3, since the null's indices come from a fit that had the term to overfit with.
+_LEVERAGE_POWER = 1.4
+# A term acts mostly on the d targets that the indices explain best, so the others count for less.
+_OTHER_TARGETS = 0.6
+# With this many rows for each knot and coefficient, the null's fit is linear in the full one, and
+# all the terms can share its passes.
+_LONG = 50
+
+
+class Term(NamedTuple):
+    """Orthonormal directions of z: those that the null leaves out, and u among them."""
+
+    dropped: Array
+    tested: Array
+
+
+class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
+    """Unless a dimension is given, at the first that the index model's own tests accept."""
+
+    def __call__(
+        self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
+    ) -> list[TestResult]:
+        plain = self.fit.index_models.with_trend
+        check_size(plain, dimension or 1)
+        curves = plain.once(with_curves)
+        models = curves.models
+        dimension = dimension or models.once(DimensionResults).sufficient(self.fit.max_dimension)
+        terms = [_term(curves, one.columns) for one in hypotheses]
+        n, groups = models.source.n, len(models.source.layout.groups)
+        size = groups * knot_count(n / groups, dimension) + dimension * models.whitened.rank
+        test = _at_once if n >= _LONG * size else _one_by_one
+        return [
+            result
+            for tested in test(models, dimension, terms)
+            for result in self.results(tested, resampling)
+        ]
+
+
+class WildBootstrapCoordinateTest(WildBootstrap, SemiparametricCoordinateTest):
+    pass
+
+
+def _term(curves: Curves, columns: Array) -> Term:
+    """A column's own curve is left out with it, but is not tested, since the data chose it."""
+    matrix = curves.models.whitening.matrix
+    dropped = np.linalg.qr(matrix[np.concatenate([curves.of(columns), columns])].T)[0]
+    return Term(dropped, dropped[:, -len(columns) :])
+
+
+def _one_by_one(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Tested]:
+    fitted = models.model(dimension)
+    for term in progress(terms, len(terms), "terms"):
+        kept = complement(term.dropped)
+        basis, free = np.split(kept @ np.linalg.svd(kept.T @ fitted.basis)[0], [dimension], axis=1)
+        model = Specification(basis, fitted.slopes, free, fitted.rows.splines(basis))
+        test, spans = _score_test(models, dimension, model, [term])
+        yield _tested(models, dimension, test, spans)
+
+
+def _at_once(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Tested]:
+    """Without a term, the residuals gain D G'v for its part v of z: add that to the block."""
+    model = models.model(dimension).specification()
+    test, spans = _score_test(models, dimension, model, terms)
+    smooth, (groups, h, width) = test.smooth, test.covariance.shape
+
+    def summarize(block: Block) -> Array:
+        residuals = smooth.residuals(block)
+        along_z = residuals.gradient[:, :, None] * block.weigh(block.x, 0.5).T
+        within, _, _, regressed = residuals.variables
+        return within.products(regressed[:, -width:], along_z.reshape(-1, len(block)).T)
+
+    along_z = test.rows.reduce(summarize, test.work)
+    along_z = along_z.reshape(groups, width, h, dimension, -1).swapaxes(1, 2)
+    for span, term in zip(spans, terms, strict=True):
+        along_z[:, :, span] = along_z[:, :, span] @ term.dropped @ term.dropped.T
+    covariance = test.covariance + np.tensordot(along_z, model.basis.T, 2)
+    sensitivity = test.sensitivity - (along_z @ model.free).reshape(test.sensitivity.shape)
+    test = replace(test, covariance=covariance, sensitivity=sensitivity)
+    yield _tested(models, dimension, test, spans)
+
+
+def _score_test(
+    models: IndexModels, dimension: int, model: Specification, terms: list[Term]
+) -> tuple[ScoreTest, list[slice]]:
+    """With the span of each term's features."""
+    visible, tested = models.visible, [term.tested for term in terms]
+    widths = (feature_count(visible, model.basis.shape[1], one.shape[1]) for one in tested)
+    stops = [0, *accumulate(widths)]
+    model = replace(model, features=partial(_features, visible, model.basis, tested))
+    test = ScoreTest.of(models.model(dimension).rows.sample, model, model.free.shape[1], stops[-1])
+    return test, [slice(*ends) for ends in pairwise(stops)]
+
+
+def _features(visible: Visible, basis: Array, tested: list[Array], z: Array) -> Array:
+    every = project(z, np.hstack(tested))
+    if not (visible.crossed or visible.squares):
+        return every
+    indices, stops = project(z, basis), np.cumsum([one.shape[1] for one in tested])
+    each = np.split(every, stops[:-1], axis=1)
+    return np.concatenate(
+        [kind.T for u in each for kind in (u, nonlinear_features(visible, indices, u))]
+    ).T
+
+
+def _tested(models: IndexModels, dimension: int, test: ScoreTest, spans: list[slice]) -> Tested:
+    say = np.where(np.arange(test.rows.layout.responses) < dimension, 1, _OTHER_TARGETS)
+    return test.tested(spans, say, Allowance(_LEVERAGE_POWER, models.design_effect))

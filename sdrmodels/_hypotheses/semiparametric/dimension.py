@@ -1,0 +1,102 @@
+"""The test that d indices suffice: do the residuals still depend on the other directions?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..._core.caching import Cached, remembered
+from ..._core.hypothesis import ALPHA, DimensionTest, TestResult
+from ..._core.matrix import Array
+from ..._core.moments import project
+from ..._core.progress import progress
+from ..._core.resampling import Resampling
+from ..._fits.base import Visible
+from ..._fits.index_models import IndexModels
+from ..robust.dimension import RobustDimensionTest, robust_dimension_test
+from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, is_within_limits
+from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
+
+_LEVERAGE_POWER = 1.0  # HC2
+
+
+def beyond(models: IndexModels, dimension: int) -> Tested:
+    """U is the directions outside the basis, and those of their products that the method sees."""
+    check_size(models, dimension)
+    fitted, visible = models.model(dimension), models.visible
+    model = fitted.specification()
+    if visible.crossed or visible.squares:
+        model = replace(model, features=partial(_features, visible, model.basis, model.free))
+    width = feature_count(visible, dimension, model.free.shape[1])
+    test = ScoreTest.of(fitted.rows.sample, model, 0, width)
+    say = np.ones(fitted.rows.sample.layout.responses)
+    tested = test.tested([slice(None)], say, Allowance(_LEVERAGE_POWER, models.design_effect))
+    return tested._replace(df=[max(tested.df[0] - len(test.pull), 1)])
+
+
+def _features(visible: Visible, basis: Array, free: Array, z: Array) -> Array:
+    return nonlinear_features(visible, project(z, basis), project(z, free))
+
+
+class DimensionResults(Cached):
+    """The tests on one family of models, each made once."""
+
+    def __init__(self, models: IndexModels) -> None:
+        self.models = models
+
+    @remembered
+    def at(self, dimension: int) -> TestResult:
+        (form,) = self.models.sampling.quadratic_forms(*beyond(self.models, dimension))
+        return form.test()
+
+    def sufficient(self, most: int) -> int:
+        """The first dimension from 1 that is not rejected, or the largest that can be fitted."""
+        models, dimension = self.models, 1
+        most = min(most, models.whitened.rank)
+        while (
+            dimension < most
+            and is_within_limits(models, dimension + 1)
+            and self.at(dimension).pvalue <= ALPHA
+        ):
+            dimension += 1
+        return dimension
+
+
+class SemiparametricDimensionTest(SemiparametricTest, DimensionTest[Any]):
+    """A method's robust test serves at dimension 0, where it needs no linearity.
+
+    It also serves where the index model would be too large.
+    """
+
+    @cached_property
+    def _robust(self) -> RobustDimensionTest[Any] | None:
+        return robust_dimension_test(self.fit.spectral) if self.has_moment_tests else None
+
+    @property
+    def testable(self) -> int:
+        if self._robust is None:
+            return min(int(self.fit.max_dimension), MOST_INDICES)
+        return self._robust.testable
+
+    def test_at(self, null: int) -> DimensionTest[Any]:
+        if self._robust is None or (null and is_within_limits(self.fit.index_models, null)):
+            return self
+        return self._robust
+
+    def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
+        return [
+            self._result(null, resampling)
+            if (test := self.test_at(null)) is self
+            else test([null], resampling)[0]
+            for null in progress(nulls, len(nulls), "dimensions")
+        ]
+
+    def _result(self, null: int, resampling: Resampling) -> TestResult:
+        return self.fit.index_models.once(DimensionResults).at(null)
+
+
+class WildBootstrapDimensionTest(WildBootstrap, SemiparametricDimensionTest):
+    def _result(self, null: int, resampling: Resampling) -> TestResult:
+        return self.results(beyond(self.fit.index_models, null), resampling)[0]

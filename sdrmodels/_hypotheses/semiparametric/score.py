@@ -1,0 +1,155 @@
+"""The score test that an index model's residuals R are uncorrelated with some features U.
+
+Both are residuals off the smooth, so its errors enter only as a product. The block is R'U, after
+one more Gauss-Newton step. With the tangent T, H = T'T and A = (I kron U)'T, a row's score is
+
+    g = R kron U - A H^-1 T'R,
+
+whose second term is the row's effect on the block by way of the directions.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.matrix import Array
+from ..._core.moments import bounded, row_products, row_squares, squared_norms
+from ..._core.sample import Block, Sample
+from ..._fits.base import Visible
+from ..._sampling.scores import Scores
+from ..._smoothing.index_model.smooth import Residuals, Smooth, Specification, solvable, work_for
+
+_MOST_LEVERAGE = 0.9  # a row alone in its level has leverage 1, and no residual to restore
+# The sum of squares of k features has a standard deviation of order sqrt(k). Dividing them by k to
+# this power gives each kind an equal say.
+_EQUAL_SAY = 0.25
+
+
+def nonlinear_features(visible: Visible, indices: Array, u: Array) -> Array:
+    """The products of u with the indices and with itself, as far as the method can see those."""
+    kinds = []
+    if visible.crossed:
+        kinds.append(row_products(bounded(indices), bounded(u)))
+    if visible.squares:
+        kinds.append(row_squares(bounded(u)))
+    scaled = [one.T * (u.shape[1] / one.shape[1]) ** _EQUAL_SAY for one in kinds if one.size]
+    return np.concatenate([u.T[:0], *scaled]).T
+
+
+def feature_count(visible: Visible, dimension: int, columns: int) -> int:
+    """Of u and its `nonlinear_features`."""
+    squares = columns * (columns + 1) // 2
+    return columns + visible.crossed * dimension * columns + visible.squares * squares
+
+
+class Tested(NamedTuple):
+    """Blocks that are 0 under their nulls, the rows' scores for them, and their restrictions."""
+
+    blocks: list[Array]
+    scores: Scores
+    df: list[float]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Restores what the fit took from a row's residual: HC2 at `power` 1, and HC3 at 2.
+
+    With equal variances, a residual under sampling weights keeps (1 - h)(1 - h + h k / w) of its
+    own, where h is its leverage, w its weight and k Kish's design effect. A light row is given no
+    less than HC2's.
+    """
+
+    power: float
+    design_effect: float
+
+    def __call__(self, leverage: Array, weights: Array | None) -> Array:
+        leverage = np.minimum(leverage, _MOST_LEVERAGE)
+        kept = (1 - leverage) ** self.power
+        if weights is not None:
+            kept *= 1 - leverage * np.maximum(1 - self.design_effect / weights, 0)
+        return np.asarray(1 / np.sqrt(kept))
+
+
+@dataclass(frozen=True)
+class Influence:
+    """Each row's restored residuals, by target, and its pull T'R on the directions."""
+
+    smooth: Smooth
+    inverse: Array  # of H
+    step: Array
+    allowance: Allowance
+
+    def __call__(self, block: Block, residuals: Residuals) -> tuple[Array, Array]:
+        groups, _, spline, _ = residuals.variables
+        tangent = residuals.tangent
+        leverage = np.einsum("kmi,kmi->ki", self.inverse @ tangent, tangent)
+        leverage += squared_norms(groups.times(spline, self.smooth.whitener))
+        errors = residuals.targets.T - self.step @ tangent
+        errors *= self.allowance(leverage, block.weights)
+        return errors, np.einsum("kmi,ki->mi", tangent, errors)
+
+
+@dataclass(frozen=True)
+class ScoreTest:
+    """U is the residuals' `predictors` from the `first` on. Sums are by group, target and U."""
+
+    rows: Sample
+    smooth: Smooth
+    first: int
+    work: int
+    information: Array  # H
+    pull: Array  # T'R
+    covariance: Array  # R'U
+    sensitivity: Array  # A
+
+    @classmethod
+    def of(cls, rows: Sample, model: Specification, first: int, width: int) -> "ScoreTest":
+        """U has `width` columns."""
+        h, groups = rows.layout.responses, len(model.splines)
+        work = max(work_for(rows, model), groups * h * width)
+        smooth = Smooth.fit(rows, model, work)
+
+        def summarize(block: Block) -> tuple[Array, ...]:
+            residuals = smooth.residuals(block)
+            within, u = residuals.variables.groups, residuals.predictors[:, first:]
+            tangent = residuals.tangent.reshape(-1, len(block)).T
+            by_group = within.products(residuals.targets, u), within.products(tangent, u)
+            return *residuals.normal_equations(), *by_group
+
+        information, pull, covariance, sensitivity = rows.reduce(summarize, work)
+        sensitivity = sensitivity.reshape(groups, h, len(pull), width).mT
+        return cls(rows, smooth, first, work, solvable(information), pull, covariance, sensitivity)
+
+    @cached_property
+    def inverse(self) -> Array:
+        return np.linalg.inv(self.information)
+
+    def influence(self, allowance: Allowance) -> Influence:
+        return Influence(self.smooth, self.inverse, self.inverse @ self.pull, allowance)
+
+    def tested(self, spans: Sequence[slice], say: Array, allowance: Allowance) -> Tested:
+        """A block for each span of U's columns. `say` weighs the targets."""
+        influence, smooth, first = self.influence(allowance), self.smooth, self.first
+        block = (self.covariance - self.sensitivity @ influence.step) * say[:, None] / self.rows.n
+        through_directions = self.sensitivity @ self.inverse * say[:, None, None]
+        shape = through_directions.shape[:3]
+        through_directions = through_directions.reshape(block.size, len(self.pull))
+
+        def compute(block: Block, cases: Sequence[int]) -> Iterator[Array]:
+            residuals = smooth.residuals(block)
+            errors, pulls = influence(block, residuals)
+            # `Scores` are without the weights, whose roots are in both factors here.
+            errors, pulls = errors * say[:, None] / block.w, pulls / -block.w
+            g = (through_directions @ pulls).reshape(*shape, len(block))
+            u = residuals.predictors.T[first:]
+            for own, rows in zip(g, residuals.variables.groups.members, strict=True):
+                own[:, :, rows] += errors[:, None, rows] * u[:, rows]
+            for case in cases:
+                yield g[:, :, spans[case]].reshape(-1, len(block)).T
+
+        blocks = [block[:, :, span] for span in spans]
+        widths = [one.size for one in blocks]
+        return Tested(blocks, Scores(self.rows, compute, widths, self.work), [*widths])

@@ -1,0 +1,124 @@
+"""Estimating the basis G: the best of a few starts, then Gauss-Newton steps on |F - m(G'z)|^2."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._core.axes import Axes
+from ..._core.matrix import Array
+from ..._core.moments import bounded, project, row_products, weighted_squares, with_constant
+from ..._core.sample import Block, Sample
+from ..._core.subspace import complement
+from .rows import IndexRows
+from .smooth import Smooth, Specification, solvable, work_for
+
+# Added to the residual variance of the unit targets, so that one with almost none is not all that
+# counts: the smooth's bias would then be its noise.
+_LEAST_NOISE = 0.02
+_MOST_STEPS = 6  # the tests allow for what is left, and a direction of noise never settles
+_SETTLED = 0.5  # a step's fall in the squared error, in residual variances: under a standard error
+_STEP_LENGTHS = 1, 0.4, 0.1
+
+
+@dataclass(frozen=True)
+class IndexModel:
+    """A fitted model. The targets of its `rows` have uncorrelated residuals, the least first."""
+
+    rows: IndexRows
+    basis: Array
+    slopes: Array
+    squared_error: float
+
+    def specification(self) -> Specification:
+        return _at(self.rows, self.basis, self.slopes)
+
+    def smooth(self) -> Smooth:
+        return Smooth.fit(self.rows.sample, self.specification())
+
+
+def fit_index_model(rows: IndexRows, starts: Sequence[Array], slopes: Array) -> IndexModel:
+    """The targets have mean 0 and unit covariance, and the `starts` are orthonormal."""
+    n, h = rows.sample.n, rows.sample.layout.responses
+    smooths = [Smooth.fit(rows.sample, _at(rows, start, slopes)) for start in starts]
+    noise = [one.residual_products / n + _LEAST_NOISE * np.eye(h) for one in smooths]
+    # Starts with one span differ by rounding, which must not choose between them.
+    best = int(np.argmin(np.linalg.slogdet(noise)[1] + 1e-9 * np.arange(len(starts))))
+    whitener = Axes.of(noise[best]).whitener
+    rows = rows.mixed(whitener)
+    model = replace(smooths[best].model, slopes=slopes @ whitener if slopes.size else slopes)
+    smooth = Smooth.fit(rows.sample, model)
+    for _ in range(_MOST_STEPS if model.basis.size and model.free.size else 0):
+        if (better := _gauss_newton_step(rows.sample, smooth)) is None:
+            break
+        smooth = better
+    return IndexModel(rows, smooth.model.basis, smooth.model.slopes, _error(smooth))
+
+
+def _at(rows: IndexRows, basis: Array, slopes: Array) -> Specification:
+    """With knots that suit these indices."""
+    return Specification(basis, slopes, complement(basis), rows.splines(basis))
+
+
+def _error(smooth: Smooth) -> float:
+    return float(smooth.residual_products.trace())
+
+
+def _gauss_newton_step(rows: Sample, smooth: Smooth) -> Smooth | None:
+    """None if it has settled, or no step lowers the error."""
+    model, d = smooth.model, smooth.model.basis.shape[1]
+    information, pull = rows.reduce(
+        lambda block: smooth.residuals(block).normal_equations(), work_for(rows, model)
+    )
+    step = np.linalg.solve(solvable(information), pull)
+    if step @ pull <= _SETTLED * _error(smooth) / (rows.n * rows.layout.responses):
+        return None
+    turn, change = np.split(model.free @ step.reshape(-1, model.free.shape[1]).T, [d], axis=1)
+    for length in _STEP_LENGTHS:
+        # The nearest orthonormal basis, at which the knots still suit the indices.
+        left, _, right = np.linalg.svd(model.basis + length * turn)
+        slopes = model.slopes + length * change
+        moved = Specification(left[:, :d] @ right, slopes, left[:, d:], model.splines)
+        if _error(trial := Smooth.fit(rows, moved)) < _error(smooth):
+            return trial
+    return None
+
+
+def next_directions(model: IndexModel, crossed: bool, squares: bool) -> list[Array]:
+    """The free direction along which the residuals have most trend, and that of most curvature.
+
+    With `crossed`, the trend may change with the indices.
+    """
+    smooth, rows = model.smooth(), model.rows.sample
+    free = smooth.model.free
+
+    def summarize(block: Block) -> list[Array]:
+        variables, errors, others = smooth.residuals(block)[:3]
+        groups, factors = variables.groups, errors
+        if crossed:
+            factors = row_products(errors, with_constant(bounded(variables.indices)))
+        moments = [groups.products(factors, others)]
+        if squares:
+            w, rooted = bounded(project(block.x, free)), block.weigh(errors, 0.5)
+            moments.append(np.array([weighted_squares(w[k], rooted[k]) for k in groups.members]))
+        return moments
+
+    moments = rows.reduce(summarize, work_for(rows, smooth.model))
+    flat = [one.reshape(-1, free.shape[1]) for one in moments]
+    # Beside a linear part there is no trend left, but for rounding.
+    each = (Axes.of(one.T @ one / rows.n**2).above(1e-20).vectors[:, -1:] for one in flat)
+    return [free @ one for one in each if one.size]
+
+
+def by_importance(model: IndexModel) -> Array:
+    """The basis along the axes of the gradients' mean outer product, the largest first."""
+    smooth, rows, d = model.smooth(), model.rows.sample, model.basis.shape[1]
+    if d < 2:
+        return model.basis
+
+    def summarize(block: Block) -> Array:
+        gradient = smooth.residuals(block).gradient[:, :d]
+        return np.asarray((gradient * block.w @ gradient.mT).sum(axis=0))
+
+    products = rows.reduce(summarize, work_for(rows, smooth.model))
+    return model.basis @ Axes.of(products).descending().vectors
