@@ -126,9 +126,15 @@ def _shape_form(
     blocks -= blocks.trace(0, 1, 2)[:, None, None] * np.eye(left) / left
     tested = np.tensordot(slices.table.T * slices.shares, blocks, 1)
 
+    # The mean and each active direction take a row's worth from the scores. That is a small share
+    # of the statistic's mean, but with p^2 entries it can exceed its standard deviation.
+    n, fitted = group.rows.n, 1 + group.rows.p - left
+    restored = np.sqrt(n / max(n - fitted, 1))
+
     def features(block: Block, case: int) -> Array:
         squares = row_squares(project(block.x, inactive))
         squares[:, :left] -= squares[:, :left].mean(axis=1, keepdims=True)
+        squares *= restored
         return squares
 
     centered = SliceIndicators(slices.shares, np.sqrt(slices.shares)[:, None])
