@@ -23,10 +23,10 @@ from .base import MAX_SQUARED_COLUMNS
 from .coordinates import RobustCoordinateTest
 from .dimension import RobustDimensionTest
 from .features import Features
+from .leverage import MOST_LEVERAGE
 from .partial_covariance import partial_form
 
 _STEPS = 3  # of Gauss-Newton, which starts from a consistent estimate
-_MOST_FITTED = 0.5  # of the rows' degrees of freedom, beyond which the products are not fitted
 # The products' scale is p to minus this power, so that so many do not drown u's one linear term.
 _PRODUCT_POWER = 0.25
 _SECOND_START = 0.2  # the p-value below which one is worth its cost
@@ -50,6 +50,10 @@ class CurvatureTest(RobustDimensionTest[PowerMoments]):
         return self.fit.moments.powers.count * left * (left + 1) / 2
 
     def form(self, null: int) -> QuadraticForm:
+        p, n = self.fit.whitened.rank, self.fit.sample.n
+        if null and 1 + p + null * (p - (null - 1) / 2) > MOST_LEVERAGE * n:
+            # The quadratic has so many terms that too little of the residuals is left to restore.
+            return QuadraticForm(0, self.df(null), 0, 0, 0)
         guide, start = self.basis if null else self.as_fitted
         form = self._form_from(guide, start, null)
         if null and self.fit.moments.powers.count > 1 and form.test().pvalue < _SECOND_START:
@@ -63,12 +67,9 @@ class CurvatureTest(RobustDimensionTest[PowerMoments]):
         self, guide: SpectralFit[PowerMoments], start: Array, null: int
     ) -> QuadraticForm:
         rows, powers = self.fit.moments.rows, self.fit.moments.powers
-        crossed = null if (null + 1) * rows.p < _MOST_FITTED * rows.n else 0
-        white = (
-            _refined(guide.moments.rows, guide.moments.powers, start, null) if crossed else start
-        )
+        white = _refined(guide.moments.rows, guide.moments.powers, start, null) if null else start
         basis = self.fit.own_basis(guide, white)
-        variables = partial(_curvature_variables, powers, basis, null, crossed)
+        variables = partial(_curvature_variables, powers, basis, null)
         power = _HIGHER_MOMENTS if null and powers.count > 1 else _ONE_MOMENT
         return partial_form(self.fit.sampling, rows, variables, power) * 0.5
 
@@ -86,12 +87,12 @@ class CurvatureCoordinateTest(RobustCoordinateTest[PowerMoments]):
 
 
 def _curvature_variables(
-    powers: Powers, basis: Array, null: int, crossed: int, block: Block
+    powers: Powers, basis: Array, null: int, block: Block
 ) -> tuple[Array, Array, Array]:
     z = project(block.x, basis)
     damping = _damping(z[:, :null])
     squares = row_squares(z[:, null:] * np.sqrt(damping))
-    return powers(block) * damping, squares, _quadratic_terms(z, null, crossed) * damping
+    return powers(block) * damping, squares, _quadratic_terms(z, null) * damping
 
 
 def _damping(active: Array) -> Array:
@@ -102,8 +103,8 @@ def _damping(active: Array) -> Array:
     return 1 / np.sqrt(1 + squared_norms(active) / max(active.shape[1], 1))[:, None]
 
 
-def _quadratic_terms(z: Array, null: int, crossed: int) -> Array:
-    return with_constant(z, row_squares(z[:, :null]), row_products(z[:, :crossed], z[:, null:]))
+def _quadratic_terms(z: Array, null: int) -> Array:
+    return with_constant(z, row_squares(z[:, :null]), row_products(z[:, :null], z[:, null:]))
 
 
 def _refined(rows: Sample, powers: Powers, basis: Array, null: int) -> Array:
@@ -112,7 +113,7 @@ def _refined(rows: Sample, powers: Powers, basis: Array, null: int) -> Array:
     def variables(basis: Array, block: Block) -> tuple[Array, Array]:
         z = project(block.x, basis)
         damping = _damping(z[:, :null])
-        return _quadratic_terms(z, null, null) * damping, powers(block) * damping
+        return _quadratic_terms(z, null) * damping, powers(block) * damping
 
     p, own = len(basis), null * (null + 1) // 2
     for _ in range(_STEPS):
