@@ -11,7 +11,7 @@ from .far_rows import at_earlier_scale, with_far_rows_downweighted
 
 # Tests on all the predictors' products take n p^3 operations for each null and each term.
 MAX_SQUARED_COLUMNS = 200
-# The jackknife's tests take a pass for each term, and a decomposition for each influential row.
+# The jackknife's tests take a pass for each term, and a decomposition for each row.
 MAX_JACKKNIFED_COLUMNS = 1000
 
 

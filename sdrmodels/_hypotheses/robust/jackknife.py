@@ -16,9 +16,9 @@ from ..._sampling import Sampling
 from ..._sampling.laws import QuadraticForm
 from ..._sampling.scores import Scores
 
-_LEAST_ROOM = 0.1  # one less a leverage: caps what one row's absence can be said to do
-# A change of a matrix, over the gap in its singular values, whose second order can be ignored.
-_NEARLY_LINEAR = 0.02
+# One less a leverage. Uncapped, the absence of a row that is nearly alone in a column would move
+# that column's slopes without bound, and hide every signal.
+_LEAST_ROOM = 0.1
 
 
 class LeftOut(NamedTuple):
@@ -62,23 +62,17 @@ def jackknife_rank_form(
     The jackknife overstates the error that comes of fitting p slopes. That is taken back as if
     they were fitted `fits` times.
     """
-    left, values, right = np.linalg.svd(kernel)
+    left, _, right = np.linalg.svd(kernel)
     inactive, contrasts, n = left[:, rank:], right[rank:], rows.n
     tested = contrasts @ kernel.T @ inactive
-    gaps = values[np.minimum(np.arange(len(right)), rank - 1)] - values[rank]
     deflation = (1 - rows.p / n) ** (fits / 2)
 
     def scores(block: Block) -> Array:
-        lost = np.tensordot(right, losses(block), 1)
-        g = inactive.T @ lost[rank:]
+        without = right @ kernel.T - np.tensordot(right, losses(block), 1).transpose(2, 0, 1)
         # A row of great influence also moves the best approximation of that rank: find it again.
-        sizes = np.einsum("cpi,cpi->ci", lost, lost)
-        great = (sizes > (_NEARLY_LINEAR * gaps[:, None]) ** 2).any(axis=0)
-        without = right @ kernel.T - lost[:, :, great].transpose(2, 0, 1)
         spare = np.linalg.eigh(without @ without.mT)[1][:, :, :-rank]
         rest = spare[:, rank:] @ (spare.mT @ without @ inactive)
-        g[:, :, great] = (tested - rest).transpose(1, 2, 0)
-        g *= deflation * (n / block.w - 1)
-        return (g + tested[:, :, None]).reshape(tested.size, -1).T
+        g = (tested - rest).reshape(len(block), -1)
+        return tested.ravel() + deflation * (n / block.w - 1)[:, None] * g
 
     return sampling.form(tested, Scores.of(rows, scores, tested.size, kernel.size))
