@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,15 +26,20 @@ from ..._smoothing.index_model.smooth import Specification
 from .base import SemiparametricTest, WildBootstrap, check_size
 from .curves import Curves, with_curves
 from .dimension import DimensionResults
-from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
+from .score import Allowance, ScoreTest, feature_count, nonlinear_features
 
 # Between HC2 and HC3, since the null's indices come from a fit that had the term to overfit with.
-_LEVERAGE_POWER = 1.4
+_LEVERAGE_POWER = 1.0
 # A term acts mostly on the d targets that the indices explain best, so the others count for less.
 _OTHER_TARGETS = 0.6
 # With this many rows for each knot and coefficient, the null's fit is linear in the full one, and
 # all the terms can share its passes.
-_LONG = 50
+_LONG = 100
+# Both shortcuts lean toward the term's own noise unless the directions are clear at this level.
+_CLEAR = 1e-6
+
+# A test, and each term's span of its features.
+Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
 
 
 class Term(NamedTuple):
@@ -54,20 +59,39 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
         check_size(plain, dimension or 1)
         curves = plain.once(with_curves)
         models = curves.models
-        dimension = dimension or models.once(DimensionResults).sufficient(self.fit.max_dimension)
+        dimensions = models.once(DimensionResults)
+        dimension = dimension or dimensions.sufficient(self.fit.max_dimension)
+        clear = dimensions.sufficient(dimension, _CLEAR)
         terms = [_term(curves, one.columns) for one in hypotheses]
-        n, groups = models.source.n, len(models.source.layout.groups)
-        size = groups * knot_count(n / groups, dimension) + dimension * models.whitened.rank
-        test = _at_once if n >= _LONG * size else _one_by_one
+        if clear == dimension or _is_long(models, dimension):
+            each = _at_once(models, clear, terms)
+        else:
+            each = _one_by_one(models, dimension, terms)
+        allowance, leading = (
+            Allowance(_LEVERAGE_POWER, models.design_effect),
+            clear * (clear == dimension),
+        )
         return [
             result
-            for tested in test(models, dimension, terms)
-            for result in self.results(tested, resampling)
+            for test, spans in each
+            for result in self.results(
+                test.tested(spans, _say(test, leading), allowance), resampling
+            )
         ]
 
 
 class WildBootstrapCoordinateTest(WildBootstrap, SemiparametricCoordinateTest):
     pass
+
+
+def _is_long(models: IndexModels, dimension: int) -> bool:
+    n, groups = models.source.n, len(models.source.layout.groups)
+    knots = groups * knot_count(n / groups, dimension)
+    return n >= _LONG * (knots + dimension * models.whitened.rank)
+
+
+def _say(test: ScoreTest, leading: int) -> Array:
+    return np.where(np.arange(test.rows.layout.responses) < leading, 1, _OTHER_TARGETS)
 
 
 def _term(curves: Curves, columns: Array) -> Term:
@@ -77,17 +101,16 @@ def _term(curves: Curves, columns: Array) -> Term:
     return Term(dropped, dropped[:, -len(columns) :])
 
 
-def _one_by_one(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Tested]:
+def _one_by_one(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Spanned]:
     fitted = models.model(dimension)
     for term in progress(terms, len(terms), "terms"):
         kept = complement(term.dropped)
         basis, free = np.split(kept @ np.linalg.svd(kept.T @ fitted.basis)[0], [dimension], axis=1)
         model = Specification(basis, fitted.slopes, free, fitted.rows.splines(basis))
-        test, spans = _score_test(models, dimension, model, [term])
-        yield _tested(models, dimension, test, spans)
+        yield _score_test(models, dimension, model, [term])
 
 
-def _at_once(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Tested]:
+def _at_once(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Spanned]:
     """Without a term, the residuals gain D G'v for its part v of z: add that to the block."""
     model = models.model(dimension).specification()
     test, spans = _score_test(models, dimension, model, terms)
@@ -100,19 +123,17 @@ def _at_once(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator
         return within.products(regressed[:, -width:], along_z.reshape(-1, len(block)).T)
 
     along_z = test.rows.reduce(summarize, test.work)
-    along_z = along_z.reshape(groups, width, h, dimension, -1).swapaxes(1, 2)
+    along_z = along_z.reshape(groups, width, h, dimension, test.rows.p).swapaxes(1, 2)
     for span, term in zip(spans, terms, strict=True):
         along_z[:, :, span] = along_z[:, :, span] @ term.dropped @ term.dropped.T
     covariance = test.covariance + np.tensordot(along_z, model.basis.T, 2)
     sensitivity = test.sensitivity - (along_z @ model.free).reshape(test.sensitivity.shape)
-    test = replace(test, covariance=covariance, sensitivity=sensitivity)
-    yield _tested(models, dimension, test, spans)
+    yield replace(test, covariance=covariance, sensitivity=sensitivity), spans
 
 
 def _score_test(
     models: IndexModels, dimension: int, model: Specification, terms: list[Term]
-) -> tuple[ScoreTest, list[slice]]:
-    """With the span of each term's features."""
+) -> Spanned:
     visible, tested = models.visible, [term.tested for term in terms]
     widths = (feature_count(visible, model.basis.shape[1], one.shape[1]) for one in tested)
     stops = [0, *accumulate(widths)]
@@ -130,8 +151,3 @@ def _features(visible: Visible, basis: Array, tested: list[Array], z: Array) -> 
     return np.concatenate(
         [kind.T for u in each for kind in (u, nonlinear_features(visible, indices, u))]
     ).T
-
-
-def _tested(models: IndexModels, dimension: int, test: ScoreTest, spans: list[slice]) -> Tested:
-    say = np.where(np.arange(test.rows.layout.responses) < dimension, 1, _OTHER_TARGETS)
-    return test.tested(spans, say, Allowance(_LEVERAGE_POWER, models.design_effect))

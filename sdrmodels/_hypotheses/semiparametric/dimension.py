@@ -19,7 +19,7 @@ from ..robust.dimension import RobustDimensionTest, robust_dimension_test
 from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, is_within_limits
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
 
-_LEVERAGE_POWER = 1.0  # HC2
+_LEVERAGE_POWER = 0.25
 
 
 def beyond(models: IndexModels, dimension: int) -> Tested:
@@ -51,14 +51,14 @@ class DimensionResults(Cached):
         (form,) = self.models.sampling.quadratic_forms(*beyond(self.models, dimension))
         return form.test()
 
-    def sufficient(self, most: int) -> int:
-        """The first dimension from 1 that is not rejected, or the largest that can be fitted."""
-        models, dimension = self.models, 1
+    def sufficient(self, most: int, alpha: float = ALPHA) -> int:
+        """The first dimension that is not rejected, or the largest that can be fitted."""
+        models, dimension = self.models, 0
         most = min(most, models.whitened.rank)
         while (
             dimension < most
             and is_within_limits(models, dimension + 1)
-            and self.at(dimension).pvalue <= ALPHA
+            and self.at(dimension).pvalue <= alpha
         ):
             dimension += 1
         return dimension

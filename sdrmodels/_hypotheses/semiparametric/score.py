@@ -55,19 +55,20 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True)
 class Allowance:
-    """Restores what the fit took from a row's residual: HC2 at `power` 1, and HC3 at 2.
+    """Restores what the fit took from a row's residual, which keeps 1 - h of its variance (HC2).
 
-    With equal variances, a residual under sampling weights keeps (1 - h)(1 - h + h k / w) of its
-    own, where h is its leverage, w its weight and k Kish's design effect. A light row is given no
-    less than HC2's.
+    The directions enter the fit nonlinearly, and err more than the tangent shows. So their part of
+    the leverage h counts again, to the `power`. Under sampling weights the residual keeps a further
+    1 - h + h k / w, where w is the row's weight and k is Kish's design effect; that is applied
+    where it is below 1.
     """
 
     power: float
     design_effect: float
 
-    def __call__(self, leverage: Array, weights: Array | None) -> Array:
-        leverage = np.minimum(leverage, _MOST_LEVERAGE)
-        kept = (1 - leverage) ** self.power
+    def __call__(self, on_spline: Array, on_tangent: Array, weights: Array | None) -> Array:
+        leverage = np.minimum(on_spline + on_tangent, _MOST_LEVERAGE)
+        kept = (1 - leverage) * (1 - np.minimum(on_tangent, _MOST_LEVERAGE)) ** self.power
         if weights is not None:
             kept *= 1 - leverage * np.maximum(1 - self.design_effect / weights, 0)
         return np.asarray(1 / np.sqrt(kept))
@@ -85,10 +86,10 @@ class Influence:
     def __call__(self, block: Block, residuals: Residuals) -> tuple[Array, Array]:
         groups, _, spline, _ = residuals.variables
         tangent = residuals.tangent
-        leverage = np.einsum("kmi,kmi->ki", self.inverse @ tangent, tangent)
-        leverage += squared_norms(groups.times(spline, self.smooth.whitener))
+        on_tangent = np.einsum("kmi,kmi->ki", self.inverse @ tangent, tangent)
+        on_spline = squared_norms(groups.times(spline, self.smooth.whitener))
         errors = residuals.targets.T - self.step @ tangent
-        errors *= self.allowance(leverage, block.weights)
+        errors *= self.allowance(on_spline, on_tangent, block.weights)
         return errors, np.einsum("kmi,ki->mi", tangent, errors)
 
 
