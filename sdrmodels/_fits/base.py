@@ -61,6 +61,8 @@ class Method(ABC):
 
     needs_linearity: ClassVar[bool] = False
     needs_constant_variance: ClassVar[bool] = False
+    # Whether its directions are those of its index model.
+    refined: ClassVar[bool] = False
     # Whether it needs nothing of the rows but blockwise sums, and so can run on Dask.
     distributed: ClassVar[bool] = True
     # Whether it takes more columns than rows.

@@ -1,8 +1,9 @@
 """The bootstrap of directions, of which only the span is identified."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from .._core.matrix import Array
 from .._core.resampling import Resampling
 from .._core.subspace import unit_columns
 from .._fits.base import Fit
+from .._fits.whitened import WhitenedFit
+from .._hypotheses.semiparametric.base import index_model_serves, is_within_limits
+from .._hypotheses.semiparametric.score import row_effects
 
 F = TypeVar("F", bound=Fit)
 
@@ -39,10 +43,14 @@ def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
 
 @dataclass(frozen=True)
 class Draws:
-    """Directions whose indices have one length: the estimate, and the resamples'."""
+    """Directions whose indices have one length: the estimate, and the resamples'.
+
+    `unbiased` has the same of the index model, if that is to give the intervals.
+    """
 
     estimate: Array
     resampled: Array
+    unbiased: "Draws | None" = None
 
     @property
     def se(self) -> Array:
@@ -52,18 +60,22 @@ class Draws:
     @property
     def doubtful(self) -> Array:
         """By direction: whether noise makes up so much of its length that this is in doubt."""
-        lengths = np.linalg.norm(self.resampled, axis=1)
+        lengths = np.linalg.norm((self.unbiased or self).resampled, axis=1)
         return lengths.std(axis=0) > _DOUBTFUL * lengths.mean(axis=0)
 
     def interval(self, alpha: float) -> tuple[Array, Array]:
         """Normal intervals for the unit directions, unless they are `doubtful`.
 
         The interval is then the range of the unit coefficient while the coefficient moves within
-        its interval, and the others' length within theirs.
+        its interval, and the others' length within theirs. The index model's
+        intervals are stretched to hold the estimate.
         """
         from scipy.special import ndtri
 
         z, unit = ndtri(1 - alpha / 2), unit_columns(self.estimate)
+        if self.unbiased:
+            lower, upper = self.unbiased.interval(alpha)
+            return np.minimum(lower, unit), np.maximum(upper, unit)
         half = z * _root_mean_square(self.resampled - self.estimate)
         least, most = self._others(half, alpha)
         ends = []
@@ -123,13 +135,42 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     if len(found) < 2:
         raise SDRError(f"Almost no resample has {dimension} directions. Use a smaller dimension.")
     bases, spreads = map(np.array, zip(*found, strict=True))
-    lengths = np.linalg.norm(scores := to_scores @ bases, axis=1, keepdims=True)
-    left, values, right = np.linalg.svd(scores / lengths, full_matrices=False)
-    u, _, vt = np.linalg.svd(overlap := left.mT @ estimate)
-    aligned = bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt
+    aligned, left = _aligned(bases, to_scores, estimate)
     # scipy's subspace_angles takes one pair at a time, and this is the whole batch.
     cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
     angles = np.arccos(np.minimum(cosines, 1))
-    departures = np.arccos(np.minimum(np.linalg.norm(overlap, axis=1), 1))
-    standardized = Draws(basis * fit.scaling.spread[:, None], aligned * spreads)
-    return Replicates(Draws(basis, aligned), standardized, angles, departures)
+    departures = np.arccos(np.minimum(np.linalg.norm(left.mT @ estimate, axis=1), 1))
+    spread = fit.scaling.spread[:, None]
+    raw, standardized = Draws(basis, aligned), Draws(basis * spread, aligned * spreads)
+    if _index_model_gives_intervals(fit, dimension):
+        drawn = _index_model_draws(cast(WhitenedFit, fit), dimension, resampling, len(found))
+        (own,), others = np.split(_aligned(drawn, to_scores, estimate)[0], [1])
+        raw = replace(raw, unbiased=Draws(own, others))
+        standardized = replace(standardized, unbiased=Draws(own * spread, others * spreads))
+    return Replicates(raw, standardized, angles, departures)
+
+
+def _aligned(bases: Array, to_scores: Array, estimate: Array) -> tuple[Array, Array]:
+    """The bases turned toward the estimate's indices, and orthonormal bases of their own."""
+    lengths = np.linalg.norm(scores := to_scores @ bases, axis=1, keepdims=True)
+    left, values, right = np.linalg.svd(scores / lengths, full_matrices=False)
+    u, _, vt = np.linalg.svd(left.mT @ estimate)
+    return bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt, left
+
+
+def _index_model_gives_intervals(fit: Fit, dimension: int) -> bool:
+    """Where the linearity condition can bias the estimate, and where the estimate is its own."""
+    if not isinstance(fit, WhitenedFit) or not (fit.method.needs_linearity or fit.method.refined):
+        return False
+    fitted = index_model_serves(fit) and is_within_limits(fit.index_models, dimension)
+    return fitted and dimension < fit.whitened.rank
+
+
+def _index_model_draws(fit: WhitenedFit, d: int, resampling: Resampling, count: int) -> Array:
+    """The index model's basis, and then in each resample, moved by the sum of its rows' effects."""
+    model = fit.index_models.model(d)
+    free, effects = row_effects(model, fit.index_models.design_effect)
+    resamples = islice(fit.sampling.resamples(resampling, USUAL_RESAMPLES), count)
+    moves = [(np.bincount(rows, minlength=len(rows)) - 1) @ effects for rows in resamples]
+    turns = np.reshape([0 * moves[0], *moves], (count + 1, -1, free.shape[1]))[:, :d]
+    return np.asarray(fit.whitened.whitening.matrix @ (model.basis + free @ turns.mT))

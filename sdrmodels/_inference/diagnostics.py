@@ -1,36 +1,35 @@
-"""Checks of what the methods assume. Each needs strong evidence and a large effect."""
+"""Checks of what would change a fit's conclusions. Each needs strong evidence of a large effect."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .._core.errors import SDRError
 from .._core.hypothesis import ALPHA
 from .._core.matrix import Array
-from .._core.moments import row_squares, squared_norms, with_constant
+from .._core.moments import squared_norms
 from .._core.sample import MemorySample
-from .._core.scaling import standardized
-from .._core.subspace import complement, off, orthonormal, trace_correlation
-from .._core.whitening import MAX_PREDICTORS, whiten
+from .._core.subspace import principal_angles, trace_correlation
+from .._core.whitening import whiten
 from .._fits.base import Fit
-from .._hypotheses.robust.partial_covariance import partial_form
+from .._fits.whitened import WhitenedFit
+from .._hypotheses.semiparametric.base import index_model_serves, is_within_limits
+from .._hypotheses.semiparametric.curves import with_curves
+from .._hypotheses.semiparametric.dimension import DimensionResults
+from .._sampling.laws import chi2_test
 from .testing import dimension_test, dimension_tests, first_accepted
 
 # The level of each check, so that the few of them together seldom flag clean data.
 _LEVEL = 0.002
-# The least shares of variance worth reporting: for a bend with the indices, one between two
-# predictors (of which there are many pairs), and a change of log spread.
-_BEND, _PAIR_BEND, _SPREAD_CHANGE = 0.05, 0.1, 0.02
-# The least-squares direction is tried where its squared length is this times that of noise.
-_CLEAR_TREND = 4
-# Skewness: at least 1, which a histogram shows plainly, and this many standard errors.
-_SKEW_ERRORS = 4
+# A turn of this many degrees moves a standardized coefficient by 0.1 or so, and is worth reporting.
+_TURN = 10
 # Leverage: three times the mean, the usual rule, and at least this. Where that is near
 # or past 1, the leverage of a row five times as far out as usual.
 _LEVERAGE_MEANS, _LEAST_LEVERAGE, _TIMES_AS_FAR = 3, 0.05, 5
+_GROSS_LEVERAGE = 0.9  # a row that has an axis to itself is named whatever it changes
 # Without a covariance: three times the median distance, or so many steps from it to the upper
 # quartile on the log scale, where the distances vary widely anyway.
 _MEDIAN_DISTANCES, _QUARTILE_STEPS = 3, 5
@@ -42,9 +41,8 @@ _PILE_ROWS, _PILE_RATIO, _PILE_AT_END, _PILE_INSIDE = 10, 4, 0.03, 0.1
 _CLEAR_LEVEL, _POSSIBLE_LEVEL, _AGREEMENT = 1e-4, 0.1, 0.8
 _LEAST_SLICES, _ROWS_A_SLICE = 3, 10  # in those other counts
 _CENTRAL = 0.1, 0.5, 0.9  # the quantiles that give a column's centre and range
-_BOUND = 3  # standard deviations, beyond which a value is tamed
 _SPARE_ROWS = 10  # beyond the columns, for a covariance to be of any use
-_MOST_ROWS, _MOST_COLUMNS, _MOST_DIRECTIONS, _MOST_NAMED = 20_000, 1000, 3, 100
+_MOST_COLUMNS, _MOST_NAMED = 1000, 100
 
 
 class Check(NamedTuple):
@@ -70,122 +68,68 @@ class Diagnosis:
         return self.fit.sample.in_memory("diagnose")
 
     @cached_property
-    def _rows(self) -> MemorySample:
-        """Enough rows to see any effect that is large enough to report."""
-        return self.fit.sampling.subsample(_MOST_ROWS)
-
-    @cached_property
     def _columns(self) -> int:
         return int((~self.fit.aliased).sum())
 
     @cached_property
-    def _no_room(self) -> str:
-        """Why the predictors' joint distribution cannot be checked, if it cannot."""
-        if self._columns > _MOST_COLUMNS or self.fit.sample.p > MAX_PREDICTORS:
-            return f"there are more than {_MOST_COLUMNS:,} predictor columns"
-        least = 2 * self._columns + _SPARE_ROWS - 1 + len(self.fit.sample.layout.groups)
-        if self.fit.sample.n < least:
-            return f"{self._columns:,} predictor columns need {least:,} rows"
-        return ""
-
-    @cached_property
-    def _space(self) -> tuple[Array, Array, Array]:
-        """z, its covariance with x, and the whitener."""
-        whitened = whiten(self._rows)
-        return whitened.whitening.z(self._rows.rows), whitened.loadings, whitened.whitening.matrix
-
-    @cached_property
-    def _splits(self) -> list[tuple[Array, Array]]:
-        """Whitened indices and the directions left over, for a few choices of the indices.
-
-        A broken condition adds a false direction, among whose fellows the fault no longer shows.
-        So also take the first direction alone, and the least-squares direction.
-        """
-        dimension = self.fit.attainable(max(self.dimension, 1))
-        if not dimension:
-            return []
-        z, loadings, _ = self._space
-        own, y = loadings.T @ self.fit.basis(dimension), self._rows.rows.y[:, :1]
-        trend = z.T @ (y - y.mean()) / (len(z) * max(y.std(), 1e-300))
-        choices = [own, own[:, :1]] if dimension > 1 else [own]
-        if np.vdot(trend, trend) > _CLEAR_TREND * len(trend) / len(z):
-            choices.append(trend)
-        bases = (np.linalg.qr(one)[0] for one in choices if one.shape[1] < len(one))
-        return [(z @ active[:, :_MOST_DIRECTIONS], z @ complement(active)) for active in bases]
-
-    def _association(self, targets: Array, features: Array, given: Array) -> tuple[float, float]:
-        """The largest share of a mix of the targets that the features explain, and a p-value."""
-        basis = orthonormal(given)
-        targets, features = (off(basis, one) for one in (targets, features))
-        features = orthonormal(features, 1e-7) * (np.linalg.norm(features) > 1e-7)
-        if not features.any() or np.linalg.norm(targets) < 1e-7:
-            return 0.0, 1.0
-        variables = np.hstack([targets, features * np.sqrt(len(targets)), given])
-        stops = np.cumsum([targets.shape[1], features.shape[1]])
-        rows = MemorySample.of(replace(self._rows.rows.with_x(variables), cell=None))
-        form = partial_form(self.fit.sampling, rows, lambda block: np.split(block.x, stops, axis=1))
-        strength = np.linalg.norm(features.T @ targets, 2) / np.linalg.norm(targets, axis=0).max()
-        return min(float(strength) ** 2, 1.0), form.test().pvalue
+    def _no_index_model(self) -> str:
+        """Why there is none to check against, if there is none."""
+        if not isinstance(self.fit, WhitenedFit):
+            return "a penalized fit has no index model"
+        try:
+            return "" if index_model_serves(self.fit) else "the index model has too many columns"
+        except SDRError:
+            return "the predictors were screened"
 
     def linearity(self) -> Check:
-        """Do the other directions bend with the indices? `where`: the column that does most."""
-        if self._no_room or not self._splits:
-            return Check(skipped=self._no_room)
-        z, loadings, _ = self._space
-        found = []
-        for active, inactive in self._splits:
-            bends = np.hstack([row_squares(_tamed(active)), _tamed(active) ** 3])
-            bend_basis = np.linalg.qr(with_constant(active, bends))[0][:, 1 + active.shape[1] :]
-            explained = squared_norms(loadings @ (z.T @ bend_basis))
-            worst = int(np.argmax(explained / np.maximum(squared_norms(loadings), 1e-300)))
-            size, pvalue = self._association(inactive, bends, with_constant(active))
-            found.append(Check(False, size, pvalue, (worst,)))
-        return _strongest(found, _BEND)
+        """Do the index model's directions fit clearly better? The size is the turn, in degrees.
 
-    def curved_pair(self) -> Check:
-        """Is one predictor's residual on the others a curved function of another?"""
-        if self._no_room or self._space[0].shape[1] < 2:
-            return Check(skipped=self._no_room)
-        z, loadings, whitener = self._space
-        kept = np.flatnonzero(whitener.any(axis=1))
-        x = standardized(z @ loadings[kept].T)
-        residuals, bends = standardized(z @ whitener[kept].T), _tamed(x) ** 2
-        bends = bends - bends.mean(axis=0) - x * (x * bends).mean(axis=0)
-        bends *= bends.std(axis=0) > 1e-6
-        correlation = residuals.T @ standardized(bends) / len(z)
-        np.fill_diagonal(correlation, 0)
-        target, source = np.unravel_index(np.argmax(np.abs(correlation)), correlation.shape)
-        line = with_constant(x[:, [source]])
-        size, pvalue = self._association(residuals[:, [target]], bends[:, [source]], line)
-        pvalue = min(1.0, pvalue * len(kept) * (len(kept) - 1))
-        pair = int(kept[target]), int(kept[source])
-        return Check(pvalue < _LEVEL and size > _PAIR_BEND, size, pvalue, pair)
+        A broken linearity or constant-variance condition matters only if they do.
+        """
+        if self._no_index_model:
+            return Check(skipped=self._no_index_model)
+        fit = cast(WhitenedFit, self.fit)
+        # A direction of noise fits better wherever it is turned to.
+        d = min(self.dimension, first_accepted(dimension_tests(fit, least=1), ALPHA))
+        if not 0 < d < fit.whitened.rank or not is_within_limits(fit.index_models, d):
+            return Check()
+        model, own = fit.index_models.model(d), fit.white_basis(d)
+        noise = model.squared_error / (fit.sample.n * model.rows.sample.layout.responses)
+        gain = replace(model, basis=own).smooth().residual_products.trace() - model.squared_error
+        pvalue = chi2_test(gain / max(noise, 1e-12), d * (len(own) - d)).pvalue
+        per_deviation = fit.scaling.spread[:, None] * fit.whitened.whitening.matrix
+        turn = _turn(per_deviation @ own, per_deviation @ model.basis)
+        return Check(pvalue < _LEVEL and turn > _TURN, turn, pvalue)
 
-    def constant_variance(self) -> Check:
-        """Does the spread of the other directions change with the indices?"""
-        if not self.dimension or self._no_room:
-            return Check(skipped=self._no_room if self.dimension else "the dimension is 0")
-        found = []
-        for active, inactive in self._splits:
-            # Logarithms of spread keep their power under heavy tails.
-            features = np.hstack([_tamed(active), np.log1p(active**2)])
-            given = np.ones((len(active), 1))
-            for spread in (squared_norms(inactive)[:, None] / inactive.shape[1], inactive**2):
-                targets = standardized(np.log1p(spread))
-                found.append(Check(False, *self._association(targets, features, given)))
-        return _strongest(found, _SPREAD_CHANGE) if found else Check()
-
-    def skew(self) -> Check:
-        """Positive predictors whose logarithm is far less skewed."""
-        x = self._rows.rows.x
-        columns = np.flatnonzero((x.min(axis=0) > 0) & ~self.fit.aliased)
-        raw, logged = _skewness(x[:, columns]), _skewness(np.log(x[:, columns]))
-        found = columns[
-            (raw > max(1, _SKEW_ERRORS * np.sqrt(6 / len(x)))) & (np.abs(logged) < raw / 2)
-        ]
-        return Check(len(found) > 0, raw.max(initial=0), np.nan, tuple(found.tolist()))
+    def scale(self) -> Check:
+        """Do fewer directions suffice if some columns enter by a curve? The size is how many."""
+        if self._no_index_model:
+            return Check(skipped=self._no_index_model)
+        models = cast(WhitenedFit, self.fit).index_models.with_trend
+        if self.dimension < 2 or (pvalue := models.once(DimensionResults).at(1).pvalue) > _LEVEL:
+            return Check()
+        curves = with_curves(models, 1)
+        plain, bent = (
+            max(one.once(DimensionResults).sufficient(self.dimension), 1)
+            for one in (models, curves.models)
+        )
+        return Check(bent < plain, bent, pvalue, tuple(np.unique(curves.hinges.columns).tolist()))
 
     def leverage(self) -> Check:
+        """Far rows, if the indices turn without them."""
+        check, fit = self._far_rows(), self.fit
+        if not check.flagged or check.size > _GROSS_LEVERAGE or not self.dimension:
+            return check
+        try:
+            refit = fit.refit(self._all.take(np.delete(np.arange(self._all.n), check.where)))
+        except SDRError:
+            return check
+        indices = (
+            fit.index_space() @ one.basis(one.attainable(self.dimension)) for one in (fit, refit)
+        )
+        return check._replace(flagged=_turn(*indices) > _TURN)
+
+    def _far_rows(self) -> Check:
         """Rows much farther out than normal predictors go, that also weigh on a direction."""
         from scipy.special import betaincc
 
@@ -272,10 +216,9 @@ class Diagnosis:
         return Check(False, min(agreement))
 
 
-def _strongest(checks: list[Check], least_size: float) -> Check:
-    best = min(checks, key=lambda check: check.pvalue)
-    pvalue = min(1.0, best.pvalue * len(checks))
-    return best._replace(flagged=pvalue < _LEVEL and best.size > least_size, pvalue=pvalue)
+def _turn(first: Array, second: Array) -> float:
+    """The largest angle between two spans, in degrees."""
+    return float(np.degrees(principal_angles(first, second).max(initial=0)))
 
 
 def _other_slicings(fit: Any) -> Iterator[tuple[int, Fit]]:
@@ -287,15 +230,6 @@ def _other_slicings(fit: Any) -> Iterator[tuple[int, Fit]]:
         min(2 * count, fit.sample.n // groups // _ROWS_A_SLICE),
     } - {count}:
         try:
-            yield other, replace(fit.method, slices=other).fit(fit.sample)
+            yield other, fit.method.with_slices(other).fit(fit.sample)
         except SDRError:
             continue
-
-
-def _skewness(values: Array) -> Array:
-    return np.mean(standardized(values) ** 3, axis=0)
-
-
-def _tamed(values: Array) -> Array:
-    """Nearly the same within two standard deviations, and bounded beyond."""
-    return np.asarray(_BOUND * np.tanh(values / _BOUND))

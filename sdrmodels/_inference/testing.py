@@ -21,8 +21,9 @@ from .._core.progress import progress
 from .._core.resampling import Resampling
 from .._core.slicing import FEW_ROWS
 from .._fits.base import Fit
-from .._hypotheses.permutation.independence import IndependenceTest
+from .._hypotheses.permutation.independence import ExactResult, IndependenceTest
 from .._hypotheses.robust.dimension import RobustDimensionTest
+from .._hypotheses.semiparametric.base import SemiparametricTest
 
 T = TypeVar("T", bound=HypothesisTest[Any])
 
@@ -79,8 +80,7 @@ def dimension_tests(
 
     @cache
     def exact() -> TestResult | None:
-        at_zero = independence_test(fit) if kind is None and known else None
-        return at_zero.in_place_of(known[0], resampling) if at_zero else None
+        return _exact_at_zero(fit, kind, known[0], resampling) if known else None
 
     def first(count: int) -> list[TestResult]:
         if nulls := range(len(known), min(count, testable)):
@@ -96,6 +96,26 @@ def dimension_tests(
             break
         tests = first(count)
     return tests[: max(least, first_accepted(tests, alpha) + 1)]
+
+
+def _exact_at_zero(
+    fit: Fit, kind: str | None, robust: TestResult, resampling: Resampling
+) -> TestResult | None:
+    at_zero = independence_test(fit) if kind in (None, SemiparametricTest.name) else None
+    return at_zero.in_place_of(robust, resampling) if at_zero else None
+
+
+def dimension_label(fit: Fit, kind: str | None, tests: Sequence[TestResult]) -> str:
+    """Which tests these are, as in "semiparametric; d = 0 robust"."""
+    test = dimension_test(fit, kind)
+    names = [test.test_at(null).name for null in range(len(tests))]
+    parts = [test.name]
+    if tests and isinstance(tests[0], ExactResult):
+        parts.append("d = 0 by permutation")
+    elif tests and names[0] != test.name:
+        parts.append(f"d = 0 {names[0]}")
+    others = [null for null in range(1, len(tests)) if names[null] != test.name]
+    return "; ".join(parts + [f"{names[null]} from d = {null}" for null in others[:1]])
 
 
 def first_accepted(tests: Sequence[TestResult], alpha: float) -> int:

@@ -11,6 +11,7 @@ from .._core.caching import remembered
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.sample import Sample
+from .._core.slicing import Slices
 from .._core.subspace import off
 from .._fits.base import About, Fit, Method, Visible
 from .._fits.index_models import IndexModels
@@ -25,6 +26,8 @@ class Refined(Method):
     """It has the tests of the method that it starts from, and chooses its dimension by them."""
 
     start: Method
+
+    refined = True
 
     def __post_init__(self) -> None:
         start = self.start
@@ -46,6 +49,10 @@ class Refined(Method):
     @property
     def visible(self) -> Visible:
         return self.start.visible._replace(trend=True)
+
+    def with_slices(self, slices: Slices) -> Method:
+        start: Any = self.start
+        return Refined(start.with_slices(slices))
 
     def fit(self, sample: Sample) -> Fit:
         return refined(self.start.fit(sample))
@@ -101,4 +108,4 @@ def refined(fit: Fit) -> Fit:
             f"{fit.method.about.name} has no index model to refine its directions in, since that "
             "would undo its shrinkage. Use sir without a penalty, or mave."
         )
-    return fit if isinstance(fit, RefinedFit) else RefinedFit(fit)
+    return fit if fit.method.refined else RefinedFit(fit)

@@ -5,27 +5,26 @@ import pandas as pd
 from .._design.columns import listed
 from .._design.training import Training
 from .._fits.base import Fit
+from .._fits.whitened import WhitenedFit
 from .._inference.diagnostics import Check, Diagnosis
 from .outputs import Diagnostics
 
-_CURVED = (
-    "That breaks the linearity condition, and can bias the directions or add a false one. "
-    "Transform the predictors, pass a factor as groups=, reweight with elliptical_weights, or use "
-    "mave or opg, which do not need it."
-)
 _PILES = {-1: "its minimum (a floor?)", 0: "one value", 1: "its maximum (a cap?)"}
-UNEQUAL_SPREAD = (
-    "The predictors' spread changes with the indices, so the constant-variance condition fails: "
-    "save, directional, phd and the classical tests can find directions that are not there. "
-    "The default tests of sir and iht, and mave, do not need it."
+MOMENT_TESTS_SERVE = (
+    "The index model has too many columns or groups here, so the tests are the robust ones. On "
+    "skewed or binary predictors those can find directions and terms that are not there."
 )
+
+
+def refining_matters(check: Check) -> str:
+    return f"refine() fits clearly better, and turns the directions by {check.size:.0f} degrees."
 
 
 def high_leverage(training: Training, check: Check) -> str:
     return (
         f"High leverage (up to {check.size:.2f}) in the rows labelled "
         f"{listed(training.index[list(check.where)])}. "
-        "Check them, and refit without them to see whether the directions hold."
+        "Check them, and report a fit without them too."
     )
 
 
@@ -34,9 +33,10 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
     diagnosis, columns = Diagnosis(fit, dimension), training.design.columns
     checks: dict[str, Check] = {}
     if fit.method.needs_linearity:
-        checks |= {"linearity": diagnosis.linearity(), "curved pair": diagnosis.curved_pair()}
-        checks["constant variance"] = diagnosis.constant_variance()
-    checks |= {"skew": diagnosis.skew(), "leverage": diagnosis.leverage()}
+        checks["linearity"] = diagnosis.linearity()
+    if isinstance(fit, WhitenedFit):
+        checks["scale"] = diagnosis.scale()
+    checks["leverage"] = diagnosis.leverage()
     if fit.response.is_numeric:
         checks["ties"] = diagnosis.ties()
         if fit.slice_sizes is not None:
@@ -47,18 +47,15 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
         match name:
             case "linearity":
                 return (
-                    "The predictors are nonlinearly related to the indices, "
-                    f"{columns[where[0]]} most. {_CURVED}"
+                    f"{refining_matters(check)} The predictors do not meet the conditions of "
+                    f"{fit.method.about.name}, or it is inefficient here. Its tests hold, but "
+                    "report the refined directions."
                 )
-            case "curved pair":
-                advice = "" if checks["linearity"].flagged else " " + _CURVED
-                return f"{columns[where[0]]} is nonlinearly related to {columns[where[1]]}.{advice}"
-            case "constant variance":
-                return UNEQUAL_SPREAD
-            case "skew":
+            case "scale":
                 return (
-                    "Skewed to the right, and much less so after log(): "
-                    f"{listed(columns[j] for j in where)}."
+                    f"The tests accept dimension {check.size:.0f} once the index may bend in "
+                    f"{listed(columns[j] for j in where)}. A further direction may only stand for "
+                    "those curves: try log() or bs() there."
                 )
             case "leverage":
                 return high_leverage(training, check)

@@ -27,8 +27,14 @@ def own_index(design: Design, names: Iterable[str], name: str | None = None) -> 
     return pd.Index(design.labelled(names), name=name, tupleize_cols=False)
 
 
-def test_frame(tests: Sequence[TestResult], index: pd.Index) -> pd.DataFrame:
-    return pd.DataFrame(test_columns(tests), index=index)
+def test_frame(tests: Sequence[TestResult], index: pd.Index, label: str) -> pd.DataFrame:
+    return named_for(label, pd.DataFrame(test_columns(tests), index=index))
+
+
+def named_for(label: str, table: pd.DataFrame) -> pd.DataFrame:
+    """With the name of its test where it prints, and where a program can read it."""
+    table.columns.name, table.attrs["method"] = label, label
+    return table
 
 
 def by_dimension(count: int) -> pd.Index:

@@ -11,7 +11,7 @@ from .._core.subspace import unit_columns
 from .._fits.base import Fit
 from .._inference.bootstrap import bootstrap
 from .._inference.dimension import checked_dimension
-from .._inference.testing import dimension_tests
+from .._inference.testing import dimension_label, dimension_tests
 from .._methods.refined import refined
 from .._report.summary import Summary
 from . import figures, predictions, selection, terms
@@ -280,7 +280,9 @@ class Results(Versioned):
         """
         resampling = Resampling(n_resamples, rng)
         tests = dimension_tests(self._fit, method, max_dimension, resampling)
-        return test_frame(tests, by_dimension(len(tests)))
+        return test_frame(
+            tests, by_dimension(len(tests)), dimension_label(self._fit, method, tests)
+        )
 
     def test_coordinates(
         self,

@@ -15,6 +15,7 @@ from .._inference.selectors.validation import CrossValidation
 from .._sampling.independent import USUAL_FOLDS
 from .analysis import Analysis
 from .folds import read_folds
+from .frames import named_for
 from .outputs import DimensionSelection
 
 
@@ -42,6 +43,7 @@ def select_dimension(
         )
         return DimensionSelection(choice.dimension, table, choice.how, tuple(notes))
     table = pd.DataFrame(choice.table).rename_axis("dimension")
+    table = named_for(choice.tests, table) if choice.tests else table
     return DimensionSelection(choice.dimension, table, choice.how)
 
 

@@ -11,15 +11,23 @@ from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._fits.base import Fit
 from .._fits.whitened import WhitenedFit
+from .._hypotheses.semiparametric.base import index_model_serves
 from .._inference.diagnostics import Diagnosis
 from .._inference.dimension import selector
 from .._inference.selectors.validation import CrossValidation
-from .._inference.testing import dimension_test, dimension_tests, independence_test
+from .._inference.testing import (
+    USUAL_NULLS,
+    coordinate_test,
+    dimension_label,
+    dimension_test,
+    dimension_tests,
+    independence_test,
+)
 from .._methods.components.fit import ComponentFit
 from .._report.summary import Summary
 from .._report.text import Grid, number
 from .analysis import Analysis
-from .findings import UNEQUAL_SPREAD, high_leverage
+from .findings import MOMENT_TESTS_SERVE, high_leverage, refining_matters
 from .frames import direction_names, explained_shares
 from .selection import unscored_note, validation_frame
 from .term_grid import term_grid, test_cells
@@ -64,17 +72,14 @@ class SummaryWriter:
         fit = self.fit
         if isinstance(selector(fit), CrossValidation):
             return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
-        tests = _or_note(lambda: dimension_tests(fit), "The dimension is", self.footnotes)
+        # The tests after the first that is accepted decide nothing, and each would cost a fit.
+        tests = _or_note(lambda: dimension_tests(fit, least=1), "The dimension is", self.footnotes)
         if not tests:
             return Grid("", [], [])
-        rows = [
-            [f"d = {m}", number(fit.eigenvalues[m]), *test_cells(test)]
-            for m, test in enumerate(tests)
-        ]
-        kind = dimension_test(fit).name
-        if tests[:1] != dimension_tests(fit, kind, most=0):
-            kind += "; d = 0 by permutation"
-        title = f"Tests of the dimension d against a larger one ({kind})"
+        count = max(len(tests), min(USUAL_NULLS, dimension_test(fit).testable))
+        cells = [*map(test_cells, tests), *[["", "", ""]] * (count - len(tests))]
+        rows = [[f"d = {m}", number(fit.eigenvalues[m]), *own] for m, own in enumerate(cells)]
+        title = f"Tests of dimension d against more ({dimension_label(fit, None, tests)})"
         return Grid(title, ["H0", "Eigenvalue", "Statistic", "df", "P-value"], rows)
 
     def _validation_grid(self, columns: dict[str, list[str]]) -> Grid:
@@ -115,11 +120,11 @@ class SummaryWriter:
             )
         tests = self._summary_tests()
         parts = ["directions per standard deviation"] if shown else []
-        parts += ["tests that the term can be dropped"] if tests else []
+        parts += [f"tests of the terms ({coordinate_test(self.fit).name})"] if tests else []
         if not parts:
             return []
         cells = [[f"{value:z.3f}" for value in row] for row in directions.tolist()]
-        by_column = Grid(", and ".join(parts).capitalize(), direction_names(shown), cells)
+        by_column = Grid("; ".join(parts).capitalize(), direction_names(shown), cells)
         size = np.abs(directions).sum(axis=1)
         return [term_grid(self.design, by_column, size, tests, most, self.footnotes)]
 
@@ -141,7 +146,7 @@ class SummaryWriter:
             sources.insert(0, self.fit.response.units[0])
         if sources:
             yield (
-                f"Fewer than {FEW_ROWS} rows have {' or '.join(sources)}. The robust tests cannot "
+                f"Fewer than {FEW_ROWS} rows have {' or '.join(sources)}. The default tests cannot "
                 "see an effect that rests on those rows alone; method='permutation' can, but "
                 "assumes that the term is unrelated to the others."
             )
@@ -174,12 +179,11 @@ class SummaryWriter:
                 yield from [high_leverage(self.analysis.training, check)] if check.flagged else ()
         if fit.aliased.any():
             yield left_out(fit, self.design.columns)
-        if fit.method.needs_constant_variance and self.dimension:
-            check = Diagnosis(fit, self.dimension).constant_variance()
-            if check.skipped:
-                yield f"Constant variance is not checked: {check.skipped}."
-            elif check.flagged:
-                yield UNEQUAL_SPREAD
+        if isinstance(fit, WhitenedFit) and fit.method.needs_linearity:
+            if (check := Diagnosis(fit, self.dimension).linearity()).flagged:
+                yield refining_matters(check)
+            elif not index_model_serves(fit):
+                yield MOMENT_TESTS_SERVE
         if self.analysis.path is not None:
             dropped = listed(self.analysis.path.index) or "no term"
             yield (
@@ -210,7 +214,9 @@ class ComponentSummaryWriter(SummaryWriter):
         intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
         tests = self._summary_tests() if self.dimension else []
         size = np.abs(estimate[1:]) @ np.sqrt(fit.response.loss().deciding) * fit.scaling.spread
-        title = "Coefficients" + ", and tests that a term's coefficients are 0" * bool(tests)
+        title = "Coefficients" + ", and jackknife tests that a term's coefficients are 0" * bool(
+            tests
+        )
         grid = term_grid(self.design, Grid(title, header, cells), size, tests, most, self.footnotes)
         tested = test_cells(jackknife.wald_test(np.array([0]))) if tests else []
         first = ["Intercept", *intercept, *tested]

@@ -11,9 +11,9 @@ from .._core.hypothesis import TestResult
 from .._core.resampling import Resampling
 from .._design.design import Design
 from .._inference.stepwise import eliminate
-from .._inference.testing import coordinate_test, joint_test
+from .._inference.testing import coordinate_test, joint_test, test_columns
 from .analysis import Analysis
-from .frames import own_index, test_frame
+from .frames import named_for, own_index, test_frame
 
 TermNames: TypeAlias = str | Iterable[Any]
 
@@ -42,7 +42,8 @@ def test_coordinates(
     else:
         tests = analysis.test_terms(sets, dimension, kind, resampling)
     names = [" + ".join(design.terms[k].label for k in terms) for terms in sets]
-    return test_frame(tests, own_index(design, names, "term"))
+    label = (joint_test if joint else coordinate_test)(fit, kind).name
+    return test_frame(tests, own_index(design, names, "term"), label)
 
 
 def term_sets(
@@ -64,16 +65,20 @@ def term_sets(
 def step(analysis: Analysis, alpha: float, keep: TermNames) -> Analysis:
     design = analysis.design
     analysis.fit.sample.in_memory("step")
+    kinds = [] if analysis.path is None else analysis.path.attrs["method"].split(", then ")
 
     def test(kept: list[int], candidates: list[int]) -> list[TestResult]:
-        return _with_terms(analysis, kept).test_terms([kept.index(k)] for k in candidates)
+        reduced = _with_terms(analysis, kept)
+        kinds.append(coordinate_test(reduced.fit).name)
+        return reduced.test_terms([kept.index(k)] for k in candidates)
 
     variables = [frozenset[object](term.product) for term in design.terms]
     alpha = check_positive("alpha", alpha, 1)
     kept, dropped = eliminate(variables, design.find(keep), test, alpha)
     index = own_index(design, (design.terms[k].label for k, _ in dropped), "dropped")
-    path = test_frame([result for _, result in dropped], index)
+    path = pd.DataFrame(test_columns([result for _, result in dropped]), index)
     path = path if analysis.path is None else pd.concat([analysis.path, path])
+    path = named_for(", then ".join(dict.fromkeys(kinds)), path)
     return replace(_with_terms(analysis, kept), path=path)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from .._core.caching import Cached, remembered
 from .._core.matrix import Array
 from .._core.moments import project, row_squares, squared_norms
-from .._core.ordering import RowKey, RowSize, canonical_order, occurrences
+from .._core.ordering import RowSize, canonical_order
 from .._core.resampling import Resampling, usual_count
-from .._core.sample import Block, MemorySample, Sample, split_by
+from .._core.sample import Block, Sample, split_by
 from .column_traces import column_cumulants
 from .folds import Folds, make_folds
 from .laws import QuadraticForm
@@ -20,7 +20,6 @@ from .sliced_traces import sliced_cumulants
 from .traces import dense_cumulants, grouped_cumulants
 
 USUAL_FOLDS = 10
-_LEAST_GROUP = 30  # rows in a subsample, on average, so that no group is missed
 
 
 class Independent(Cached):
@@ -130,21 +129,3 @@ class Independent(Cached):
         folds = folds or make_folds(self.sample, count, self._row_size(), salt)
         assert folds is not None
         return folds
-
-    def subsample(self, count: int) -> MemorySample:
-        """About `count` rows in memory, chosen by their values. A small group keeps all."""
-        sample, layout = self.sample, self.sample.layout
-        if sample.n <= count:
-            return sample.gathered()
-        key, groups = RowKey.of(sample, self._row_size()), len(layout.groups)
-        sizes = sample.reduce(lambda block: np.bincount(block.cells, minlength=groups))
-        shares = np.maximum(count / sample.n, _LEAST_GROUP / sizes)
-
-        def chosen(block: Block) -> Block:
-            keys = key(block)
-            # Copies of a row are separate observations: step their keys on by the golden ratio.
-            keys += occurrences(np.round(keys, 10)) * (5**0.5 - 1) / 2
-            return block.take(np.flatnonzero(keys % 1 < shares[block.cells]))
-
-        rows = sample.map(chosen).gathered().rows
-        return MemorySample.like(rows, layout)

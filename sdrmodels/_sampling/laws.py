@@ -77,6 +77,13 @@ def with_pvalue(df: float, pvalue: float) -> TestResult:
     return TestResult(float(chdtri(df, max(pvalue, _LEAST_PVALUE))), df, pvalue)
 
 
+def resampled_test(observed: float, resampled: Array, df: float, pvalue: float) -> TestResult:
+    """On the chi-square's scale. Past every resample, the statistic goes on in proportion."""
+    result = with_pvalue(df, pvalue)
+    beyond = max(observed / max(resampled.max(), 1e-300), 1)
+    return result._replace(statistic=result.statistic * beyond)
+
+
 def weighted_chi2_test(statistic: float, weights: Array, repeats: int) -> TestResult:
     """Refer a statistic to sum(weights * chi2_repeats), to full relative accuracy.
 

@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._core.errors import SDRError, check_count, warn
+from .._core.errors import SDRError, check_count, check_flag, warn
 from .._core.limits import check_responses
 from .._core.matrix import Array, Matrix
 from .._core.pickles import UNRECORDED, Stamp, Versioned, check_version
@@ -26,6 +26,7 @@ from .._fits.base import Method, Reduction
 from .._inference.dimension import checked_dimension, default_choice
 from .._methods.components.fit import ComponentMethod
 from .._methods.components.pcr import PCR
+from .._methods.refined import refined
 from .._responses import response_of
 from .._smoothing.link import Linear, Link
 from ._target import Target
@@ -54,6 +55,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     scikit-learn's tools take it for a regressor, so for their stratified folds and class scores
     put a classifier after it in a pipeline.
     With `n_components=None` the method's default chooses, but at least one direction is kept.
+    With `refine=True` the directions are the index model's, as from `Results.refine`; `PCR`, `PLS`
+    and the penalized estimators have no such option.
 
     Attributes
     ----------
@@ -69,6 +72,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     """
 
     n_components: int | None
+    refine: bool = False
     classes_: Array
     # scikit-learn's tag promises any number of responses; slicing takes only a few.
     _any_responses: ClassVar[bool] = False
@@ -91,6 +95,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         method = self._method()
+        check_flag("refine", self.refine)
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1)
         sample = self._sample(X, y, sample_weight)
@@ -99,6 +104,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             before = self._principal_components(sample, method)
         fit_to = method.fit if self.n_components else method.fit_to_select
         fit = fit_to(sample if before is None else before.apply(sample))
+        fit = refined(fit) if self.refine else fit
         self.dimension_ = self.n_components or default_choice(fit).dimension
         self.n_components_ = checked_dimension(fit, max(self.dimension_, 1), "n_components")
         self._n_features_out = self.n_components_

@@ -36,10 +36,12 @@ class SIR(Estimator):
         *,
         slices: Slices = None,
         ridge: float | str | None = None,
+        refine: bool = False,
     ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.ridge = ridge
+        self.refine = refine
 
     def _method(self) -> Method:
         return sir_method(self.slices, False, self.ridge)
@@ -54,9 +56,12 @@ class SAVE(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, slices: Slices = None) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, slices: Slices = None, refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.slices = slices
+        self.refine = refine
 
     def _method(self) -> Method:
         return save.SAVE(self.slices)
@@ -71,9 +76,12 @@ class Directional(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, slices: Slices = None) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, slices: Slices = None, refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.slices = slices
+        self.refine = refine
 
     def _method(self) -> Method:
         return directional.Directional(self.slices)
@@ -88,9 +96,12 @@ class IRE(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, slices: Slices = None) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, slices: Slices = None, refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.slices = slices
+        self.refine = refine
 
     def _method(self) -> Method:
         return ire.IRE(self.slices)
@@ -105,8 +116,9 @@ class CUME(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None) -> None:
+    def __init__(self, n_components: int | None = None, *, refine: bool = False) -> None:
         self.n_components = n_components
+        self.refine = refine
 
     def _method(self) -> Method:
         return cume.CUME()
@@ -121,9 +133,12 @@ class PHD(_Curvature):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, kind: str = "residual") -> None:
+    def __init__(
+        self, n_components: int | None = None, *, kind: str = "residual", refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.kind = kind
+        self.refine = refine
 
     def _method(self) -> Method:
         return phd.PHD(self.kind)
@@ -139,11 +154,17 @@ class IHT(Estimator):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, moments: int = 1, kind: str = "residual"
+        self,
+        n_components: int | None = None,
+        *,
+        moments: int = 1,
+        kind: str = "residual",
+        refine: bool = False,
     ) -> None:
         self.n_components = n_components
         self.moments = moments
         self.kind = kind
+        self.refine = refine
 
     def _method(self) -> Method:
         return iht.IHT(self.moments, self.kind)
@@ -158,9 +179,12 @@ class CovK(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, moments: int = 2) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, moments: int = 2, refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.moments = moments
+        self.refine = refine
 
     def _method(self) -> Method:
         return covk.CovK(self.moments)
@@ -175,9 +199,12 @@ class PHDK(_Curvature):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, moments: int = 2) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, moments: int = 2, refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.moments = moments
+        self.refine = refine
 
     def _method(self) -> Method:
         return phd.PHDK(self.moments)
@@ -194,9 +221,12 @@ class OPG(Estimator):
 
     _any_responses = True
 
-    def __init__(self, n_components: int | None = None, *, target: str = "mean") -> None:
+    def __init__(
+        self, n_components: int | None = None, *, target: str = "mean", refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.target = target
+        self.refine = refine
 
     def _method(self) -> Method:
         return mave.OPG(self.target)
@@ -213,9 +243,12 @@ class MAVE(Estimator):
 
     _any_responses = True
 
-    def __init__(self, n_components: int | None = None, *, target: str = "mean") -> None:
+    def __init__(
+        self, n_components: int | None = None, *, target: str = "mean", refine: bool = False
+    ) -> None:
         self.n_components = n_components
         self.target = target
+        self.refine = refine
 
     def _method(self) -> Method:
         return mave.MAVE(self.target)

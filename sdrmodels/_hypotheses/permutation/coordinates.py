@@ -10,6 +10,7 @@ from ..._core.matrix import Array
 from ..._core.resampling import Resampling, permutation_pvalue
 from ..._fits.spectral import CrossCovariance, SpectralFit
 from ..._responses.rank_scores import normal_scores
+from ..._sampling.laws import resampled_test
 from ..robust.coordinates import robust_coordinate_test
 from ..robust.features import Features, adjust, unexplained
 from .rows import in_memory
@@ -51,7 +52,8 @@ class PermutationCoordinateTest(CoordinateTest[SpectralFit[Any]]):
         for k, hypothesis in enumerate(hypotheses):
             ranked = hypothesis.rare and fit.response.is_numeric
             pvalue = _combined_pvalue(statistics[:, k, : 2 if ranked else 1])
-            tests.append(TestResult(statistics[0, k, 0], sum(one.df[k] for one in each), pvalue))
+            df = sum(one.df[k] for one in each)
+            tests.append(resampled_test(statistics[0, k, 0], statistics[1:, k, 0], df, pvalue))
         return tests
 
 

@@ -13,6 +13,7 @@ from ..._core.hypothesis import DimensionTest, TestResult
 from ..._core.matrix import Array
 from ..._core.resampling import Resampling, permutation_pvalue
 from ..._fits.spectral import SpectralFit
+from ..._sampling.laws import resampled_test
 from ..robust.dimension import robust_dimension_test
 from .rows import in_memory, permuted, whitened_rows
 
@@ -30,7 +31,7 @@ class PermutationTest(DimensionTest[SpectralFit[Any]]):
         observed = np.array([self._tail(self.fit, m) for m in nulls])
         resampled = self.permuted_tails(nulls, self.fit.sampling.permutations(resampling))
         df, pvalues = map(self._robust.df, nulls), permutation_pvalue(observed, resampled)
-        return list(map(TestResult, observed, df, pvalues))
+        return list(map(resampled_test, observed, resampled.T, df, pvalues))
 
     def _tail(self, fit: SpectralFit[Any], null: int) -> float:
         return fit.sample.n * float(self._robust.spectrum_of(fit).values[null:].sum())

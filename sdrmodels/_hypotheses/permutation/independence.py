@@ -16,6 +16,10 @@ from .dimension import PermutationTest
 from .rows import in_memory
 
 
+class ExactResult(TestResult):
+    """One that stands in for a robust test's."""
+
+
 class IndependenceTest:
     def __init__(self, fit: Any) -> None:
         self.fit: SpectralFit[Any] = fit.spectral
@@ -48,4 +52,4 @@ class IndependenceTest:
             unweighted = fit.sample.map(lambda rows: replace(rows, weights=None), weighted=False)
             fit = fit.refit(unweighted.gathered())
         own = (one for one in fit.method.dimension_tests if issubclass(one, PermutationTest))
-        return next(own, PermutationTest)(fit)([0], resampling)[0]
+        return ExactResult(*next(own, PermutationTest)(fit)([0], resampling)[0])

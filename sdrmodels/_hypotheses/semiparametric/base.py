@@ -7,14 +7,14 @@ from ..._core.hypothesis import HypothesisTest, TestResult
 from ..._core.limits import MAX_HELD_CELLS
 from ..._core.resampling import Resampling, permutation_pvalue
 from ..._fits.index_models import IndexModels
-from ..._sampling.laws import with_pvalue
+from ..._sampling.laws import resampled_test
 from ..robust.dimension import RobustDimensionTest
 from .score import Tested, feature_count
 
 MOST_INDICES = 6  # beyond which no smooth can follow the response
 # With fewer rows than this for each predictor column, or for each group's smooth, the moment tests
 # hold their level better; see docs/accuracy.md.
-_ROWS_A_COLUMN, _ROWS_A_GROUP = 5, 20
+_ROWS_A_COLUMN, _ROWS_A_GROUP = 4, 20
 # The tangent takes the rows times the targets times the square of the moves, at every step.
 _MOST_WORK = 3 * 1000**2
 
@@ -75,5 +75,6 @@ class WildBootstrap(SemiparametricTest):
         for case, (block, df) in enumerate(zip(tested.blocks, tested.df, strict=True)):
             resampled = self.fit.sampling.wild_bootstrap(scores, case, resampling)
             observed = scores.n * float((block**2).sum())
-            found.append(with_pvalue(df, float(permutation_pvalue(observed, resampled))))
+            pvalue = float(permutation_pvalue(observed, resampled))
+            found.append(resampled_test(observed, resampled, df, pvalue))
         return found

@@ -1,7 +1,7 @@
 """The test that a term adds nothing: do the residuals of the model without it depend on it?
 
-u is the term's whitened residual on the other columns. The null's indices are the fitted ones
-regressed on those columns.
+u is the term's whitened residual on the other columns. The model is refitted without each term; or,
+with one clear index or many rows, its change is taken as linear and all terms share their passes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ from ..._core.sample import Block
 from ..._core.subspace import complement
 from ..._fits.base import Visible
 from ..._fits.index_models import IndexModels
+from ..._smoothing.index_model.estimation import settled
 from ..._smoothing.index_model.radial import knot_count
 from ..._smoothing.index_model.smooth import Specification
 from .base import SemiparametricTest, WildBootstrap, check_size
@@ -28,15 +29,16 @@ from .curves import Curves, with_curves
 from .dimension import DimensionResults
 from .score import Allowance, ScoreTest, feature_count, nonlinear_features
 
-# Between HC2 and HC3, since the null's indices come from a fit that had the term to overfit with.
-_LEVERAGE_POWER = 1.0
+_LEVERAGE_POWER = 1.0  # HC3's, since the null's indices come from a fit that had the term too
+_NULL_STEPS = 2  # of Gauss-Newton, from the fitted indices regressed on the other columns
 # A term acts mostly on the d targets that the indices explain best, so the others count for less.
 _OTHER_TARGETS = 0.6
-# With this many rows for each knot and coefficient, the null's fit is linear in the full one, and
-# all the terms can share its passes.
-_LONG = 100
-# Both shortcuts lean toward the term's own noise unless the directions are clear at this level.
+# That choice, and the shared passes, lean toward the term's own noise unless the directions are
+# clear at this level.
 _CLEAR = 1e-6
+# With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
+# dimension, and a direction that is not clear explains too little to matter.
+_LONG = 100
 
 # A test, and each term's span of its features.
 Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
@@ -57,13 +59,14 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
     ) -> list[TestResult]:
         plain = self.fit.index_models.with_trend
         check_size(plain, dimension or 1)
-        curves = plain.once(with_curves)
+        found = plain.once(DimensionResults).sufficient(self.fit.max_dimension)
+        curves = with_curves(plain, max(found, 1))
         models = curves.models
         dimensions = models.once(DimensionResults)
         dimension = dimension or dimensions.sufficient(self.fit.max_dimension)
         clear = dimensions.sufficient(dimension, _CLEAR)
         terms = [_term(curves, one.columns) for one in hypotheses]
-        if clear == dimension or _is_long(models, dimension):
+        if clear == dimension <= 1 or _is_long(models, dimension):
             each = _at_once(models, clear, terms)
         else:
             each = _one_by_one(models, dimension, terms)
@@ -107,6 +110,7 @@ def _one_by_one(models: IndexModels, dimension: int, terms: list[Term]) -> Itera
         kept = complement(term.dropped)
         basis, free = np.split(kept @ np.linalg.svd(kept.T @ fitted.basis)[0], [dimension], axis=1)
         model = Specification(basis, fitted.slopes, free, fitted.rows.splines(basis))
+        model = settled(fitted.rows.sample, model, _NULL_STEPS).model
         yield _score_test(models, dimension, model, [term])
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._core.axes import Axes
 from ..._core.matrix import Array
-from ..._core.moments import project, with_constant
+from ..._core.moments import project, row_products, with_constant
 from ..._core.sample import Block
 from ..._core.whitening import Whitening, whiten
 from ..._fits.index_models import IndexModels
@@ -45,11 +45,10 @@ class Hinges(NamedTuple):
 
 @dataclass(frozen=True)
 class Curves:
-    """Models on the predictors and then some hinges, and each column's p-value for a curve."""
+    """Models on the predictors and then some hinges."""
 
     models: IndexModels
     hinges: Hinges
-    pvalues: dict[int, float]
 
     def of(self, columns: Array) -> Array:
         """Where these columns' hinges are."""
@@ -58,18 +57,18 @@ class Curves:
         return np.asarray(own[matrix[own].any(axis=1)])
 
 
-def with_curves(models: IndexModels) -> Curves:
-    """For `models.once`."""
+def with_curves(models: IndexModels, dimension: int) -> Curves:
+    """With the curves that the model of this dimension lacks."""
     hinges = _hinges(models)
-    pvalues, kept = _curve_tests(models, hinges), np.zeros(len(hinges.knots), bool)
+    pvalues, kept = _curve_tests(models, hinges, dimension), np.zeros(len(hinges.knots), bool)
     if pvalues and min(pvalues.values()) * len(pvalues) < _ANY_CURVE:
         for column in sorted(pvalues, key=pvalues.__getitem__):
             more = kept | (hinges.columns == column)
             if pvalues[column] < _EACH_CURVE and has_enough_rows(models, more.sum()):
                 kept = more
     if kept.any() and is_within_limits(bent := _bent(models, hinges.only(kept)), 1):
-        return Curves(bent, hinges.only(kept), pvalues)
-    return Curves(models, hinges.only(np.empty(0, int)), pvalues)
+        return Curves(bent, hinges.only(kept))
+    return Curves(models, hinges.only(np.empty(0, int)))
 
 
 def _hinges(models: IndexModels) -> Hinges:
@@ -86,8 +85,8 @@ def _hinges(models: IndexModels) -> Hinges:
     return Hinges(columns.astype(int), knots)
 
 
-def _curve_tests(models: IndexModels, hinges: Hinges) -> dict[int, float]:
-    """For each column, the score test that its hinges have no part in the one index."""
+def _curve_tests(models: IndexModels, hinges: Hinges, dimension: int) -> dict[int, float]:
+    """For each column, the score test that its hinges have no part in the indices."""
     some, p = models.candidates, models.whitened.rank
     linear, raw = with_constant(models.whitening.z(some)), hinges(some)
     slopes = np.linalg.lstsq(linear, raw)[0]
@@ -101,9 +100,9 @@ def _curve_tests(models: IndexModels, hinges: Hinges) -> dict[int, float]:
             mixes[column][own] = whitener / sizes[own, None]
     if not mixes:
         return {}
-    mix, fitted = np.hstack([*mixes.values()]), models.model(1)
+    mix, fitted = np.hstack([*mixes.values()]), models.model(dimension)
     stops = [0, *accumulate(one.shape[1] for one in mixes.values())]
-    spans = [slice(*ends) for ends in pairwise(stops)]
+    spans = [slice(dimension * start, dimension * stop) for start, stop in pairwise(stops)]
     beside_z = partial(_beside_z, models.whitening, hinges, mix, slopes[1:] @ mix)
     rows = with_variables(models.sample, beside_z, p + stops[-1], fitted.rows.targets)
     basis, none = np.pad(fitted.basis, ((0, stops[-1]), (0, 0))), np.empty((rows.p, 0))
@@ -114,8 +113,8 @@ def _curve_tests(models: IndexModels, hinges: Hinges) -> dict[int, float]:
 
     def scores(block: Block) -> Array:
         residuals = smooth.residuals(block)
-        pull = np.einsum("ki,ik->i", residuals.gradient[:, 0], residuals.targets) / block.w
-        return residuals.predictors * pull[:, None]
+        pull = np.einsum("kai,ik->ia", residuals.gradient, residuals.targets / block.w[:, None])
+        return row_products(residuals.predictors, pull)
 
     def compute(block: Block, cases: Sequence[int]) -> Iterator[Array]:
         g = scores(block)

@@ -19,7 +19,7 @@ from ..robust.dimension import RobustDimensionTest, robust_dimension_test
 from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, is_within_limits
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
 
-_LEVERAGE_POWER = 0.25
+_LEVERAGE_POWER = 0.25  # enough to hold the level with 4 rows for each column
 
 
 def beyond(models: IndexModels, dimension: int) -> Tested:
@@ -86,12 +86,11 @@ class SemiparametricDimensionTest(SemiparametricTest, DimensionTest[Any]):
         return self._robust
 
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
-        return [
-            self._result(null, resampling)
-            if (test := self.test_at(null)) is self
-            else test([null], resampling)[0]
-            for null in progress(nulls, len(nulls), "dimensions")
-        ]
+        found = []
+        for null in progress(nulls, len(nulls), "dimensions"):
+            test = self.test_at(null)
+            found += [self._result(null, resampling)] if test is self else test([null], resampling)
+        return found
 
     def _result(self, null: int, resampling: Resampling) -> TestResult:
         return self.fit.index_models.once(DimensionResults).at(null)

@@ -20,6 +20,7 @@ from ..._core.moments import bounded, row_products, row_squares, squared_norms
 from ..._core.sample import Block, Sample
 from ..._fits.base import Visible
 from ..._sampling.scores import Scores
+from ..._smoothing.index_model.estimation import IndexModel
 from ..._smoothing.index_model.smooth import Residuals, Smooth, Specification, solvable, work_for
 
 _MOST_LEVERAGE = 0.9  # a row alone in its level has leverage 1, and no residual to restore
@@ -154,3 +155,14 @@ class ScoreTest:
         blocks = [block[:, :, span] for span in spans]
         widths = [one.size for one in blocks]
         return Tested(blocks, Scores(self.rows, compute, widths, self.work), [*widths])
+
+
+def row_effects(model: IndexModel, design_effect: float) -> tuple[Array, Array]:
+    """The free directions, and how far each row turns each index toward each of them."""
+    specification = model.specification()
+    test = ScoreTest.of(model.rows.sample, specification, specification.free.shape[1], 0)
+    influence, smooth = test.influence(Allowance(0, design_effect)), test.smooth
+    pulls = test.rows.collect(
+        lambda block: influence(block, smooth.residuals(block))[1].T, test.work
+    )
+    return specification.free, pulls @ test.inverse

@@ -17,6 +17,7 @@ class Choice(NamedTuple):
     how: str
     table: dict[str, Array]
     validation: Validation | None = None
+    tests: str = ""  # which tests the table holds
 
 
 class Selector(ABC):

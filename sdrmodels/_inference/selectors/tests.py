@@ -6,7 +6,14 @@ from typing import Any
 from ..._core.errors import check_positive
 from ..._core.hypothesis import ALPHA
 from ..._fits.base import Fit
-from ..testing import USUAL_NULLS, dimension_test, dimension_tests, first_accepted, test_columns
+from ..testing import (
+    USUAL_NULLS,
+    dimension_label,
+    dimension_test,
+    dimension_tests,
+    first_accepted,
+    test_columns,
+)
 from .base import Choice, Selector, resampling_in
 
 
@@ -21,7 +28,12 @@ class SequentialTests(Selector):
         kind, most = options.get("test"), options.get("max_dimension")
         tests = dimension_tests(fit, kind, most, resampling_in(options), alpha, least)
         how = f"sequential tests, {100 * alpha:g}% level"
-        return Choice(first_accepted(tests, alpha), how, test_columns(tests))
+        return Choice(
+            first_accepted(tests, alpha),
+            how,
+            test_columns(tests),
+            tests=dimension_label(fit, kind, tests),
+        )
 
     def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
         least = dimension_test(fit).nulls_at_once if options is None else USUAL_NULLS

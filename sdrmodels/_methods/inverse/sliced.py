@@ -1,7 +1,7 @@
 """What the methods that slice the response share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from ..._core.errors import SDRError, check_flag
@@ -9,7 +9,7 @@ from ..._core.hypothesis import CoordinateTests, DimensionTests
 from ..._core.matrix import Array
 from ..._core.sample import Sample
 from ..._core.slicing import Slices
-from ..._fits.base import Fit, Visible
+from ..._fits.base import Fit, Method, Visible
 from ..._fits.groups import pooled_kernel
 from ..._fits.slices import GroupSlices, SlicedMoments
 from ..._fits.spectral import SpectralFit
@@ -40,6 +40,9 @@ class SlicedMethod(SpectralMethod):
 
     def fit(self, sample: Sample) -> Fit:
         return self.decompose(self.moments(sample))
+
+    def with_slices(self, slices: Slices) -> Method:
+        return replace(self, slices=slices)
 
     def decompose(self, moments: SlicedMoments) -> SpectralFit[SlicedMoments]:
         own = moments.own_kernels(self.kernel)

@@ -47,12 +47,18 @@ def fit_index_model(rows: IndexRows, starts: Sequence[Array], slopes: Array) -> 
     whitener = Axes.of(noise[best]).whitener
     rows = rows.mixed(whitener)
     model = replace(smooths[best].model, slopes=slopes @ whitener if slopes.size else slopes)
-    smooth = Smooth.fit(rows.sample, model)
-    for _ in range(_MOST_STEPS if model.basis.size and model.free.size else 0):
-        if (better := _gauss_newton_step(rows.sample, smooth)) is None:
+    smooth = settled(rows.sample, model, _MOST_STEPS)
+    return IndexModel(rows, smooth.model.basis, smooth.model.slopes, _error(smooth))
+
+
+def settled(rows: Sample, model: Specification, most_steps: int) -> Smooth:
+    """The smooth after Gauss-Newton steps from this model."""
+    smooth = Smooth.fit(rows, model)
+    for _ in range(most_steps if model.basis.size and model.free.size else 0):
+        if (better := _gauss_newton_step(rows, smooth)) is None:
             break
         smooth = better
-    return IndexModel(rows, smooth.model.basis, smooth.model.slopes, _error(smooth))
+    return smooth
 
 
 def _at(rows: IndexRows, basis: Array, slopes: Array) -> Specification:
@@ -73,12 +79,13 @@ def _gauss_newton_step(rows: Sample, smooth: Smooth) -> Smooth | None:
     step = np.linalg.solve(solvable(information), pull)
     if step @ pull <= _SETTLED * _error(smooth) / (rows.n * rows.layout.responses):
         return None
-    turn, change = np.split(model.free @ step.reshape(-1, model.free.shape[1]).T, [d], axis=1)
+    moves = step.reshape(-1, model.free.shape[1]).T
+    turn, change = moves[:, :d], model.free @ moves[:, d:]
     for length in _STEP_LENGTHS:
         # The nearest orthonormal basis, at which the knots still suit the indices.
-        left, _, right = np.linalg.svd(model.basis + length * turn)
-        slopes = model.slopes + length * change
-        moved = Specification(left[:, :d] @ right, slopes, left[:, d:], model.splines)
+        left, _, right = np.linalg.svd(np.vstack([np.eye(d), length * turn]))
+        space, slopes = np.hstack([model.basis, model.free]) @ left, model.slopes + length * change
+        moved = Specification(space[:, :d] @ right, slopes, space[:, d:], model.splines)
         if _error(trial := Smooth.fit(rows, moved)) < _error(smooth):
             return trial
     return None

@@ -8,7 +8,7 @@ from ..._core.matrix import Array
 from ..._core.moments import bounded, project, squared_norms, with_constant
 from ..spline import spread_out
 
-# There are 2(d + 1)(1 + 0.65 sqrt(d) n^(1/4)) knots. That is about twice what would predict best,
+# There are 2(d + 1)(1 + 0.65 d n^(1/4)) knots. That is about twice what would predict best,
 # so that the smooth's bias stays below a test's noise.
 _OVERSMOOTH, _GROWTH = 2, 0.65
 _ROWS_A_KNOT = 5
@@ -19,7 +19,7 @@ _SOLVABLE = 1e-9  # where the points are too few to determine a plane
 
 
 def knot_count(rows: float, dimension: int) -> int:
-    growth = _GROWTH * dimension**0.5 * min(rows, _MOST_COUNTED_ROWS) ** 0.25
+    growth = _GROWTH * dimension * min(rows, _MOST_COUNTED_ROWS) ** 0.25
     wanted = _OVERSMOOTH * (dimension + 1) * (1 + growth)
     return int(max(dimension + 2, min(wanted, rows / _ROWS_A_KNOT + dimension, _MOST_KNOTS)))
 
