@@ -44,6 +44,7 @@ LINKS = {
 class Predictors(NamedTuple):
     data: pd.DataFrame
     x: np.ndarray  # standardized, with the factors' indicators
+    spread: np.ndarray  # what each column was divided by
     terms: list  # each term's columns
 
 
@@ -66,7 +67,8 @@ def predictors(name):
     each = [pd.get_dummies(data[[column]], drop_first=True, dtype=float) for column in data]
     x = np.hstack(each).astype(float)
     terms = np.split(np.arange(x.shape[1]), np.cumsum([one.shape[1] for one in each])[:-1])
-    return Predictors(data.reset_index(drop=True), (x - x.mean(axis=0)) / x.std(axis=0), terms)
+    spread = x.std(axis=0)
+    return Predictors(data.reset_index(drop=True), (x - x.mean(axis=0)) / spread, spread, terms)
 
 
 def draw(rng, design, link, r2):

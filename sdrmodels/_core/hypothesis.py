@@ -20,10 +20,14 @@ class TestResult(NamedTuple):
 
 
 class Hypothesis(NamedTuple):
-    """Columns to test, and whether they vary in only a few rows."""
+    """Columns to test, and whether they vary in only a few rows.
+
+    `bundled` are all the columns that share a term with others, and have no meaning by themselves.
+    """
 
     columns: Array
     rare: bool = False
+    bundled: tuple[int, ...] = ()
 
 
 class HypothesisTest(ABC, Generic[F]):

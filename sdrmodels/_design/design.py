@@ -59,6 +59,10 @@ class Design:
         own = self.own_labels
         return [own.get(name, name) for name in names] if own else list(names)
 
+    def bundled_columns(self) -> tuple[int, ...]:
+        """Those of the terms that have several."""
+        return tuple(j for span in self.term_columns() if len(span) > 1 for j in span.tolist())
+
     def term_columns(self) -> list[Array]:
         stops = np.cumsum([term.width for term in self.terms])
         return [

@@ -7,13 +7,19 @@ import numpy as np
 
 from .._core.caching import Cached, remembered
 from .._core.matrix import Array
-from .._core.moments import mean_product
+from .._core.moments import regress
 from .._core.sample import Block, Sample, split_by
 from .._core.whitening import Whitened
 from .._responses import response_of
 from .._sampling import Sampling, sampling_of
 from .._smoothing.index_model.estimation import IndexModel, fit_index_model, next_directions
-from .._smoothing.index_model.rows import IndexRows, Targets, some_distinct_rows, with_variables
+from .._smoothing.index_model.rows import (
+    IndexRows,
+    Targets,
+    damped,
+    some_distinct_rows,
+    with_variables,
+)
 from .base import Visible
 
 _LEAST_DEGREE = 3  # of the polynomials in the rank: a trend, a bowl and one more
@@ -27,13 +33,8 @@ class IndexModels(Cached):
     def __init__(
         self, sample: Sample, whitened: Whitened, visible: Visible, estimate: Callable[[int], Array]
     ) -> None:
-        self.source, self.whitened, self.visible, self.estimate = (
-            sample,
-            whitened,
-            visible,
-            estimate,
-        )
-        self.whitening = whitened.by_group()
+        self.source, self.visible, self.estimate = sample, visible, estimate
+        self.whitened, self.whitening = whitened, whitened.by_group()
 
     @cached_property
     def sample(self) -> Sample:
@@ -66,34 +67,41 @@ class IndexModels(Cached):
         return IndexModels(self.source, self.whitened, visible, self.estimate)
 
     @remembered
+    def _functions(self, degree: int) -> Callable[[Block], Array]:
+        return response_of(self.sample).functions(self.visible.moments, degree)
+
+    @remembered
     def _targets(self, degree: int) -> Targets:
-        functions = response_of(self.sample).functions(self.visible.moments, degree)
-        return Targets.of(self.sample, functions)
+        return Targets.of(self.sample, self._functions(degree))
 
     def target_count(self, dimension: int) -> int:
         return int(self._targets(_degree(dimension)).mix.shape[1])
 
-    @remembered
-    def _rows(self, degree: int) -> IndexRows:
-        z, cells = self.whitening.z(self.candidates), self.candidates.cells
-        targets, whitening = self._targets(degree), self.whitening
-        return IndexRows(
-            with_variables(self.sample, whitening.z, self.whitened.rank, targets),
-            targets,
-            [z[rows] for rows in split_by(cells, len(self._counts))],
-            self._counts / self.design_effect,
-        )
+    @cached_property
+    def _candidates_by_group(self) -> list[Array]:
+        z = self.whitening.z(self.candidates)
+        return [z[rows] for rows in split_by(self.candidates.cells, len(self._counts))]
+
+    def _rows(self, degree: int, starts: list[Array]) -> IndexRows:
+        source, targets, moments = self.sample, self._targets(degree), self.visible.moments
+        if moments and starts[0].size and response_of(source).is_numeric:
+            source = damped(source, [self.whitening.rotated(one).z for one in starts], moments)
+            targets = Targets.of(source, self._functions(degree))
+        sample = with_variables(source, self.whitening.z, self.whitened.rank, targets)
+        sizes = self._counts / self.design_effect
+        return IndexRows(source, sample, targets, self._candidates_by_group, sizes)
 
     @remembered
     def model(self, dimension: int) -> IndexModel:
-        rows, p = self._rows(_degree(dimension)), self.whitened.rank
-        slopes, starts = np.empty((p, 0)), [np.empty((p, 0))]
-        if not self.visible.trend:
-            slopes = mean_product(rows.sample, lambda block: (block.x, block.y))
+        slopes = np.empty((self.whitened.rank, 0))
+        starts = [slopes]
         if dimension:
             last = self.model(dimension - 1)
             added = next_directions(last, self.visible.crossed, self.visible.squares)
             starts = [self.estimate(dimension), *(np.hstack([last.basis, one]) for one in added)]
+        rows = self._rows(_degree(dimension), starts)
+        if not self.visible.trend:
+            slopes = regress(rows.sample, lambda block: (block.x, block.y))[0]
         return fit_index_model(rows, starts, slopes)
 
 

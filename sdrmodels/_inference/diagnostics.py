@@ -101,14 +101,14 @@ class Diagnosis:
         turn = _turn(per_deviation @ own, per_deviation @ model.basis)
         return Check(pvalue < _LEVEL and turn > _TURN, turn, pvalue)
 
-    def scale(self) -> Check:
+    def scale(self, straight: tuple[int, ...]) -> Check:
         """Do fewer directions suffice if some columns enter by a curve? The size is how many."""
         if self._no_index_model:
             return Check(skipped=self._no_index_model)
         models = cast(WhitenedFit, self.fit).index_models.with_trend
         if self.dimension < 2 or (pvalue := models.once(DimensionResults).at(1).pvalue) > _LEVEL:
             return Check()
-        curves = with_curves(models, 1)
+        curves = with_curves(models, 1, straight)
         plain, bent = (
             max(one.once(DimensionResults).sufficient(self.dimension), 1)
             for one in (models, curves.models)

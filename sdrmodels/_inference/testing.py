@@ -132,10 +132,12 @@ def _rare_columns(fit: Fit) -> Array:
     return rare
 
 
-def hypothesis_on(fit: Fit, columns: Array, smallest_level: float) -> Hypothesis:
+def hypothesis_on(
+    fit: Fit, columns: Array, smallest_level: float, bundled: tuple[int, ...] = ()
+) -> Hypothesis:
     columns = columns[~fit.aliased[columns]]
     rare = smallest_level < FEW_ROWS or fit.once(_rare_columns)[columns].any()
-    return Hypothesis(columns, bool(rare))
+    return Hypothesis(columns, bool(rare), bundled)
 
 
 def coordinate_tests(

@@ -85,11 +85,13 @@ class Analysis:
     def hypotheses(self, sets: Iterable[Sequence[int]]) -> list[Hypothesis]:
         """One for each set of terms, which are given by position."""
         spans, terms = self.design.term_columns(), self.design.terms
+        bundled = self.design.bundled_columns()
         return [
             hypothesis_on(
                 self.fit,
                 np.concatenate([spans[k] for k in some]),
                 min(terms[k].smallest_level for k in some),
+                bundled,
             )
             for some in sets
         ]

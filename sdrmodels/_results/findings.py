@@ -35,7 +35,7 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
     if fit.method.needs_linearity:
         checks["linearity"] = diagnosis.linearity()
     if isinstance(fit, WhitenedFit):
-        checks["scale"] = diagnosis.scale()
+        checks["scale"] = diagnosis.scale(training.design.bundled_columns())
     checks["leverage"] = diagnosis.leverage()
     if fit.response.is_numeric:
         checks["ties"] = diagnosis.ties()

@@ -60,7 +60,7 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
         plain = self.fit.index_models.with_trend
         check_size(plain, dimension or 1)
         found = plain.once(DimensionResults).sufficient(self.fit.max_dimension)
-        curves = with_curves(plain, max(found, 1))
+        curves = with_curves(plain, max(found, 1), hypotheses[0].bundled)
         models = curves.models
         dimensions = models.once(DimensionResults)
         dimension = dimension or dimensions.sufficient(self.fit.max_dimension)

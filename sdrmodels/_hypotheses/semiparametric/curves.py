@@ -4,7 +4,7 @@ A few linear indices fit such a curve badly, and a term that is correlated with 
 seem to matter. So the terms are tested in a model whose indices may bend in those columns.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -31,16 +31,19 @@ _DEPENDENT = 1e-6  # of a hinge's variance: what is left of one that other colum
 
 
 class Hinges(NamedTuple):
-    """max(x - knot, 0) for each pair of a column and a knot."""
+    """max(x - knot, 0) for each pair of a column and a knot, with x about its group's mean."""
 
+    whitening: Whitening
     columns: Array
     knots: Array
 
     def __call__(self, block: Block) -> Array:
-        return np.asarray(np.maximum(block.x.T[self.columns] - self.knots[:, None], 0).T)
+        hinges = self.whitening.centered(block).T[self.columns]
+        hinges -= self.knots[:, None]
+        return np.asarray(np.maximum(hinges, 0, out=hinges).T)
 
     def only(self, kept: Array) -> "Hinges":
-        return Hinges(self.columns[kept], self.knots[kept])
+        return Hinges(self.whitening, self.columns[kept], self.knots[kept])
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,9 @@ class Curves:
         return np.asarray(own[matrix[own].any(axis=1)])
 
 
-def with_curves(models: IndexModels, dimension: int) -> Curves:
-    """With the curves that the model of this dimension lacks."""
-    hinges = _hinges(models)
+def with_curves(models: IndexModels, dimension: int, straight: Collection[int]) -> Curves:
+    """With the curves that the model of this dimension lacks, in other columns than `straight`."""
+    hinges = _hinges(models, straight)
     pvalues, kept = _curve_tests(models, hinges, dimension), np.zeros(len(hinges.knots), bool)
     if pvalues and min(pvalues.values()) * len(pvalues) < _ANY_CURVE:
         for column in sorted(pvalues, key=pvalues.__getitem__):
@@ -71,9 +74,9 @@ def with_curves(models: IndexModels, dimension: int) -> Curves:
     return Curves(models, hinges.only(np.empty(0, int)))
 
 
-def _hinges(models: IndexModels) -> Hinges:
-    x, found = np.sort(models.candidates.x, axis=0), []
-    for column in np.flatnonzero(models.whitening.matrix.any(axis=1)):
+def _hinges(models: IndexModels, straight: Collection[int]) -> Hinges:
+    x, found = np.sort(models.whitening.centered(models.candidates), axis=0), []
+    for column in np.setdiff1d(np.flatnonzero(models.whitening.matrix.any(axis=1)), [*straight]):
         values = x[:, column]
         inner = values[values.searchsorted(values[0], "right") : values.searchsorted(values[-1])]
         places = np.multiply(_BENDS, len(inner) - 1)
@@ -82,7 +85,7 @@ def _hinges(models: IndexModels) -> Hinges:
         knots = set((inner[below] + inner[above]) / 2) if len(inner) else ()
         found += [(column, knot) for knot in sorted(knots)]
     columns, knots = np.reshape(found, (-1, 2)).T
-    return Hinges(columns.astype(int), knots)
+    return Hinges(models.whitening, columns.astype(int), knots)
 
 
 def _curve_tests(models: IndexModels, hinges: Hinges, dimension: int) -> dict[int, float]:
@@ -104,7 +107,7 @@ def _curve_tests(models: IndexModels, hinges: Hinges, dimension: int) -> dict[in
     stops = [0, *accumulate(one.shape[1] for one in mixes.values())]
     spans = [slice(dimension * start, dimension * stop) for start, stop in pairwise(stops)]
     beside_z = partial(_beside_z, models.whitening, hinges, mix, slopes[1:] @ mix)
-    rows = with_variables(models.sample, beside_z, p + stops[-1], fitted.rows.targets)
+    rows = with_variables(fitted.rows.source, beside_z, p + stops[-1], fitted.rows.targets)
     basis, none = np.pad(fitted.basis, ((0, stops[-1]), (0, 0))), np.empty((rows.p, 0))
     model = replace(
         fitted.specification(), basis=basis, slopes=none, free=none, features=lambda x: x[:, p:]

@@ -45,10 +45,17 @@ def fit_index_model(rows: IndexRows, starts: Sequence[Array], slopes: Array) -> 
     # Starts with one span differ by rounding, which must not choose between them.
     best = int(np.argmin(np.linalg.slogdet(noise)[1] + 1e-9 * np.arange(len(starts))))
     whitener = Axes.of(noise[best]).whitener
+    whitener = whitener * _signs(rows.targets.mix @ whitener)
     rows = rows.mixed(whitener)
     model = replace(smooths[best].model, slopes=slopes @ whitener if slopes.size else slopes)
     smooth = settled(rows.sample, model, _MOST_STEPS)
-    return IndexModel(rows, smooth.model.basis, smooth.model.slopes, _error(smooth))
+    basis = smooth.model.basis * _signs(smooth.model.basis)
+    return IndexModel(rows, basis, smooth.model.slopes, _error(smooth))
+
+
+def _signs(vectors: Array) -> Array:
+    """Rounding decides an eigenvector's sign, which a sketched null law would follow."""
+    return np.where(np.sqrt(np.pi + np.arange(len(vectors))) @ vectors < 0, -1, 1)
 
 
 def settled(rows: Sample, model: Specification, most_steps: int) -> Smooth:

@@ -1,6 +1,6 @@
 """The rows of an index model: sums within their groups, and a few of them to place knots by."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from .radial import RadialBasis, knot_count, place_knots
 _LEAST_CANDIDATES = 200  # in a group that has so many
 _DEPENDENT = 1e-10  # of a function's mean square: a response with v values has only v - 1
 _DIGITS = 9  # to which copies of a row agree
+_DAMPED_RADIUS = 2  # in standard deviations of each index: where a row's weight is halved
 
 
 class GroupRows:
@@ -71,6 +72,22 @@ class Targets:
         return project(self.functions(block) - self.center, self.mix)
 
 
+def damped(sample: Sample, indices: Sequence[Callable[[Block], Array]], power: int) -> Sample:
+    """With the weights times (1 + (r / 2)^4)^-power, for r the root mean square of a row's indices.
+
+    A power of the response has no bound, so a few rows with far indices would hold all the
+    information, and their residuals would vanish. Weights in z leave E(F | z) as it is. Of several
+    sets of indices, each row's farthest counts.
+    """
+
+    def weights(block: Block) -> Array:
+        squares = np.max([np.square(one(block)).mean(axis=1) for one in indices], axis=0)
+        return np.asarray(block.w * (1 + (squares / _DAMPED_RADIUS**2) ** 2) ** -power)
+
+    mean = sample.reduce(lambda block: weights(block).sum()) / sample.n
+    return sample.map(lambda block: replace(block, weights=weights(block) / mean), weighted=True)
+
+
 def with_variables(sample: Sample, z: Callable[[Block], Array], p: int, targets: Targets) -> Sample:
     """The sample with z, of p columns, for x and the targets for y."""
     return sample.map(
@@ -84,9 +101,11 @@ def with_variables(sample: Sample, z: Callable[[Block], Array], p: int, targets:
 class IndexRows:
     """`sample` has z for x, the targets for y and the groups for cells.
 
-    By group, `candidates` are some of its distinct z, and `sizes` its effective number of rows.
+    `source` has the same rows and weights in the data's own terms. By group, `candidates` are some
+    of its distinct z, and `sizes` its effective number of rows.
     """
 
+    source: Sample
     sample: Sample
     targets: Targets
     candidates: list[Array]
