@@ -1,6 +1,7 @@
 """The index models that go with a fit, one for each dimension."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,19 +13,30 @@ from .._core.sample import Block, Sample, split_by
 from .._core.whitening import Whitened
 from .._responses import response_of
 from .._sampling import Sampling, sampling_of
-from .._smoothing.index_model.estimation import IndexModel, fit_index_model, next_directions
+from .._smoothing.index_model.estimation import (
+    IndexModel,
+    fit_index_model,
+    gain_over,
+    next_directions,
+    resettled,
+)
+from .._smoothing.index_model.radial import knot_count
 from .._smoothing.index_model.rows import (
+    Damping,
     IndexRows,
     Targets,
-    damped,
     some_distinct_rows,
     with_variables,
 )
+from .._smoothing.index_model.subsample import Subsample, is_long, subsample
 from .base import Visible
 
 _LEAST_DEGREE = 3  # of the polynomials in the rank: a trend, a bowl and one more
 # A model takes many passes, so rows that need no more room than this are brought from a cluster.
 _GATHERED_CELLS = 10**6
+# A pilot's last index must lower the error by several times its smooth's coefficients, and so far
+# that a linear step leaves no more than this share of a standard error.
+_BEYOND_CHANCE, _LEFT_OF_ERROR = 3, 0.1
 
 
 class IndexModels(Cached):
@@ -43,11 +55,36 @@ class IndexModels(Cached):
 
     @cached_property
     def _counts(self) -> Array:
-        return np.bincount(self.whitened.group, self.whitened.counts)
+        groups = len(self.source.layout.groups)
+        if groups == 1:
+            return np.array([self.source.n])
+        return self.sample.reduce(lambda block: np.bincount(block.cells, minlength=groups))
+
+    @cached_property
+    def _subsample(self) -> Subsample | None:
+        if not is_long(self.source):
+            return None
+        return subsample(self.sample, self.whitening.z, self._targets(_LEAST_DEGREE), self._counts)
+
+    @cached_property
+    def pilot(self) -> "IndexModels":
+        """The models of a subsample, if the data are long; else these."""
+        if self._subsample is None:
+            return self
+        return IndexModels(self._subsample.for_means, self.whitened, self.visible, self.estimate)
+
+    def few_rows(self, dimension: int) -> Subsample:
+        """The model's rows, or on long data some that stand for them."""
+        rows = self.model(dimension).rows
+        if self._subsample is None:
+            return Subsample(rows.sample, rows.sample)
+        return Subsample(*map(rows.like, self._subsample))
 
     @cached_property
     def candidates(self) -> Block:
         """Some distinct rows, in the predictors' own units."""
+        if self.pilot is not self:
+            return self.pilot.candidates
         return some_distinct_rows(self.sample, self.whitening.z, self._counts)
 
     @cached_property
@@ -83,16 +120,22 @@ class IndexModels(Cached):
         return [z[rows] for rows in split_by(self.candidates.cells, len(self._counts))]
 
     def _rows(self, degree: int, starts: list[Array]) -> IndexRows:
-        source, targets, moments = self.sample, self._targets(degree), self.visible.moments
-        if moments and starts[0].size and response_of(source).is_numeric:
-            source = damped(source, [self.whitening.rotated(one).z for one in starts], moments)
-            targets = Targets.of(source, self._functions(degree))
-        sample = with_variables(source, self.whitening.z, self.whitened.rank, targets)
+        z, targets, damping = self.whitening.z, self._targets(degree), Damping()
+        if self.visible.moments and starts[0].size and response_of(self.sample).is_numeric:
+            indices = [self.whitening.rotated(start).z for start in starts]
+            damping = Damping(indices, self.visible.moments).normalized(self.sample)
+            targets = Targets.of(damping(self.sample), self._functions(degree))
+        sample = with_variables(damping(self.sample), z, self.whitened.rank, targets)
         sizes = self._counts / self.design_effect
-        return IndexRows(source, sample, targets, self._candidates_by_group, sizes)
+        return IndexRows(sample, z, targets, damping, self._candidates_by_group, sizes)
 
     @remembered
     def model(self, dimension: int) -> IndexModel:
+        """As near as a test needs it: on long data, the pilot's if one linear step will do."""
+        if self.pilot is not self and self.pilot.is_precise(dimension, self.source.n):
+            found = self.pilot.model(dimension)
+            rows = replace(found.rows, sample=found.rows.like(self.sample))
+            return replace(found, rows=rows)
         slopes = np.empty((self.whitened.rank, 0))
         starts = [slopes]
         if dimension:
@@ -103,6 +146,25 @@ class IndexModels(Cached):
         if not self.visible.trend:
             slopes = regress(rows.sample, lambda block: (block.x, block.y))[0]
         return fit_index_model(rows, starts, slopes)
+
+    @remembered
+    def estimated(self, dimension: int) -> IndexModel:
+        """The model with its directions settled on all the rows."""
+        return self.model(dimension) if self.pilot is self else resettled(self.model(dimension))
+
+    def is_precise(self, dimension: int, rows: int) -> bool:
+        """Whether a linear step from this model does as well as a fit to so many rows.
+
+        If the last index lowers the squared error by L residual variances, its squared angle of
+        error is about q / L for q free directions. The step leaves that share of the error.
+        """
+        if not dimension:
+            return True
+        model = self.model(dimension)
+        by_chance = sum(knot_count(size, dimension) for size in model.rows.sizes)
+        by_chance *= _BEYOND_CHANCE * self.target_count(dimension)
+        needed = (self.whitened.rank - dimension) * np.sqrt(rows / self.source.n) / _LEFT_OF_ERROR
+        return bool(gain_over(model, self.model(dimension - 1).basis) > by_chance + needed)
 
 
 def _degree(dimension: int) -> int:

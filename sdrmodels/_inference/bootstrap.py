@@ -168,7 +168,7 @@ def _index_model_gives_intervals(fit: Fit, dimension: int) -> bool:
 
 def _index_model_draws(fit: WhitenedFit, d: int, resampling: Resampling, count: int) -> Array:
     """The index model's basis, and then in each resample, moved by the sum of its rows' effects."""
-    model = fit.index_models.model(d)
+    model = fit.index_models.estimated(d)
     free, effects = row_effects(model, fit.index_models.design_effect)
     resamples = islice(fit.sampling.resamples(resampling, USUAL_RESAMPLES), count)
     moves = [(np.bincount(rows, minlength=len(rows)) - 1) @ effects for rows in resamples]

@@ -1,7 +1,7 @@
 """Checks of what would change a fit's conclusions. Each needs strong evidence of a large effect."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -20,6 +20,7 @@ from .._hypotheses.semiparametric.base import index_model_serves, is_within_limi
 from .._hypotheses.semiparametric.curves import with_curves
 from .._hypotheses.semiparametric.dimension import DimensionResults
 from .._sampling.laws import chi2_test
+from .._smoothing.index_model.estimation import gain_over
 from .testing import dimension_test, dimension_tests, first_accepted
 
 # The level of each check, so that the few of them together seldom flag clean data.
@@ -93,10 +94,8 @@ class Diagnosis:
         d = min(self.dimension, first_accepted(dimension_tests(fit, least=1), ALPHA))
         if not 0 < d < fit.whitened.rank or not is_within_limits(fit.index_models, d):
             return Check()
-        model, own = fit.index_models.model(d), fit.white_basis(d)
-        noise = model.squared_error / (fit.sample.n * model.rows.sample.layout.responses)
-        gain = replace(model, basis=own).smooth().residual_products.trace() - model.squared_error
-        pvalue = chi2_test(gain / max(noise, 1e-12), d * (len(own) - d)).pvalue
+        model, own = fit.index_models.pilot.model(d), fit.white_basis(d)
+        pvalue = chi2_test(gain_over(model, own), d * (len(own) - d)).pvalue
         per_deviation = fit.scaling.spread[:, None] * fit.whitened.whitening.matrix
         turn = _turn(per_deviation @ own, per_deviation @ model.basis)
         return Check(pvalue < _LEVEL and turn > _TURN, turn, pvalue)

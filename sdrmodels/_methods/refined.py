@@ -85,7 +85,7 @@ class RefinedFit(WhitenedFit):
         """Beyond the model's limits, its directions are followed by the start's."""
         models = self.index_models
         fitted = max(d for d in range(dimension + 1) if not d or is_within_limits(models, d))
-        basis = by_importance(models.model(fitted))
+        basis = by_importance(models.estimated(fitted))
         if fitted == dimension:
             return basis
         rest = np.linalg.svd(off(basis, models.estimate(dimension)), full_matrices=False)[0]

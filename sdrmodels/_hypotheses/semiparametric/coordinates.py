@@ -1,10 +1,11 @@
 """The test that a term adds nothing: do the residuals of the model without it depend on it?
 
-u is the term's whitened residual on the other columns. The model is refitted without each term; or,
-with one clear index or many rows, its change is taken as linear and all terms share their passes.
+u is the term's whitened residual on the other columns. At first the model's change without a term
+is taken as linear, so that all terms share their passes. Unless there is one clear index or the
+rows are many, that errs toward small p-values, so each term that is in doubt then gets a refit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -24,6 +25,7 @@ from ..._fits.index_models import IndexModels
 from ..._smoothing.index_model.estimation import settled
 from ..._smoothing.index_model.radial import knot_count
 from ..._smoothing.index_model.smooth import Specification
+from ..._smoothing.index_model.tangent import Tangent
 from .base import SemiparametricTest, WildBootstrap, check_size
 from .curves import Curves, with_curves
 from .dimension import DimensionResults
@@ -39,6 +41,9 @@ _CLEAR = 1e-6
 # With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
 # dimension, and a direction that is not clear explains too little to matter.
 _LONG = 100
+
+# The shared passes' p-values that a refit could move across a usual level.
+_IN_DOUBT = 1e-8, 0.2
 
 # A test, and each term's span of its features.
 Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
@@ -59,28 +64,27 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
     ) -> list[TestResult]:
         plain = self.fit.index_models.with_trend
         check_size(plain, dimension or 1)
-        found = plain.once(DimensionResults).sufficient(self.fit.max_dimension)
+        found = plain.pilot.once(DimensionResults).sufficient(self.fit.max_dimension)
         curves = with_curves(plain, max(found, 1), hypotheses[0].bundled)
         models = curves.models
         dimensions = models.once(DimensionResults)
         dimension = dimension or dimensions.sufficient(self.fit.max_dimension)
         clear = dimensions.sufficient(dimension, _CLEAR)
         terms = [_term(curves, one.columns) for one in hypotheses]
+        allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
+        leading = clear if clear == dimension else 0
+
+        def results(fitted: int, test: ScoreTest, spans: list[slice]) -> list[TestResult]:
+            few = models.few_rows(fitted).for_variances
+            return self.results(test.tested(spans, _say(test, leading), allowance, few), resampling)
+
+        tests = results(clear, *_at_once(models, clear, terms))
         if clear == dimension <= 1 or _is_long(models, dimension):
-            each = _at_once(models, clear, terms)
-        else:
-            each = _one_by_one(models, dimension, terms)
-        allowance, leading = (
-            Allowance(_LEVERAGE_POWER, models.design_effect),
-            clear * (clear == dimension),
-        )
-        return [
-            result
-            for test, spans in each
-            for result in self.results(
-                test.tested(spans, _say(test, leading), allowance), resampling
-            )
-        ]
+            return tests
+        doubtful = [k for k, one in enumerate(tests) if _IN_DOUBT[0] < one.pvalue < _IN_DOUBT[1]]
+        for k in progress(doubtful, len(doubtful), "terms"):
+            (tests[k],) = results(dimension, *_refitted(models, dimension, terms[k]))
+        return tests
 
 
 class WildBootstrapCoordinateTest(WildBootstrap, SemiparametricCoordinateTest):
@@ -104,35 +108,33 @@ def _term(curves: Curves, columns: Array) -> Term:
     return Term(dropped, dropped[:, -len(columns) :])
 
 
-def _one_by_one(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Spanned]:
-    fitted = models.model(dimension)
-    for term in progress(terms, len(terms), "terms"):
-        kept = complement(term.dropped)
-        basis, free = np.split(kept @ np.linalg.svd(kept.T @ fitted.basis)[0], [dimension], axis=1)
-        model = Specification(basis, fitted.slopes, free, fitted.rows.splines(basis))
-        model = settled(fitted.rows.sample, model, _NULL_STEPS).model
-        yield _score_test(models, dimension, model, [term])
+def _refitted(models: IndexModels, dimension: int, term: Term) -> Spanned:
+    fitted, kept = models.model(dimension), complement(term.dropped)
+    basis, free = np.split(kept @ np.linalg.svd(kept.T @ fitted.basis)[0], [dimension], axis=1)
+    model = Specification(basis, fitted.slopes, free, fitted.rows.splines(basis))
+    model = settled(fitted.rows.sample, model, _NULL_STEPS).model
+    return _score_test(models, dimension, model, [term])
 
 
-def _at_once(models: IndexModels, dimension: int, terms: list[Term]) -> Iterator[Spanned]:
+def _at_once(models: IndexModels, dimension: int, terms: list[Term]) -> Spanned:
     """Without a term, the residuals gain D G'v for its part v of z: add that to the block."""
-    model = models.model(dimension).specification()
+    model, few = models.model(dimension).specification(), models.few_rows(dimension).for_means
     test, spans = _score_test(models, dimension, model, terms)
     smooth, (groups, h, width) = test.smooth, test.covariance.shape
 
     def summarize(block: Block) -> Array:
         residuals = smooth.residuals(block)
-        along_z = residuals.gradient[:, :, None] * block.weigh(block.x, 0.5).T
         within, _, _, regressed = residuals.variables
-        return within.products(regressed[:, -width:], along_z.reshape(-1, len(block)).T)
+        along_z = Tangent(residuals.tangent.gradient, block.weigh(block.x, 0.5).T)
+        return along_z.cross(regressed[:, -width:], within)
 
-    along_z = test.rows.reduce(summarize, test.work)
-    along_z = along_z.reshape(groups, width, h, dimension, test.rows.p).swapaxes(1, 2)
+    along_z = few.reduce(summarize, test.work) * (test.rows.n / few.n)
+    along_z = along_z.reshape(groups, h, width, dimension, few.p)
     for span, term in zip(spans, terms, strict=True):
         along_z[:, :, span] = along_z[:, :, span] @ term.dropped @ term.dropped.T
     covariance = test.covariance + np.tensordot(along_z, model.basis.T, 2)
     sensitivity = test.sensitivity - (along_z @ model.free).reshape(test.sensitivity.shape)
-    yield replace(test, covariance=covariance, sensitivity=sensitivity), spans
+    return replace(test, covariance=covariance, sensitivity=sensitivity), spans
 
 
 def _score_test(

@@ -63,7 +63,7 @@ class Curves:
 def with_curves(models: IndexModels, dimension: int, straight: Collection[int]) -> Curves:
     """With the curves that the model of this dimension lacks, in other columns than `straight`."""
     hinges = _hinges(models, straight)
-    pvalues, kept = _curve_tests(models, hinges, dimension), np.zeros(len(hinges.knots), bool)
+    pvalues, kept = _curve_tests(models.pilot, hinges, dimension), np.zeros(len(hinges.knots), bool)
     if pvalues and min(pvalues.values()) * len(pvalues) < _ANY_CURVE:
         for column in sorted(pvalues, key=pvalues.__getitem__):
             more = kept | (hinges.columns == column)
@@ -107,7 +107,9 @@ def _curve_tests(models: IndexModels, hinges: Hinges, dimension: int) -> dict[in
     stops = [0, *accumulate(one.shape[1] for one in mixes.values())]
     spans = [slice(dimension * start, dimension * stop) for start, stop in pairwise(stops)]
     beside_z = partial(_beside_z, models.whitening, hinges, mix, slopes[1:] @ mix)
-    rows = with_variables(fitted.rows.source, beside_z, p + stops[-1], fitted.rows.targets)
+    rows = with_variables(
+        fitted.rows.damping(models.sample), beside_z, p + stops[-1], fitted.rows.targets
+    )
     basis, none = np.pad(fitted.basis, ((0, stops[-1]), (0, 0))), np.empty((rows.p, 0))
     model = replace(
         fitted.specification(), basis=basis, slopes=none, free=none, features=lambda x: x[:, p:]
@@ -116,7 +118,9 @@ def _curve_tests(models: IndexModels, hinges: Hinges, dimension: int) -> dict[in
 
     def scores(block: Block) -> Array:
         residuals = smooth.residuals(block)
-        pull = np.einsum("kai,ik->ia", residuals.gradient, residuals.targets / block.w[:, None])
+        pull = np.einsum(
+            "kai,ik->ia", residuals.tangent.gradient, residuals.targets / block.w[:, None]
+        )
         return row_products(residuals.predictors, pull)
 
     def compute(block: Block, cases: Sequence[int]) -> Iterator[Array]:

@@ -20,6 +20,7 @@ from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, i
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
 
 _LEVERAGE_POWER = 0.25  # enough to hold the level with 4 rows for each column
+_OBVIOUS = 1e-12  # a pilot's p-value that all the rows could only make smaller
 
 
 def beyond(models: IndexModels, dimension: int) -> Tested:
@@ -32,7 +33,8 @@ def beyond(models: IndexModels, dimension: int) -> Tested:
     width = feature_count(visible, dimension, model.free.shape[1])
     test = ScoreTest.of(fitted.rows.sample, model, 0, width)
     say = np.ones(fitted.rows.sample.layout.responses)
-    tested = test.tested([slice(None)], say, Allowance(_LEVERAGE_POWER, models.design_effect))
+    allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
+    tested = test.tested([slice(None)], say, allowance, models.few_rows(dimension).for_variances)
     return tested._replace(df=[max(tested.df[0] - len(test.pull), 1)])
 
 
@@ -48,6 +50,11 @@ class DimensionResults(Cached):
 
     @remembered
     def at(self, dimension: int) -> TestResult:
+        pilot = self.models.pilot
+        if pilot is not self.models:
+            found = pilot.once(DimensionResults).at(dimension)
+            if found.pvalue < _OBVIOUS:
+                return found
         (form,) = self.models.sampling.quadratic_forms(*beyond(self.models, dimension))
         return form.test()
 

@@ -87,11 +87,10 @@ class Influence:
     def __call__(self, block: Block, residuals: Residuals) -> tuple[Array, Array]:
         groups, _, spline, _ = residuals.variables
         tangent = residuals.tangent
-        on_tangent = np.einsum("kmi,kmi->ki", self.inverse @ tangent, tangent)
         on_spline = squared_norms(groups.times(spline, self.smooth.whitener))
-        errors = residuals.targets.T - self.step @ tangent
-        errors *= self.allowance(on_spline, on_tangent, block.weights)
-        return errors, np.einsum("kmi,ki->mi", tangent, errors)
+        errors = residuals.targets.T - tangent.times(self.step)
+        errors *= self.allowance(on_spline, tangent.leverage(self.inverse), block.weights)
+        return errors, tangent.pulls(errors)
 
 
 @dataclass(frozen=True)
@@ -117,12 +116,10 @@ class ScoreTest:
         def summarize(block: Block) -> tuple[Array, ...]:
             residuals = smooth.residuals(block)
             within, u = residuals.variables.groups, residuals.predictors[:, first:]
-            tangent = residuals.tangent.reshape(-1, len(block)).T
-            by_group = within.products(residuals.targets, u), within.products(tangent, u)
+            by_group = within.products(residuals.targets, u), residuals.tangent.cross(u, within)
             return *residuals.normal_equations(), *by_group
 
         information, pull, covariance, sensitivity = rows.reduce(summarize, work)
-        sensitivity = sensitivity.reshape(groups, h, len(pull), width).mT
         return cls(rows, smooth, first, work, solvable(information), pull, covariance, sensitivity)
 
     @cached_property
@@ -132,10 +129,16 @@ class ScoreTest:
     def influence(self, allowance: Allowance) -> Influence:
         return Influence(self.smooth, self.inverse, self.inverse @ self.pull, allowance)
 
-    def tested(self, spans: Sequence[slice], say: Array, allowance: Allowance) -> Tested:
-        """A block for each span of U's columns. `say` weighs the targets."""
+    def tested(
+        self, spans: Sequence[slice], say: Array, allowance: Allowance, few: Sample
+    ) -> Tested:
+        """A block for each span of U's columns, with its scores on `few`, which stand for the rows.
+
+        `say` weighs the targets.
+        """
         influence, smooth, first = self.influence(allowance), self.smooth, self.first
-        block = (self.covariance - self.sensitivity @ influence.step) * say[:, None] / self.rows.n
+        block = (self.covariance - self.sensitivity @ influence.step) * say[:, None]
+        block /= np.sqrt(self.rows.n * few.n)
         through_directions = self.sensitivity @ self.inverse * say[:, None, None]
         shape = through_directions.shape[:3]
         through_directions = through_directions.reshape(block.size, len(self.pull))
@@ -154,7 +157,7 @@ class ScoreTest:
 
         blocks = [block[:, :, span] for span in spans]
         widths = [one.size for one in blocks]
-        return Tested(blocks, Scores(self.rows, compute, widths, self.work), [*widths])
+        return Tested(blocks, Scores(few, compute, widths, self.work), [*widths])
 
 
 def row_effects(model: IndexModel, design_effect: float) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ class IndexModel:
     rows: IndexRows
     basis: Array
     slopes: Array
-    squared_error: float
+    noise: float  # the targets' mean residual variance
 
     def specification(self) -> Specification:
         return _at(self.rows, self.basis, self.slopes)
@@ -48,9 +48,24 @@ def fit_index_model(rows: IndexRows, starts: Sequence[Array], slopes: Array) -> 
     whitener = whitener * _signs(rows.targets.mix @ whitener)
     rows = rows.mixed(whitener)
     model = replace(smooths[best].model, slopes=slopes @ whitener if slopes.size else slopes)
-    smooth = settled(rows.sample, model, _MOST_STEPS)
-    basis = smooth.model.basis * _signs(smooth.model.basis)
-    return IndexModel(rows, basis, smooth.model.slopes, _error(smooth))
+    return _settled_model(rows, model)
+
+
+def resettled(model: IndexModel) -> IndexModel:
+    return _settled_model(model.rows, model.specification())
+
+
+def _settled_model(rows: IndexRows, start: Specification) -> IndexModel:
+    smooth = settled(rows.sample, start, _MOST_STEPS)
+    basis, slopes = smooth.model.basis, smooth.model.slopes
+    return IndexModel(rows, basis * _signs(basis), slopes, _noise(rows.sample, smooth))
+
+
+def gain_over(model: IndexModel, basis: Array) -> float:
+    """By how many residual variances its squared error is below that at another basis."""
+    rows = model.rows.sample
+    ratio = _noise(rows, replace(model, basis=basis).smooth()) / max(model.noise, 1e-12)
+    return (ratio - 1) * rows.n * rows.layout.responses
 
 
 def _signs(vectors: Array) -> Array:
@@ -77,6 +92,10 @@ def _error(smooth: Smooth) -> float:
     return float(smooth.residual_products.trace())
 
 
+def _noise(rows: Sample, smooth: Smooth) -> float:
+    return _error(smooth) / (rows.n * rows.layout.responses)
+
+
 def _gauss_newton_step(rows: Sample, smooth: Smooth) -> Smooth | None:
     """None if it has settled, or no step lowers the error."""
     model, d = smooth.model, smooth.model.basis.shape[1]
@@ -84,7 +103,7 @@ def _gauss_newton_step(rows: Sample, smooth: Smooth) -> Smooth | None:
         lambda block: smooth.residuals(block).normal_equations(), work_for(rows, model)
     )
     step = np.linalg.solve(solvable(information), pull)
-    if step @ pull <= _SETTLED * _error(smooth) / (rows.n * rows.layout.responses):
+    if step @ pull <= _SETTLED * _noise(rows, smooth):
         return None
     moves = step.reshape(-1, model.free.shape[1]).T
     turn, change = moves[:, :d], model.free @ moves[:, d:]
@@ -131,7 +150,7 @@ def by_importance(model: IndexModel) -> Array:
         return model.basis
 
     def summarize(block: Block) -> Array:
-        gradient = smooth.residuals(block).gradient[:, :d]
+        gradient = smooth.residuals(block).tangent.gradient[:, :d]
         return np.asarray((gradient * block.w @ gradient.mT).sum(axis=0))
 
     products = rows.reduce(summarize, work_for(rows, smooth.model))

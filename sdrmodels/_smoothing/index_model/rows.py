@@ -72,20 +72,30 @@ class Targets:
         return project(self.functions(block) - self.center, self.mix)
 
 
-def damped(sample: Sample, indices: Sequence[Callable[[Block], Array]], power: int) -> Sample:
-    """With the weights times (1 + (r / 2)^4)^-power, for r the root mean square of a row's indices.
+@dataclass(frozen=True)
+class Damping:
+    """Multiplies the weights by (1 + (r / 2)^4)^-power, where r^2 is the mean squared index.
 
     A power of the response has no bound, so a few rows with far indices would hold all the
     information, and their residuals would vanish. Weights in z leave E(F | z) as it is. Of several
     sets of indices, each row's farthest counts.
     """
 
-    def weights(block: Block) -> Array:
-        squares = np.max([np.square(one(block)).mean(axis=1) for one in indices], axis=0)
-        return np.asarray(block.w * (1 + (squares / _DAMPED_RADIUS**2) ** 2) ** -power)
+    indices: Sequence[Callable[[Block], Array]] = ()
+    power: int = 0
+    mean: float = 1.0
 
-    mean = sample.reduce(lambda block: weights(block).sum()) / sample.n
-    return sample.map(lambda block: replace(block, weights=weights(block) / mean), weighted=True)
+    def normalized(self, sample: Sample) -> "Damping":
+        return replace(self, mean=sample.reduce(lambda b: self.weights(b).sum()) / sample.n)
+
+    def weights(self, block: Block) -> Array:
+        squares = np.max([np.square(one(block)).mean(axis=1) for one in self.indices], axis=0)
+        return block.w / self.mean / (1 + (squares / _DAMPED_RADIUS**2) ** 2) ** self.power
+
+    def __call__(self, sample: Sample) -> Sample:
+        if not self.power:
+            return sample
+        return sample.map(lambda b: replace(b, weights=self.weights(b)), weighted=True)
 
 
 def with_variables(sample: Sample, z: Callable[[Block], Array], p: int, targets: Targets) -> Sample:
@@ -101,15 +111,19 @@ def with_variables(sample: Sample, z: Callable[[Block], Array], p: int, targets:
 class IndexRows:
     """`sample` has z for x, the targets for y and the groups for cells.
 
-    `source` has the same rows and weights in the data's own terms. By group, `candidates` are some
-    of its distinct z, and `sizes` its effective number of rows.
+    By group, `candidates` are some of its distinct z, and `sizes` its effective number of rows.
     """
 
-    source: Sample
     sample: Sample
+    z: Callable[[Block], Array]
     targets: Targets
+    damping: Damping
     candidates: list[Array]
     sizes: Array
+
+    def like(self, source: Sample) -> Sample:
+        """Other rows of the data, with the same variables."""
+        return with_variables(self.damping(source), self.z, self.sample.p, self.targets)
 
     def splines(self, basis: Array) -> list[RadialBasis]:
         return [

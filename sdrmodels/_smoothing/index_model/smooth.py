@@ -15,6 +15,7 @@ from ..._core.moments import project
 from ..._core.sample import Block, Sample
 from .radial import RadialBasis
 from .rows import GroupRows
+from .tangent import Tangent
 
 _DEPENDENT = 1e-9  # a share of the largest eigenvalue of the spline's products
 # The gradient comes from a smoother fit, whose penalty on the roughness is this times the target's
@@ -58,21 +59,17 @@ class Specification:
 class Residuals(NamedTuple):
     """What the spline leaves of the targets (R), and of the free directions (W) and features.
 
-    The gradient D is by target, index and row; a linear part adds an index for each target. The
-    tangent T = D kron W, the change of the fit as it moves toward W, is by target, move and row.
+    In the tangent, a linear part adds an index for each target.
     """
 
     variables: Variables
     targets: Array
     predictors: Array
-    gradient: Array
-    tangent: Array
+    tangent: Tangent
 
     def normal_equations(self) -> tuple[Array, Array]:
         """T'T and T'R."""
-        tangent = self.tangent
-        pull = np.matvec(tangent, self.targets.T).sum(axis=0)
-        return (tangent @ tangent.mT).sum(axis=0), pull
+        return self.tangent.information(), self.tangent.pull(self.targets.T)
 
 
 @dataclass(frozen=True)
@@ -123,8 +120,8 @@ class Smooth:
         if model.slopes.size:
             constant = np.broadcast_to(np.eye(h)[:, :, None], (h, h, len(block)))
             gradient = np.concatenate([gradient, constant], axis=1)
-        tangent = (gradient[:, :, None] * left.T[h : h + q]).reshape(h, -1, len(block))
-        return Residuals(variables, left[:, :h], left[:, h:], gradient, tangent)
+        tangent = Tangent(gradient, left.T[h : h + q])
+        return Residuals(variables, left[:, :h], left[:, h:], tangent)
 
 
 def work_for(rows: Sample, model: Specification) -> int:
