@@ -30,7 +30,7 @@ HELD_OUT = {
     "Affairs": ("AER", "affairs"),
     "cpus": ("MASS", "name perf estperf"),
     "HousePrices": ("AER", "price"),
-    "Prestige": ("carData", "prestige"),
+    "Mroz": ("carData", "lfp"),
 }
 LARGE = {"ames": ("modeldata", ""), "DoctorVisits": ("AER", "visits"), "CPS1988": ("AER", "wage")}
 AMES = "Gr_Liv_Area Lot_Area Total_Bsmt_SF Year_Built Garage_Cars Full_Bath Central_Air Bldg_Type"

@@ -79,7 +79,7 @@ class SummaryWriter:
         count = max(len(tests), min(USUAL_NULLS, dimension_test(fit).testable))
         cells = [*map(test_cells, tests), *[["", "", ""]] * (count - len(tests))]
         rows = [[f"d = {m}", number(fit.eigenvalues[m]), *own] for m, own in enumerate(cells)]
-        title = f"Tests of dimension d against more ({dimension_label(fit, None, tests)})"
+        title = f"Dimension tests ({dimension_label(fit, None, tests)})"
         return Grid(title, ["H0", "Eigenvalue", "Statistic", "df", "P-value"], rows)
 
     def _validation_grid(self, columns: dict[str, list[str]]) -> Grid:

@@ -42,8 +42,9 @@ _CLEAR = 1e-6
 # dimension, and a direction that is not clear explains too little to matter.
 _LONG = 100
 
-# The shared passes' p-values that a refit could move across a usual level.
-_IN_DOUBT = 1e-8, 0.2
+# A refit could move a p-value under the first across a usual level, unless it is under the second
+# and the directions are clear.
+_IN_DOUBT, _CERTAIN = 0.2, 1e-8
 
 # A test, and each term's span of its features.
 Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
@@ -78,10 +79,11 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
             few = models.few_rows(fitted).for_variances
             return self.results(test.tested(spans, _say(test, leading), allowance, few), resampling)
 
-        tests = results(clear, *_at_once(models, clear, terms))
         if clear == dimension <= 1 or _is_long(models, dimension):
-            return tests
-        doubtful = [k for k, one in enumerate(tests) if _IN_DOUBT[0] < one.pvalue < _IN_DOUBT[1]]
+            return results(clear, *_at_once(models, clear, terms))
+        tests = results(dimension, *_at_once(models, dimension, terms))
+        least = _CERTAIN if clear == dimension else 0
+        doubtful = [k for k, one in enumerate(tests) if least <= one.pvalue < _IN_DOUBT]
         for k in progress(doubtful, len(doubtful), "terms"):
             (tests[k],) = results(dimension, *_refitted(models, dimension, terms[k]))
         return tests

@@ -54,12 +54,22 @@ def _on_scores(fit: "LocalFit") -> Fit | None:
     return LocalFit(replace(fit.method, target="mean"), MemorySample.of(rows))
 
 
+class _RobustDimension(SemiparametricDimensionTest):
+    """A local method has no moments to test, so its robust tests are the index model's."""
+
+    name = "robust"
+
+
+class _RobustCoordinate(SemiparametricCoordinateTest):
+    name = "robust"
+
+
 @dataclass(frozen=True)
 class LocalMethod(Method):
     target: str = "mean"
 
-    dimension_tests = SemiparametricDimensionTest, WildBootstrapDimensionTest
-    coordinate_tests = SemiparametricCoordinateTest, WildBootstrapCoordinateTest
+    dimension_tests = SemiparametricDimensionTest, _RobustDimension, WildBootstrapDimensionTest
+    coordinate_tests = SemiparametricCoordinateTest, _RobustCoordinate, WildBootstrapCoordinateTest
     selectors = CrossValidation(_USUAL_DIMENSIONS, _on_scores), SequentialTests()
     distributed, takes_wide = False, True
 
