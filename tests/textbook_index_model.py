@@ -94,11 +94,14 @@ class Model:
     def stepped(self, most):
         """After Gauss-Newton steps, each of which must gain half a residual variance."""
         error, d = np.square(self.errors).sum(), self.basis.shape[1]
-        if not most or np.square(self.tangent @ self.step).sum() <= 0.5 * error / self.f.size:
+        noise, information = error / self.f.size, self.tangent.T @ self.tangent
+        pull = self.tangent.T @ self.errors.T.ravel()
+        step = np.linalg.solve(information + noise / 0.3**2 * np.eye(len(pull)), pull)
+        if not most or step @ pull <= 0.5 * noise:
             return self
         space = np.hstack([self.basis, self.free])
         for length in (1, 0.4, 0.1):
-            basis = linalg.polar(self.basis + length * self.free @ self.step.reshape(d, -1).T)[0]
+            basis = linalg.polar(self.basis + length * self.free @ step.reshape(d, -1).T)[0]
             free = space @ linalg.null_space(basis.T @ space)
             trial = Model(self.z, self.f, self.w, self.groups, basis, free, self.knots)
             if np.square(trial.errors).sum() < error:

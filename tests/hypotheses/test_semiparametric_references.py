@@ -80,12 +80,12 @@ def test_the_terms_share_their_passes_with_one_clear_index(name, straight):
     fit = SETTINGS[name]("y ~ .", simulated(N, 4, model=one_index), dimension=1)
     models = fit._fit.index_models.with_trend
     model = dense_model(models, 1)
-    say = [1, 0.6, 0.6][: model.f.shape[1]]
+    say = [1, 0.7, 0.7][: model.f.shape[1]]
     expected = [term_pvalue(models, model, j, say=say, shared=True) for j in range(4)]
     assert_allclose(fit.test_coordinates(dimension=1)["pvalue"], expected, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("n", "say"), [(150, 1), (600, [1, 1, 0.6])])
+@pytest.mark.parametrize(("n", "say"), [(150, [1, 0.7, 0.7]), (600, [1, 1, 0.7])])
 def test_a_term_in_doubt_gets_a_refit_with_two_indices(n, say, straight):
     """The second direction is clear only in the larger sample."""
     data = simulated(n, 12, model=lambda x, e: x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + 0.3 * e)

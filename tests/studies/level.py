@@ -27,7 +27,7 @@ ANY = ["normal", "tied", "binary", "count", "weights", "factor", "skewed"]
 SLICED = ["5 slices", "20 slices", "groups"]
 UNEQUAL = ["t5", "var 0.25+x1^2", "var exp(x1)", "var exp(-x1^2)"]
 
-# ire's default tests are sir's, and save's are directional's.
+# ire's default tests are sir's, and directional's are save's, but for one of the model's starts.
 METHODS = {
     "sir": (sdr.sir, {"slices": 10}, TREND, ANY + SLICED + UNEQUAL),
     "save": (sdr.save, {}, BOTH, [*ANY, "10 slices", "20 slices", "groups", "t5"]),
@@ -38,7 +38,11 @@ METHODS = {
     "phd": (sdr.phd, {}, CURVED, [*ANY, "t5"]),
     "phdk": (sdr.phdk, {}, CURVED, [*ANY, "t5"]),
 }
-SIZES, WIDTHS = (200, 400, 2000), (4, 6, 10)
+SIZES = {
+    "usual": list(itertools.product((200, 400, 2000), (4, 6, 10))),
+    "wide": [(50, 30), (200, 50)],
+    "long": [(20_000, 6)],
+}
 LEVELS = ["dimension", "coordinate", "given d"]
 
 
@@ -85,7 +89,8 @@ def dimension_pvalue(fit, null, kind=None):
 
 
 def coordinate_pvalue(fit, columns, dimension=None, kind=None):
-    tested = testing.hypothesis_on(fit, np.array(columns), np.inf)
+    bundled = tuple(columns) if len(columns) > 1 else ()
+    tested = testing.hypothesis_on(fit, np.array(columns), np.inf, bundled)
     return testing.coordinate_tests(fit, [tested], dimension, kind)[0].pvalue
 
 
@@ -123,11 +128,14 @@ def run_cell(method, design, n, p, d, runs, classical):
     return {"method": method, "design": design, "n": n, "p": p, "d": d, **rates}
 
 
-def cells(methods, designs):
+def cells(methods, designs, count, sizes):
+    """`count` of each design's cells, drawn at random; by default all."""
     for method in methods:
         for design in METHODS[method][3]:
             if not designs or design in designs:
-                yield from itertools.product([method], [design], SIZES, WIDTHS, range(3))
+                grid = [(method, design, *size, d) for size in sizes for d in range(3)]
+                order = generator(method, design).permutation(len(grid))
+                yield from (grid[k] for k in sorted(order[:count]))
 
 
 def span(values):
@@ -154,12 +162,14 @@ if __name__ == "__main__":
     parser = arguments(__doc__, 2000)
     parser.add_argument("--methods", nargs="*", default=list(METHODS))
     parser.add_argument("--designs", nargs="*")
+    parser.add_argument("--cells", type=int, help="how many of each design's cells to run")
+    parser.add_argument("--sizes", choices=list(SIZES), default="usual")
     parser.add_argument("--no-classical", action="store_true")
     parser.add_argument("--save", type=Path, help="a CSV file of the cells' rates, to resume")
     args = parser.parse_args()
     found = pd.read_csv(args.save).to_dict("records") if args.save and args.save.exists() else []
     done = {tuple(row.values())[:5] for row in found}
-    wanted = cells(args.methods, args.designs)
+    wanted = cells(args.methods, args.designs, args.cells, SIZES[args.sizes])
     work = [(*cell, args.runs, not args.no_classical) for cell in wanted if cell not in done]
     for row in in_parallel(run_cell, work, args.jobs) if work else ():
         found.append(row)

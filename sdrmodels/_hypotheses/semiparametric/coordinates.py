@@ -33,10 +33,9 @@ from .score import Allowance, ScoreTest, feature_count, nonlinear_features
 
 _LEVERAGE_POWER = 1.0  # HC3's, since the null's indices come from a fit that had the term too
 _NULL_STEPS = 2  # of Gauss-Newton, from the fitted indices regressed on the other columns
-# A term acts mostly on the d targets that the indices explain best, so the others count for less.
-_OTHER_TARGETS = 0.6
-# That choice, and the shared passes, lean toward the term's own noise unless the directions are
-# clear at this level.
+# A term acts mostly on the targets that the clear indices explain, so the others count for less.
+_OTHER_TARGETS = 0.7
+# A direction that is not clear at this level may lean toward a term's own noise.
 _CLEAR = 1e-6
 # With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
 # dimension, and a direction that is not clear explains too little to matter.
@@ -73,11 +72,10 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
         clear = dimensions.sufficient(dimension, _CLEAR)
         terms = [_term(curves, one.columns) for one in hypotheses]
         allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
-        leading = clear if clear == dimension else 0
 
         def results(fitted: int, test: ScoreTest, spans: list[slice]) -> list[TestResult]:
             few = models.few_rows(fitted).for_variances
-            return self.results(test.tested(spans, _say(test, leading), allowance, few), resampling)
+            return self.results(test.tested(spans, _say(test, clear), allowance, few), resampling)
 
         if clear == dimension <= 1 or _is_long(models, dimension):
             return results(clear, *_at_once(models, clear, terms))

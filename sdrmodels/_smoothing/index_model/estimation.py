@@ -19,6 +19,9 @@ _LEAST_NOISE = 0.02
 _MOST_STEPS = 6  # the tests allow for what is left, and a direction of noise never settles
 _SETTLED = 0.5  # a step's fall in the squared error, in residual variances: under a standard error
 _STEP_LENGTHS = 1, 0.4, 0.1
+# Levenberg's damping, as a prior on a step in radians. An index of few values fits as well when it
+# is turned a long way, and rounding would then decide where it goes.
+_USUAL_TURN = 0.3
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,9 @@ def _gauss_newton_step(rows: Sample, smooth: Smooth) -> Smooth | None:
     information, pull = rows.reduce(
         lambda block: smooth.residuals(block).normal_equations(), work_for(rows, model)
     )
-    step = np.linalg.solve(solvable(information), pull)
-    if step @ pull <= _SETTLED * _noise(rows, smooth):
+    noise = _noise(rows, smooth)
+    step = np.linalg.solve(solvable(information) + np.eye(len(pull)) * noise / _USUAL_TURN**2, pull)
+    if step @ pull <= _SETTLED * noise:
         return None
     moves = step.reshape(-1, model.free.shape[1]).T
     turn, change = moves[:, :d], model.free @ moves[:, d:]

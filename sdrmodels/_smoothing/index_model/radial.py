@@ -14,7 +14,7 @@ _OVERSMOOTH, _GROWTH = 2, 0.65
 _ROWS_A_KNOT = 5
 # A cubic's bias falls as the fourth power of the knots' spacing, so more than these gain nothing.
 _MOST_COUNTED_ROWS, _MOST_KNOTS = 20_000, 150
-_LEAST_GAP = 0.01  # of the knots' spread: nearer ones are dependent
+_LEAST_GAP = 0.03  # of the knots' spread: nearer ones are dependent
 _SOLVABLE = 1e-9  # where the points are too few to determine a plane
 
 
