@@ -123,8 +123,11 @@ def test_fast_permutations_equal_refitting():
     assert_allclose(*(kind(fit).permuted_tails(range(4), orders) for kind in kinds))
 
 
-@pytest.mark.parametrize("name", KERNEL)
-def test_level_in_one_cell(name):
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [(name, "robust") for name in KERNEL] + [(name, None) for name in ("save", "phd", "covk")],
+)
+def test_level_in_one_cell(name, kind):
     """400 runs: 99.9% of correct tests reject between 7 and 35 times."""
 
     def model(x, noise):
@@ -133,8 +136,8 @@ def test_level_in_one_cell(name):
     fits = (KERNEL[name]("y ~ .", simulated(400, 4, seed, model)) for seed in range(400))
     pvalues = [
         (
-            fit.test_dimension(max_dimension=1)["pvalue"][1],
-            fit.test_coordinates(drop="x4")["pvalue"].item(),
+            fit.test_dimension(kind, max_dimension=1)["pvalue"][1],
+            fit.test_coordinates(drop="x4", method=kind)["pvalue"].item(),
         )
         for fit in fits
     ]
@@ -198,12 +201,14 @@ def test_one_huge_weight_still_gives_tests(name):
     assert fit.test_dimension()["pvalue"].between(0, 1).all()
 
 
-def test_level_given_a_weak_direction():
+@pytest.mark.parametrize(("method", "runs", "most"), [("robust", 1000, 80), (None, 100, 13)])
+def test_level_given_a_weak_direction(method, runs, most):
     def pvalue(seed):
         data = hard_draw(seed, "normal", lambda a, b, e: a * b + 0.3 * e > 0.3)
-        return sdr.phd("y ~ .", data).test_coordinates(drop="x10", dimension=2)["pvalue"].item()
+        fit = sdr.phd("y ~ .", data)
+        return fit.test_coordinates(drop="x10", dimension=2, method=method)["pvalue"].item()
 
-    assert sum(pvalue(seed) < 0.05 for seed in range(1000)) <= 80
+    assert sum(pvalue(seed) < 0.05 for seed in range(runs)) <= most
 
 
 @pytest.mark.parametrize("method", ["robust", "classical"])
@@ -286,7 +291,7 @@ def test_the_exact_test_holds_under_weights_that_depend_on_the_predictors():
 def test_small_slices_in_many_groups_are_not_permuted():
     fit = sdr.sir("y ~ .", simulated(400, 2, model=lambda x, e: e), groups=np.arange(400) // 20)
     assert fit.slice_sizes.max() == 4
-    assert fit.test_dimension().equals(fit.test_dimension("robust"))
+    assert fit.test_dimension()[:1].equals(fit.test_dimension("robust")[:1])
 
 
 @pytest.mark.parametrize("rare", ["a", "z", 1.0])
@@ -323,7 +328,8 @@ class TestInterface:
             pd.testing.assert_frame_equal(self.fit.test_coordinates(**options), expected)
 
     def test_a_spline_is_one_term(self):
-        assert self.fit.test_coordinates()["df"].tolist() == [9, 9, 9, 36]
+        assert self.fit.test_coordinates()["df"].tolist() == [3, 3, 3, 12]
+        assert self.fit.test_coordinates(method="robust")["df"].tolist() == [9, 9, 9, 36]
 
     @pytest.mark.parametrize(
         ("options", "message"),
@@ -356,7 +362,7 @@ class TestInterface:
         assert not first.equals(other)
 
     def test_iht_refuses_permutation(self):
-        with pytest.raises(ValueError, match="method='robust'"):
+        with pytest.raises(ValueError, match="method='semiparametric' or 'robust'"):
             sdr.iht("y ~ .", simulated()).test_dimension("permutation")
 
 

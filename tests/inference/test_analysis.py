@@ -219,19 +219,13 @@ class TestDiagnose:
     @pytest.mark.parametrize(
         ("change", "check", "words"),
         [
-            (lambda d: d.assign(x3=(d.x1 + d.x2) ** 2 / 2 + d.x3), "linearity", "x3 most.*mave"),
             (
-                lambda d: d.assign(x4=d.x3**2 + 0.5 * d.x4),
-                "curved pair",
-                "x4 is nonlinearly related to x3",
+                lambda d: d.assign(x3=np.exp(d.x1 + d.x2) + d.x3, y=d.y**2 + d.y),
+                "linearity",
+                "refine",
             ),
-            (
-                lambda d: d.assign(x3=d.x3 * np.exp((d.x1 + d.x2) / 2)),
-                "constant variance",
-                "spread changes",
-            ),
-            (lambda d: d.assign(x4=np.exp(d.x4)), "skew", r"log\(\): x4"),
-            (lambda d: d.assign(x4=d.x4.mask(d.index == 77, 15)), "leverage", "labelled 77"),
+            (lambda d: d.assign(x2=np.exp(d.x2)), "scale", r"bend in x2\. .*log"),
+            (lambda d: d.assign(x1=d.x1.mask(d.index == 77, 40)), "leverage", "labelled 77"),
             (lambda d: d.assign(y=d.y.clip(upper=2)), "ties", "a cap"),
         ],
     )
@@ -239,6 +233,17 @@ class TestDiagnose:
         found = sdr.sir("y ~ .", change(simulated(500, 4, model=linear))).diagnose()
         assert found.table["flagged"][check]
         assert pd.Series(found.findings).str.contains(words).any()
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            lambda d: d.assign(x4=np.exp(d.x4)),
+            lambda d: d.assign(x4=d.x3**2 + 0.5 * d.x4),
+            lambda d: d.assign(x4=d.x4.mask(d.index == 77, 15)),
+        ],
+    )
+    def test_what_changes_no_conclusion_is_not_reported(self, change):
+        assert not sdr.sir("y ~ .", change(simulated(500, 4, model=linear))).diagnose().findings
 
     @pytest.mark.parametrize("rows", [60, 115, 215])
     def test_a_far_spectrum_is_named_however_few_the_rows(self, rows):
@@ -256,11 +261,11 @@ class TestDiagnose:
     def test_a_skipped_check_says_so(self):
         fit = sdr.save("y ~ .", simulated(40, 18), dimension=1)
         found = fit.diagnose()
-        assert list(found.skipped) == ["linearity", "curved pair", "constant variance"]
-        assert found.table["skipped"].sum() == 3
-        assert "18 predictor columns need 46 rows" in " ".join(str(found).split())
+        assert list(found.skipped) == ["linearity", "scale"]
+        assert found.table["skipped"].sum() == 2
+        assert "too many columns" in " ".join(str(found).split())
         assert "No problems found" not in str(found)
-        assert "Constant variance is not checked" in " ".join(fit.summary().notes)
+        assert "the tests are the robust ones" in " ".join(fit.summary().notes)
         assert "slice count" in sdr.sir("y ~ .", simulated(), ridge=1).diagnose().skipped
 
     def test_ties_in_any_response(self):
@@ -272,13 +277,13 @@ class TestDiagnose:
         data["x1"] += np.where(np.arange(800) // 100 % 2, 1, -1)
         assert "slices=8" in str(sdr.sir("y ~ .", data, slices=4).diagnose())
 
-    def test_a_second_moment_summary_says_when_its_condition_fails(self):
+    def test_the_summary_says_when_refining_matters(self):
         data = simulated(500, 4, model=linear)
+        unequal = data.assign(x3=data.x3 * np.exp(data.x1 + data.x2))
         for method in (sdr.save, sdr.directional):
-            assert "spread changes" not in str(method("y ~ .", data).summary())
-            assert "spread changes" in str(
-                method("y ~ .", data.assign(x3=data.x3 * np.exp((data.x1 + data.x2) / 2))).summary()
-            )
+            assert "refine()" not in str(method("y ~ .", data).summary())
+            assert "refine()" in str(method("y ~ .", unequal).summary())
+            assert "refine()" not in str(method("y ~ .", unequal).refine().summary())
 
 
 def test_reweighting_straightens_the_predictors():

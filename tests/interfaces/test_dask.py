@@ -144,13 +144,22 @@ def test_unicode_forms_in_different_partitions_are_one_level():
         assert_same_fit(sdr.sir("y ~ x1 + f", frame), sdr.sir("y ~ x1 + f", DATA), 1e-8)
 
 
-@pytest.mark.parametrize("most", [20_000, 600])
-def test_the_summary_notes_unequal_spread(most, monkeypatch):
-    monkeypatch.setattr("sdrmodels._inference.diagnostics._MOST_ROWS", most)
+def test_the_summary_says_that_refining_matters():
     data = DATA.assign(x3=DATA["x3"] * np.exp(DATA["x1"] / 2))
     lazy, local = (sdr.save("y ~ x1 + x3 + x4", one) for one in (partitioned(data, "y"), data))
-    assert "spread changes" in str(lazy.summary())
+    assert "refine() fits clearly better" in str(lazy.summary())
     assert str(lazy.summary()) == str(local.summary())
+
+
+@pytest.mark.parametrize(("name", "options"), [("sir", {"groups": "k"}), ("iht", {"weights": "w"})])
+def test_the_index_model_is_fitted_on_the_workers(name, options, monkeypatch):
+    """As it is for data that are too large to gather."""
+    monkeypatch.setattr("sdrmodels._fits.index_models._GATHERED_CELLS", 0)
+    formula = "y ~ x1 + x3 + x4 + f"
+    lazy, local = (
+        METHODS[name](formula, data, **options) for data in (dd.from_pandas(DATA, 2), DATA)
+    )
+    assert_same_fit(lazy.refine(), local.refine(), 1e-7)
 
 
 def test_dropping_most_rows_is_announced():

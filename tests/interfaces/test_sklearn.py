@@ -44,7 +44,7 @@ def test_pipeline_and_grid_search():
     pipeline = make_pipeline(adapters.SIR(), LogisticRegression()).set_output(transform="pandas")
     search = GridSearchCV(pipeline, {"sir__n_components": [1, 2]}).fit(x, y)
     assert search.best_score_ > 0.95
-    alone = adapters.SIR().set_output(transform="pandas").fit(x, y)
+    alone = adapters.SIR(2).set_output(transform="pandas").fit(x, y)
     assert list(alone.transform(x)) == ["sir0", "sir1"]
     assert list(alone.feature_names_in_) == list(x)
     assert alone.score(x, y) > 0.95

@@ -104,9 +104,10 @@ def test_with_groups(name, pooled, monkeypatch):
     moved = data.assign(x1=data["x1"] + 1e5 * data["g"]).sort_values("g")
     second = fit(name, moved, **options)
     assert_same_fit(second, first, 1e-6)
-    for method in ("robust", "permutation"):
+    # The shift changes which permutations are drawn: 0.07 is three standard errors at most.
+    for method, error in (("robust", 1e-6), ("permutation", 0.07)):
         found = (one.test_coordinates(dimension=1, method=method) for one in (first, second))
-        assert_allclose(*(table["statistic"] for table in found), rtol=1e-6)
+        assert_allclose(*(table["pvalue"] for table in found), atol=error)
 
 
 def test_pickles_work_in_another_process(tmp_path):
@@ -146,7 +147,7 @@ def test_the_whole_interface(name):
     assert_allclose(result.transform(DATA[5:6]), indices[5:6])
     assert_allclose(result.fittedvalues + result.resid, Y)
     assert result.bootstrap(5).bse.shape == (4, 2)
-    assert "skew" in result.diagnose().table.index
+    assert "leverage" in result.diagnose().table.index
     assert max(map(len, str(result.summary()).splitlines())) <= 80
     assert 0 <= fit(name, dimension=None).dimension <= 4
     if name not in PENALIZED:

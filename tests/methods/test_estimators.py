@@ -132,8 +132,11 @@ def test_default_slices_allow_for_very_unequal_weights():
     assert sdr.save("y ~ .", DATA, weights=weights).slice_sizes.min() > 1
 
 
-def test_pooling_unequal_covariances_adds_a_false_direction():
-    assert sdr.sir("y ~ .", unequal_groups(20_000), groups="g", pooled=True).dimension > 1
+def test_pooling_unequal_covariances_misleads_only_the_moment_tests():
+    fit = sdr.sir("y ~ .", unequal_groups(20_000), groups="g", pooled=True)
+    assert fit.select_dimension("test", test="robust").dimension > 1
+    assert fit.dimension == 1
+    assert sdr.trace_correlation(fit.refine(), np.eye(4)[0]) > 0.999
 
 
 def test_a_singular_group_is_named():

@@ -2,11 +2,13 @@
 
 import copy
 import pickle
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.preprocessing import StandardScaler
 from support import arrays, assert_same_fit, simulated
 from threadpoolctl import threadpool_limits
@@ -99,7 +101,9 @@ def test_a_rewritten_file_is_refused_but_not_a_reordered_one(change, tmp_path):
     data[::-1].reset_index(drop=True).to_parquet(path)
     assert fit.dimension == sdr.sir("y ~ .", data, weights="w").dimension
     change(data).to_parquet(path)
-    for call in (fit.test_coordinates, fit.transform):
+    # The index model has kept these few rows, so its tests are still those of the fit.
+    assert_allclose(fit.test_coordinates(), sdr.sir("y ~ .", data, weights="w").test_coordinates())
+    for call in (partial(fit.test_coordinates, method="robust"), fit.transform):
         with pytest.raises(sdr.SDRError, match="data have changed"):
             call()
 
