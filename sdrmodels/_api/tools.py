@@ -131,7 +131,8 @@ def elliptical_weights(
 
     Points are drawn from a normal law fitted to the bulk of the predictors, and each row is
     weighted by the number that are nearest to it. Two-valued columns, such as a factor's, take
-    no part. It suits up to about ten continuous predictors.
+    no part. It suits up to about ten continuous predictors. The default tests do not need it, and
+    lose most of their power under it; `refine()` removes the bias of the directions at less cost.
 
     Parameters
     ----------

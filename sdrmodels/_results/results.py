@@ -258,9 +258,12 @@ class Results(Versioned):
         Parameters
         ----------
         method
-            "robust", "classical" (for normal predictors) or "permutation", as far as the method
-            has them. By default robust, with dimension 0 permuted if a slice has under 5 rows.
-            opg and mave default to "bootstrap", and pcr and pls use "randomization".
+            "semiparametric", the default: the score test of an index model, which assumes nothing
+            of the predictors. "robust" tests the method's own moments, under its conditions; it is
+            the default with fewer than 4 rows for each column, and always serves at dimension 0
+            (permuted if a slice has under 5 rows). "classical" (for normal predictors) and
+            "permutation", as far as the method has them. opg and mave also take "bootstrap", and
+            pcr and pls use "randomization".
         max_dimension
             The last null dimension. By default 3, or the first that is not rejected at 5%.
         n_resamples, rng
@@ -269,8 +272,9 @@ class Results(Versioned):
         Returns
         -------
         DataFrame
-            `statistic`, `df` and `pvalue` by null dimension. `df` counts the restrictions; only
-            the classical tests refer the statistic to a chi-square with that many degrees.
+            `statistic`, `df` and `pvalue` by null dimension; the columns' name says which test.
+            `df` counts the restrictions, and the statistic is on the scale of a chi-square with
+            that many degrees. A classical test has its published statistic.
 
         Examples
         --------
@@ -303,9 +307,8 @@ class Results(Versioned):
             One joint test of the terms in `drop`, or of all but those in `keep`: formula text or
             a list of labels. By default each term is tested alone, a factor or spline as one.
         dimension
-            Test given this dimension, which gains power if it is right. (Where its last direction
-            is too weak to tell from noise, the test stays marginal.) By default the test is
-            marginal, except for opg, mave, pcr and pls, which use the result's dimension.
+            Test given this dimension. By default the semiparametric test takes the first that its
+            own tests accept, pcr and pls take the result's, and the other tests are marginal.
         method, n_resamples, rng
             As for `test_dimension`. The default cannot see an effect that rests on fewer than 5
             rows, as a rare level's does. "permutation" can, if the term is unrelated to the others.
@@ -440,6 +443,9 @@ class Results(Versioned):
         Only the span is identified, so each resample's basis is first rotated inside its own span
         to match the estimate. Rows are drawn within groups. Without `rng` the seed is fixed.
 
+        Where the method needs the linearity condition, the intervals are the index model's, which
+        lacks that bias. They are stretched to hold the estimate, and so need not be centred on it.
+
         Examples
         --------
         >>> boot = sdr.sir("y ~ x1 + x2 + x3", data).bootstrap(200, rng=1)
@@ -450,10 +456,10 @@ class Results(Versioned):
         return Bootstrap(self.standardized_directions, replicates)
 
     def diagnose(self) -> Diagnostics:
-        """Check linearity, constant variance, skew, leverage, ties and the slice count.
+        """Check whether refining, a predictor's scale, far rows or the slices change the result.
 
-        Only what the method assumes is checked, and only strong evidence is reported. A check that
-        cannot run on these data is listed as skipped.
+        It also reports a pile of ties in the response. Only strong evidence of a large effect is
+        reported. A check that cannot run on these data is listed as skipped.
 
         Examples
         --------

@@ -4,7 +4,7 @@ A few linear indices fit such a curve badly, and a term that is correlated with 
 seem to matter. So the terms are tested in a model whose indices may bend in those columns.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.axes import Axes
+from ..._core.caching import Cached, remembered
 from ..._core.matrix import Array
 from ..._core.moments import project, row_products, with_constant
 from ..._core.sample import Block
@@ -60,21 +61,33 @@ class Curves:
         return np.asarray(own[matrix[own].any(axis=1)])
 
 
-def with_curves(models: IndexModels, dimension: int, straight: Collection[int]) -> Curves:
+class CurvedModels(Cached):
+    """The curves of one family of models, found once."""
+
+    def __init__(self, models: IndexModels) -> None:
+        self.models = models
+
+    @remembered
+    def at(self, dimension: int, straight: tuple[int, ...]) -> Curves:
+        models, hinges = self.models, _hinges(self.models, straight)
+        pvalues = _curve_tests(models.pilot, hinges, dimension)
+        kept = np.zeros(len(hinges.knots), bool)
+        if pvalues and min(pvalues.values()) * len(pvalues) < _ANY_CURVE:
+            for column in sorted(pvalues, key=pvalues.__getitem__):
+                more = kept | (hinges.columns == column)
+                if pvalues[column] < _EACH_CURVE and has_enough_rows(models, more.sum()):
+                    kept = more
+        if kept.any() and is_within_limits(bent := _bent(models, hinges.only(kept)), 1):
+            return Curves(bent, hinges.only(kept))
+        return Curves(models, hinges.only(np.empty(0, int)))
+
+
+def with_curves(models: IndexModels, dimension: int, straight: tuple[int, ...]) -> Curves:
     """With the curves that the model of this dimension lacks, in other columns than `straight`."""
-    hinges = _hinges(models, straight)
-    pvalues, kept = _curve_tests(models.pilot, hinges, dimension), np.zeros(len(hinges.knots), bool)
-    if pvalues and min(pvalues.values()) * len(pvalues) < _ANY_CURVE:
-        for column in sorted(pvalues, key=pvalues.__getitem__):
-            more = kept | (hinges.columns == column)
-            if pvalues[column] < _EACH_CURVE and has_enough_rows(models, more.sum()):
-                kept = more
-    if kept.any() and is_within_limits(bent := _bent(models, hinges.only(kept)), 1):
-        return Curves(bent, hinges.only(kept))
-    return Curves(models, hinges.only(np.empty(0, int)))
+    return models.once(CurvedModels).at(dimension, straight)
 
 
-def _hinges(models: IndexModels, straight: Collection[int]) -> Hinges:
+def _hinges(models: IndexModels, straight: tuple[int, ...]) -> Hinges:
     x, found = np.sort(models.whitening.centered(models.candidates), axis=0), []
     for column in np.setdiff1d(np.flatnonzero(models.whitening.matrix.any(axis=1)), [*straight]):
         values = x[:, column]

@@ -30,7 +30,7 @@ MAX_MOMENTS = 3000
 
 @dataclass(frozen=True)
 class IRE(SlicedMethod):
-    """Its robust and permutation tests are SIR's, which has the same kernel."""
+    """All but its classical tests are SIR's, which has the same kernel."""
 
     dimension_tests = (
         SemiparametricDimensionTest,
