@@ -74,6 +74,13 @@ def test_curves_are_seldom_added_to_a_true_index():
     assert counts.max() <= 12
 
 
+def test_noise_is_not_significant_where_the_classes_hardly_overlap():
+    """Without a refit for each term, a third of these are rejected."""
+    iris, rng = dataset("datasets", "iris"), np.random.default_rng(0)
+    fits = (sdr.sir("Species ~ .", iris.assign(z=rng.standard_normal(150))) for _ in range(60))
+    assert_level([fit.test_coordinates(drop="z")["pvalue"].item() < 0.05 for fit in fits])
+
+
 def test_step_keeps_the_second_lag_of_the_lynx():
     lynx = np.log10(dataset("datasets", "lynx")["value"])
     for y in (lynx, 10**lynx):

@@ -24,7 +24,7 @@ from ..._fits.base import Visible
 from ..._fits.index_models import IndexModels
 from ..._smoothing.index_model.estimation import settled
 from ..._smoothing.index_model.radial import knot_count
-from ..._smoothing.index_model.smooth import Specification
+from ..._smoothing.index_model.smooth import Smooth, Specification, work_for
 from ..._smoothing.index_model.tangent import Tangent
 from .base import SemiparametricTest, WildBootstrap, check_size
 from .curves import Curves, with_curves
@@ -40,6 +40,7 @@ _CLEAR = 1e-6
 # With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
 # dimension, and a direction that is not clear explains too little to matter.
 _LONG = 100
+_PULLING_ROWS = 3  # for each coefficient of the directions
 
 # A refit could move a p-value under the first across a usual level, unless it is under the second
 # and the directions are clear.
@@ -77,10 +78,11 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
             few = models.few_rows(fitted).for_variances
             return self.results(test.tested(spans, _say(test, clear), allowance, few), resampling)
 
-        if clear == dimension <= 1 or _is_long(models, dimension):
+        is_linear = _is_linear(models, clear)
+        if is_linear and (clear == dimension <= 1 or _is_long(models, dimension)):
             return results(clear, *_at_once(models, clear, terms))
         tests = results(dimension, *_at_once(models, dimension, terms))
-        least = _CERTAIN if clear == dimension else 0
+        least = _CERTAIN if is_linear and clear == dimension else 0
         doubtful = [k for k, one in enumerate(tests) if least <= one.pvalue < _IN_DOUBT]
         for k in progress(doubtful, len(doubtful), "terms"):
             (tests[k],) = results(dimension, *_refitted(models, dimension, terms[k]))
@@ -89,6 +91,25 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
 
 class WildBootstrapCoordinateTest(WildBootstrap, SemiparametricCoordinateTest):
     pass
+
+
+def _is_linear(models: IndexModels, dimension: int) -> bool:
+    """Whether enough rows pull on the directions, by Kish's count, for the fit to be near linear.
+
+    Where classes hardly overlap, a few rows do, and noise in any term can take away their errors.
+    """
+    if not dimension:
+        return True
+    rows = models.few_rows(dimension).for_means
+    smooth = Smooth.fit(rows, models.model(dimension).specification())
+
+    def summarize(block: Block) -> tuple[float, float]:
+        residuals = smooth.residuals(block)
+        pulls = np.square(residuals.tangent.along_indices(residuals.targets.T)).sum(axis=0)
+        return pulls.sum(), pulls @ pulls
+
+    total, squares = rows.reduce(summarize, work_for(rows, smooth.model))
+    return bool(total**2 * models.source.n / rows.n > _PULLING_ROWS * dimension * rows.p * squares)
 
 
 def _is_long(models: IndexModels, dimension: int) -> bool:

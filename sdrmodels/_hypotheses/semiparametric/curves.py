@@ -131,9 +131,7 @@ def _curve_tests(models: IndexModels, hinges: Hinges, dimension: int) -> dict[in
 
     def scores(block: Block) -> Array:
         residuals = smooth.residuals(block)
-        pull = np.einsum(
-            "kai,ik->ia", residuals.tangent.gradient, residuals.targets / block.w[:, None]
-        )
+        pull = residuals.tangent.along_indices(residuals.targets.T / block.w).T
         return row_products(residuals.predictors, pull)
 
     def compute(block: Block, cases: Sequence[int]) -> Iterator[Array]:

@@ -30,13 +30,14 @@ class Tangent(NamedTuple):
 
     def pull(self, errors: Array) -> Array:
         """T'R, for errors R by target and row."""
-        return (self._along_indices(errors) @ self.free.T).ravel()
+        return (self.along_indices(errors) @ self.free.T).ravel()
 
     def pulls(self, errors: Array) -> Array:
         """Each row's part of T'R, by move and row."""
-        return row_products(self._along_indices(errors).T, self.free.T).T
+        return row_products(self.along_indices(errors).T, self.free.T).T
 
-    def _along_indices(self, errors: Array) -> Array:
+    def along_indices(self, errors: Array) -> Array:
+        """D'R, by index and row."""
         return np.einsum("kai,ki->ai", self.gradient, errors)
 
     def times(self, step: Array) -> Array:
