@@ -4,6 +4,7 @@ Each run takes a real predictor matrix as it is, draws a new truth (see tests/re
 fits `y ~ .` with default options. The runs of a row are shared evenly among its data sets.
 """
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -41,10 +42,11 @@ def tests(name, runs, method, truths, sigma=0):
                 f"level{label}": 100 * rejected[truth.inactive].mean() if truth.inactive else None,
                 f"power{label}": 100 * rejected[truth.weak],
             }
-        given = fit.with_dimension(d)
-        for label, one in (("accuracy", given), ("accuracy, refined", given.refine())):
-            directions = one.standardized_directions.to_numpy()
-            found[label] = real.accuracy(design.x, directions, truth.basis)
+        for label, one in (("accuracy, refined", fit.refine()), ("accuracy", fit)):
+            # ire has no directions where a predictor is constant within a slice.
+            with contextlib.suppress(sdr.SDRError):
+                directions = one.with_dimension(d).standardized_directions.to_numpy()
+                found[label] = real.accuracy(design.x, directions, truth.basis)
         yield found
 
 
