@@ -91,7 +91,7 @@ class Diagnosis:
             return Check(skipped=self._no_index_model)
         fit = cast(WhitenedFit, self.fit)
         # A direction of noise fits better wherever it is turned to.
-        d = min(self.dimension, first_accepted(dimension_tests(fit, least=1), ALPHA))
+        d = min(self.dimension, first_accepted(dimension_tests(fit, least=1), _LEVEL))
         if not 0 < d < fit.whitened.rank or not is_within_limits(fit.index_models, d):
             return Check()
         model, own = fit.index_models.pilot.model(d), fit.white_basis(d)

@@ -43,8 +43,9 @@ def tall():
         lambda: str(sdr.sir("y ~ .", data).summary()),
         "statsmodels' bare fit",
         bare,
-        2,
+        1,
     )
+    row("`sir` and its robust tests", lambda: robust_tests(data), "statsmodels' bare fit", bare, 3)
     peer = lambda: dimred.SAVE(y, x, slice_n=10**5).fit()  # noqa: E731
     row(
         "`save`, the same",
@@ -75,6 +76,11 @@ def tall():
     )
 
 
+def robust_tests(data):
+    fit = sdr.sir("y ~ .", data)
+    return fit.test_dimension("robust"), fit.test_coordinates(method="robust")
+
+
 def small():
     data = simulated(200, 8)[2]
     terms = " + ".join(data.columns[:-1])
@@ -90,6 +96,14 @@ def small():
         "`dr`",
         theirs,
         3,
+    )
+    data = simulated(10_000, 10)[2]
+    row(
+        "`sir(...).refine()` with its dimension, 10,000 x 10",
+        lambda: sdr.sir("y ~ .", data).refine().directions,
+        "R `ppr`",
+        r_seconds("stats", "ppr(y ~ ., data=d, nterms=2, max.terms=4)", data),
+        2,
     )
     x, y, data = simulated(2000, 20)
     jobs = [
