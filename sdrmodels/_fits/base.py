@@ -124,6 +124,11 @@ class Fit(Cached, ABC):
     def basis(self, dimension: int) -> Array:
         """Directions in the predictors' units, of any length, signed by `oriented`."""
 
+    @property
+    def unrefined(self) -> "Fit":
+        """The fit of the published estimator."""
+        return self
+
     def attainable(self, dimension: int) -> int:
         """The dimension, or the largest below it that these data support."""
         return min(dimension, self.max_dimension)

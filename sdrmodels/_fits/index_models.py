@@ -29,6 +29,7 @@ from .._smoothing.index_model.rows import (
     with_variables,
 )
 from .._smoothing.index_model.subsample import Subsample, is_long, subsample
+from .._smoothing.index_model.support import Support
 from .base import Visible
 
 _LEAST_DEGREE = 3  # of the polynomials in the rank: a trend, a bowl and one more
@@ -151,6 +152,10 @@ class IndexModels(Cached):
     def estimated(self, dimension: int) -> IndexModel:
         """The model with its directions settled on all the rows."""
         return self.model(dimension) if self.pilot is self else resettled(self.model(dimension))
+
+    @remembered
+    def support(self, dimension: int) -> Support:
+        return Support.of(self.few_rows(dimension).for_means, self.model(dimension).specification())
 
     def is_precise(self, dimension: int, rows: int) -> bool:
         """Whether a linear step from this model does as well as a fit to so many rows.

@@ -22,6 +22,9 @@ USUAL_RESAMPLES = 500  # a standard error is then known to 3%
 # Beyond this coefficient of variation of its length, a unit direction is far from linear in its
 # error, and normal intervals do not serve.
 _DOUBTFUL = 0.15
+# An index that tells a factor's cells apart fits as well wherever it turns. The index model knows
+# its directions only if its smooth leaves this share of each other one.
+_IDENTIFIED = 0.1
 _MOST_FAILED = 0.25  # of the resamples; the rest would be too selected to stand for all
 
 
@@ -163,7 +166,9 @@ def _index_model_gives_intervals(fit: Fit, dimension: int) -> bool:
     if not isinstance(fit, WhitenedFit) or not (fit.method.needs_linearity or fit.method.refined):
         return False
     fitted = index_model_serves(fit) and is_within_limits(fit.index_models, dimension)
-    return fitted and dimension < fit.whitened.rank
+    if not fitted or dimension == fit.whitened.rank:
+        return False
+    return fit.index_models.support(dimension).least_left > _IDENTIFIED
 
 
 def _index_model_draws(fit: WhitenedFit, d: int, resampling: Resampling, count: int) -> Array:

@@ -78,7 +78,7 @@ class Diagnosis:
         if not isinstance(self.fit, WhitenedFit):
             return "a penalized fit has no index model"
         try:
-            return "" if index_model_serves(self.fit) else "the index model has too many columns"
+            return "" if index_model_serves(self.fit) else "the columns are too many for the rows"
         except SDRError:
             return "the predictors were screened"
 

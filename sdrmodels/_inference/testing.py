@@ -37,8 +37,9 @@ def chosen_test(fit: Fit, offered: Sequence[type[T]], kind: str | None, what: st
     if not offered:
         raise SDRError(f"There is no test of {what} for {name}: {fit.method.instead_of_tests}")
     for test in offered:
-        if fit.once(test).serves if kind is None else test.name == kind:
-            return fit.once(test)
+        tested = fit if issubclass(test, SemiparametricTest) else fit.unrefined
+        if tested.once(test).serves if kind is None else test.name == kind:
+            return tested.once(test)
     listed = " or ".join(repr(test.name) for test in offered)
     raise SDRError(f"{name} tests {what} with method={listed}, not {kind!r}.")
 

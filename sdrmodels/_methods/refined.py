@@ -68,6 +68,10 @@ class RefinedFit(WhitenedFit):
         check_size(self.index_models, 1)
 
     @property
+    def unrefined(self) -> Fit:
+        return self.start
+
+    @property
     def spectral(self) -> Any:
         start: Any = self.start
         return start.spectral

@@ -35,7 +35,7 @@ class Grid:
         rows = [[" ".join(cell.splitlines()) for cell in row] for row in [self.header, *self.rows]]
         widths = [max(map(width_of, column)) + 2 for column in list(zip(*rows, strict=True))[1:]]
         longest = max(width_of(row[0]) for row in rows)
-        spare = max(0, WIDTH - 1 - longest - sum(widths)) // max(len(widths), 1)
+        spare = max(0, WIDTH - 1 - max(longest, 8) - sum(widths)) // max(len(widths), 1)
         widths = [width + min(spare, 5) for width in widths]
         room = max(WIDTH - 1 - sum(widths), 8)
         lines = [" " + self.title] if self.title else []

@@ -11,8 +11,9 @@ from .outputs import Diagnostics
 
 _PILES = {-1: "its minimum (a floor?)", 0: "one value", 1: "its maximum (a cap?)"}
 MOMENT_TESTS_SERVE = (
-    "The index model has too many columns or groups here, so the tests are the robust ones. On "
-    "skewed or binary predictors those can find directions and terms that are not there."
+    "The columns or groups are too many for an index model of these rows, so the tests are the "
+    "robust ones. On skewed or binary predictors those can find directions and terms that are not "
+    "there."
 )
 
 

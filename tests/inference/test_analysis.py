@@ -263,7 +263,7 @@ class TestDiagnose:
         found = fit.diagnose()
         assert list(found.skipped) == ["linearity", "scale"]
         assert found.table["skipped"].sum() == 2
-        assert "too many columns" in " ".join(str(found).split())
+        assert "too many for the rows" in " ".join(str(found).split())
         assert "No problems found" not in str(found)
         assert "the tests are the robust ones" in " ".join(fit.summary().notes)
         assert "slice count" in sdr.sir("y ~ .", simulated(), ridge=1).diagnose().skipped

@@ -8,7 +8,17 @@ import pytest
 import real_designs as real
 from numpy.testing import assert_allclose
 from sklearn.utils.estimator_checks import check_estimator
-from support import COMPONENTS, KERNEL, LOCAL, PENALIZED, arrays, assert_same_fit, frame, simulated
+from support import (
+    COMPONENTS,
+    KERNEL,
+    LOCAL,
+    PENALIZED,
+    arrays,
+    assert_same_fit,
+    dataset,
+    frame,
+    simulated,
+)
 
 import sdrmodels as sdr
 from sdrmodels import sklearn as adapters
@@ -119,3 +129,20 @@ def test_intervals_cover_the_truth_where_sir_is_biased():
         lower, upper = fit.bootstrap(50, rng=rng).conf_int(standardized=True).to_numpy().T
         covered += [*((lower <= true) & (true <= upper))[active]]
     assert np.mean(covered) > 0.88
+
+
+@pytest.mark.parametrize("name", ["sir", "save", "ire", "phd"])
+@pytest.mark.parametrize("kind", ["classical", "robust", "permutation"])
+def test_the_methods_own_tests_stay(name, kind):
+    fit = KERNEL[name]("y ~ .", simulated(200))
+    first, second = (one.test_dimension(kind, max_dimension=2) for one in (fit, fit.refine()))
+    assert first.equals(second)
+
+
+def test_intervals_of_a_factorial_experiment_come_from_the_resamples():
+    """An index tells the six cells apart wherever it turns, so the index model has no interval."""
+    boot = sdr.sir(
+        "len ~ supp + C(dose)", dataset("datasets", "ToothGrowth"), dimension=1
+    ).bootstrap()
+    lower, upper = boot.conf_int().to_numpy().T
+    assert_allclose((upper - lower) / boot.bse["dir1"], 2 * 1.96, rtol=0.3)

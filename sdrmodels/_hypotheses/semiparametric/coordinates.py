@@ -1,8 +1,8 @@
 """The test that a term adds nothing: do the residuals of the model without it depend on it?
 
 u is the term's whitened residual on the other columns. At first the model's change without a term
-is taken as linear, so that all terms share their passes. Unless there is one clear index or the
-rows are many, that errs toward small p-values, so each term that is in doubt then gets a refit.
+is taken as linear, so that all terms share their passes. Where that cannot be trusted, the model is
+refitted without the term.
 """
 
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ from ..._fits.base import Visible
 from ..._fits.index_models import IndexModels
 from ..._smoothing.index_model.estimation import settled
 from ..._smoothing.index_model.radial import knot_count
-from ..._smoothing.index_model.smooth import Smooth, Specification, work_for
+from ..._smoothing.index_model.smooth import Specification
 from ..._smoothing.index_model.tangent import Tangent
 from .base import SemiparametricTest, WildBootstrap, check_size
 from .curves import Curves, with_curves
-from .dimension import DimensionResults
+from .dimension import OBVIOUS, DimensionResults
 from .score import Allowance, ScoreTest, feature_count, nonlinear_features
 
 _LEVERAGE_POWER = 1.0  # HC3's, since the null's indices come from a fit that had the term too
@@ -40,14 +40,22 @@ _CLEAR = 1e-6
 # With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
 # dimension, and a direction that is not clear explains too little to matter.
 _LONG = 100
-_PULLING_ROWS = 3  # for each coefficient of the directions
-
-# A refit could move a p-value under the first across a usual level, unless it is under the second
-# and the directions are clear.
+# Where classes hardly overlap, a few rows inform the directions, and noise in any term can take
+# away their errors. Enough are so many for each coefficient, or this share of all.
+_PULLING_ROWS, _PULLING_SHARE = 3, 0.1
+# Unless the fit is linear, the shared p-values are too small, which matters below the first of
+# these. Below the second a refit would agree, if the directions are clear.
 _IN_DOUBT, _CERTAIN = 0.2, 1e-8
+# The share of a term that the smooth must leave. Under the first, it is so much of an index that
+# the shared test can miss it. Under the second, that test is not even certain.
+_MOSTLY_LEFT, _HARDLY_LEFT = 0.7, 0.05
+# And that of every free direction. Else the index is in clusters, as with one strong factor, and
+# the smooth can follow the noise within them.
+_FREE_LEFT = 0.5
 
 # A test, and each term's span of its features.
 Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
+Results: TypeAlias = list[TestResult]
 
 
 class Term(NamedTuple):
@@ -72,20 +80,26 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
         dimension = dimension or dimensions.sufficient(self.fit.max_dimension)
         clear = dimensions.sufficient(dimension, _CLEAR)
         terms = [_term(curves, one.columns) for one in hypotheses]
-        allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
 
-        def results(fitted: int, test: ScoreTest, spans: list[slice]) -> list[TestResult]:
-            few = models.few_rows(fitted).for_variances
-            return self.results(test.tested(spans, _say(test, clear), allowance, few), resampling)
+        def results(models: IndexModels, d: int, test: ScoreTest, spans: list[slice]) -> Results:
+            say = np.where(np.arange(test.rows.layout.responses) < clear, 1, _OTHER_TARGETS)
+            allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
+            tested = test.tested(spans, say, allowance, models.few_rows(d).for_variances)
+            return self.results(tested, resampling)
 
-        is_linear = _is_linear(models, clear)
-        if is_linear and (clear == dimension <= 1 or _is_long(models, dimension)):
-            return results(clear, *_at_once(models, clear, terms))
-        tests = results(dimension, *_at_once(models, dimension, terms))
-        least = _CERTAIN if is_linear and clear == dimension else 0
-        doubtful = [k for k, one in enumerate(tests) if least <= one.pvalue < _IN_DOUBT]
+        def refitted(models: IndexModels, term: Term) -> TestResult:
+            if (
+                models.pilot is not models
+                and (one := refitted(models.pilot, term)).pvalue < OBVIOUS
+            ):
+                return one
+            return results(models, dimension, *_refitted(models, dimension, term))[0]
+
+        shared = clear if _is_long(models, dimension) else dimension
+        tests = results(models, shared, *_at_once(models, shared, terms))
+        doubtful = _in_doubt(models, shared, shared == clear, terms, tests)
         for k in progress(doubtful, len(doubtful), "terms"):
-            (tests[k],) = results(dimension, *_refitted(models, dimension, terms[k]))
+            tests[k] = refitted(models, terms[k])
         return tests
 
 
@@ -93,33 +107,31 @@ class WildBootstrapCoordinateTest(WildBootstrap, SemiparametricCoordinateTest):
     pass
 
 
-def _is_linear(models: IndexModels, dimension: int) -> bool:
-    """Whether enough rows pull on the directions, by Kish's count, for the fit to be near linear.
-
-    Where classes hardly overlap, a few rows do, and noise in any term can take away their errors.
-    """
+def _in_doubt(
+    models: IndexModels, dimension: int, is_clear: bool, terms: list[Term], tests: Results
+) -> list[int]:
+    """The terms whose shared test cannot be trusted."""
     if not dimension:
-        return True
-    rows = models.few_rows(dimension).for_means
-    smooth = Smooth.fit(rows, models.model(dimension).specification())
+        return []
+    support, n = models.support(dimension), models.source.n
+    enough = min(_PULLING_ROWS * dimension * models.whitened.rank / n, _PULLING_SHARE)
+    is_steady = is_clear and support.pulling > enough
+    is_linear = is_steady and support.least_left > _FREE_LEFT
+    is_linear &= dimension == 1 or _is_long(models, dimension)
 
-    def summarize(block: Block) -> tuple[float, float]:
-        residuals = smooth.residuals(block)
-        pulls = np.square(residuals.tangent.along_indices(residuals.targets.T)).sum(axis=0)
-        return pulls.sum(), pulls @ pulls
+    def trusted(term: Term, pvalue: float) -> bool:
+        left = support.share_left(term.dropped)
+        if pvalue < _CERTAIN:
+            return is_steady and left > _HARDLY_LEFT
+        return left > _MOSTLY_LEFT and (is_linear or pvalue > _IN_DOUBT)
 
-    total, squares = rows.reduce(summarize, work_for(rows, smooth.model))
-    return bool(total**2 * models.source.n / rows.n > _PULLING_ROWS * dimension * rows.p * squares)
+    return [k for k, term in enumerate(terms) if not trusted(term, tests[k].pvalue)]
 
 
 def _is_long(models: IndexModels, dimension: int) -> bool:
     n, groups = models.source.n, len(models.source.layout.groups)
     knots = groups * knot_count(n / groups, dimension)
     return n >= _LONG * (knots + dimension * models.whitened.rank)
-
-
-def _say(test: ScoreTest, leading: int) -> Array:
-    return np.where(np.arange(test.rows.layout.responses) < leading, 1, _OTHER_TARGETS)
 
 
 def _term(curves: Curves, columns: Array) -> Term:

@@ -20,7 +20,7 @@ from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, i
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
 
 _LEVERAGE_POWER = 0.25  # enough to hold the level with 4 rows for each column
-_OBVIOUS = 1e-12  # a pilot's p-value that all the rows could only make smaller
+OBVIOUS = 1e-12  # a pilot's p-value that all the rows could only make smaller
 
 
 def beyond(models: IndexModels, dimension: int) -> Tested:
@@ -53,7 +53,7 @@ class DimensionResults(Cached):
         pilot = self.models.pilot
         if pilot is not self.models:
             found = pilot.once(DimensionResults).at(dimension)
-            if found.pvalue < _OBVIOUS:
+            if found.pvalue < OBVIOUS:
                 return found
         (form,) = self.models.sampling.quadratic_forms(*beyond(self.models, dimension))
         return form.test()

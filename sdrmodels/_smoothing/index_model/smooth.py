@@ -21,7 +21,9 @@ _DEPENDENT = 1e-9  # a share of the largest eigenvalue of the spline's products
 # The gradient comes from a smoother fit, whose penalty on the roughness is this times the target's
 # unexplained share. A noisy gradient makes the directions less accurate than the tests suppose.
 _GRADIENT_PENALTY = 40
-_SOLVABLE = 1e-8  # of the mean information, for a direction that no row informs
+# For a direction that no row informs: a share of the mean information, and an amount that would
+# leave an error of a thousand radians.
+_SOLVABLE, _NO_INFORMATION = 1e-8, 1e-6
 
 
 class Variables(NamedTuple):
@@ -131,7 +133,7 @@ def work_for(rows: Sample, model: Specification) -> int:
 
 
 def solvable(information: Array) -> Array:
-    least = _SOLVABLE * information.trace() / max(len(information), 1) + 1e-12
+    least = _SOLVABLE * information.trace() / max(len(information), 1) + _NO_INFORMATION
     return np.asarray(information + least * np.eye(len(information)))
 
 
