@@ -87,14 +87,14 @@ def test_the_terms_share_their_passes_with_one_clear_index(name, straight):
 
 @pytest.mark.parametrize(("n", "say"), [(150, [1, 0.7, 0.7]), (600, [1, 1, 0.7])])
 def test_a_term_in_doubt_gets_a_refit_with_two_indices(n, say, straight):
-    """The second direction is clear only in the larger sample."""
+    """The second direction is clear only in the larger sample. x1 and x2 are the indices."""
     data = simulated(n, 12, model=lambda x, e: x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + 0.3 * e)
     fit = sdr.sir("y ~ .", data)
     models = fit._fit.index_models
     full, expected, refitted = dense_model(models, 2), [], []
     for j in range(12):
         pvalue = term_pvalue(models, full, j, say=say, shared=True)
-        if (1e-8 if n == 600 else 0) <= pvalue < 0.2:
+        if pvalue < 0.2:
             kept = linalg.null_space(models.whitening.matrix[[j]])
             basis = linalg.orth(kept @ kept.T @ full.basis)
             null = dense_model(models, 2, basis, kept @ linalg.null_space(basis.T @ kept))

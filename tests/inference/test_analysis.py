@@ -219,12 +219,8 @@ class TestDiagnose:
     @pytest.mark.parametrize(
         ("change", "check", "words"),
         [
-            (
-                lambda d: d.assign(x3=np.exp(d.x1 + d.x2) + d.x3, y=d.y**2 + d.y),
-                "linearity",
-                "refine",
-            ),
-            (lambda d: d.assign(x2=np.exp(d.x2)), "scale", r"bend in x2\. .*log"),
+            (lambda d: d.assign(x2=np.exp(d.x2)), "linearity", "refine"),
+            (lambda d: d.assign(x2=np.exp(d.x2)), "scale", r"bend in .*x2\. .*log"),
             (lambda d: d.assign(x1=d.x1.mask(d.index == 77, 40)), "leverage", "labelled 77"),
             (lambda d: d.assign(y=d.y.clip(upper=2)), "ties", "a cap"),
         ],

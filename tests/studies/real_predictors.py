@@ -116,7 +116,7 @@ TABLES = {
             f"{link}, {r2}": ([*real.SET_CONSTANTS, *real.HELD_OUT], ([(link, r2)],))
             for link, r2 in (ONE_INDEX[0], ONE_INDEX[3])
         },
-        0.4,
+        0.3,
     ),
 }
 

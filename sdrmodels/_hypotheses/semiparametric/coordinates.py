@@ -18,7 +18,7 @@ from ..._core.matrix import Array
 from ..._core.moments import project
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
-from ..._core.sample import Block
+from ..._core.sample import Block, Sample
 from ..._core.subspace import complement
 from ..._fits.base import Visible
 from ..._fits.index_models import IndexModels
@@ -52,6 +52,8 @@ _MOSTLY_LEFT, _HARDLY_LEFT = 0.7, 0.05
 # And that of every free direction. Else the index is in clusters, as with one strong factor, and
 # the smooth can follow the noise within them.
 _FREE_LEFT = 0.5
+# A term that rests on a few rows, as a rare level does, takes their errors away in the full model.
+_MOST_LEVERAGE = 0.1
 
 # A test, and each term's span of its features.
 Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
@@ -119,13 +121,27 @@ def _in_doubt(
     is_linear = is_steady and support.least_left > _FREE_LEFT
     is_linear &= dimension == 1 or _is_long(models, dimension)
 
-    def trusted(term: Term, pvalue: float) -> bool:
-        left = support.share_left(term.dropped)
+    def trusted(term: Term, leverage: float, pvalue: float) -> bool:
+        left, is_spread = support.share_left(term.dropped), leverage < _MOST_LEVERAGE
         if pvalue < _CERTAIN:
-            return is_steady and left > _HARDLY_LEFT
-        return left > _MOSTLY_LEFT and (is_linear or pvalue > _IN_DOUBT)
+            return is_steady and is_spread and left > _HARDLY_LEFT
+        return left > _MOSTLY_LEFT and ((is_linear and is_spread) or pvalue > _IN_DOUBT)
 
-    return [k for k, term in enumerate(terms) if not trusted(term, tests[k].pvalue)]
+    leverages = _greatest_leverages(models.few_rows(dimension).for_means, terms) / n
+    each = zip(terms, leverages, tests, strict=True)
+    return [k for k, (term, h, test) in enumerate(each) if not trusted(term, h, test.pvalue)]
+
+
+def _greatest_leverages(rows: Sample, terms: list[Term]) -> Array:
+    """For each term, the greatest |u|^2 of a row."""
+    tested = np.hstack([term.tested for term in terms])
+    starts = [0, *accumulate(term.tested.shape[1] for term in terms[:-1])]
+
+    def greatest(block: Block) -> Array:
+        sizes = np.add.reduceat(np.square(project(block.x, tested)), starts, axis=1)
+        return np.asarray(sizes.max(axis=0, keepdims=True))
+
+    return np.asarray(rows.collect(greatest).max(axis=0))
 
 
 def _is_long(models: IndexModels, dimension: int) -> bool:
