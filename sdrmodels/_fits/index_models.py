@@ -28,7 +28,7 @@ from .._smoothing.index_model.rows import (
     some_distinct_rows,
     with_variables,
 )
-from .._smoothing.index_model.subsample import Subsample, is_long, subsample
+from .._smoothing.index_model.subsample import Subsample, is_worth_subsampling, subsample
 from .._smoothing.index_model.support import Support
 from .base import Visible
 
@@ -63,7 +63,7 @@ class IndexModels(Cached):
 
     @cached_property
     def _subsample(self) -> Subsample | None:
-        if not is_long(self.source):
+        if not is_worth_subsampling(self.source):
             return None
         return subsample(self.sample, self.whitening.z, self._targets(_LEAST_DEGREE), self._counts)
 

@@ -15,7 +15,7 @@ from scipy import stats
 from support import KERNEL, LOCAL, assert_same_fit, dataset, frame, simulated
 
 import sdrmodels as sdr
-from sdrmodels._hypotheses.semiparametric import coordinates, curves
+from sdrmodels._hypotheses.semiparametric import curves, doubt
 from sdrmodels._smoothing.index_model import subsample
 
 
@@ -172,8 +172,8 @@ def test_with_many_rows_no_term_needs_a_refit(monkeypatch):
     data = simulated(10_000, 4, model=lambda x, e: x[:, 0] + np.tanh(x[:, 1]) * x[:, 0] + e)
     fit = sdr.sir("y ~ .", data.assign(y=data["y"] + 0.02 * data["x3"]))
     shared = fit.test_coordinates(dimension=2)["pvalue"]
-    monkeypatch.setattr(coordinates, "_LONG", np.inf)
-    monkeypatch.setattr(coordinates, "_IN_DOUBT", 1)
+    monkeypatch.setattr(doubt, "_LONG", np.inf)
+    monkeypatch.setattr(doubt, "_IN_DOUBT", 1)
     refitted = fit.test_coordinates(dimension=2)["pvalue"]
     assert not shared.equals(refitted)
     assert_allclose(shared, refitted, atol=0.05)

@@ -52,7 +52,7 @@ def test_the_summary_shows_the_results_numbers():
 
 
 def test_three_hundred_predictors_fit_on_a_page():
-    data = simulated(2000, 300).iloc[:, ::-1]
+    data = simulated(2000, 300, model=lambda x, noise: x[:, 0] + x[:, 1] + noise).iloc[:, ::-1]
     fit = sdr.sir("y ~ .", data)
     text = str(fit.summary())
     assert len(text.splitlines()) < 55

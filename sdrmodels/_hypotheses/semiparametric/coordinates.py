@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,17 +18,17 @@ from ..._core.matrix import Array
 from ..._core.moments import project
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
-from ..._core.sample import Block, Sample
+from ..._core.sample import Block
 from ..._core.subspace import complement
 from ..._fits.base import Visible
 from ..._fits.index_models import IndexModels
 from ..._smoothing.index_model.estimation import settled
-from ..._smoothing.index_model.radial import knot_count
 from ..._smoothing.index_model.smooth import Specification
 from ..._smoothing.index_model.tangent import Tangent
 from .base import SemiparametricTest, WildBootstrap, check_size
 from .curves import Curves, with_curves
 from .dimension import OBVIOUS, DimensionResults
+from .doubt import Term, in_doubt, is_long
 from .score import Allowance, ScoreTest, feature_count, nonlinear_features
 
 _LEVERAGE_POWER = 1.0  # HC3's, since the null's indices come from a fit that had the term too
@@ -37,34 +37,10 @@ _NULL_STEPS = 2  # of Gauss-Newton, from the fitted indices regressed on the oth
 _OTHER_TARGETS = 0.7
 # A direction that is not clear at this level may lean toward a term's own noise.
 _CLEAR = 1e-6
-# With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
-# dimension, and a direction that is not clear explains too little to matter.
-_LONG = 100
-# Where classes hardly overlap, a few rows inform the directions, and noise in any term can take
-# away their errors. Enough are so many for each coefficient, or this share of all.
-_PULLING_ROWS, _PULLING_SHARE = 3, 0.1
-# Unless the fit is linear, the shared p-values are too small, which matters below the first of
-# these. Below the second a refit would agree, if the directions are clear.
-_IN_DOUBT, _CERTAIN = 0.2, 1e-8
-# The share of a term that the smooth must leave. Under the first, it is so much of an index that
-# the shared test can miss it. Under the second, that test is not even certain.
-_MOSTLY_LEFT, _HARDLY_LEFT = 0.7, 0.05
-# And that of every free direction. Else the index is in clusters, as with one strong factor, and
-# the smooth can follow the noise within them.
-_FREE_LEFT = 0.5
-# A term that rests on a few rows, as a rare level does, takes their errors away in the full model.
-_MOST_LEVERAGE = 0.1
 
 # A test, and each term's span of its features.
 Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
 Results: TypeAlias = list[TestResult]
-
-
-class Term(NamedTuple):
-    """Orthonormal directions of z: those that the null leaves out, and u among them."""
-
-    dropped: Array
-    tested: Array
 
 
 class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
@@ -97,9 +73,9 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
                 return one
             return results(models, dimension, *_refitted(models, dimension, term))[0]
 
-        shared = clear if _is_long(models, dimension) else dimension
+        shared = clear if is_long(models, dimension) else dimension
         tests = results(models, shared, *_at_once(models, shared, terms))
-        doubtful = _in_doubt(models, shared, shared == clear, terms, tests)
+        doubtful = in_doubt(models, shared, shared == clear, terms, tests)
         for k in progress(doubtful, len(doubtful), "terms"):
             tests[k] = refitted(models, terms[k])
         return tests
@@ -107,47 +83,6 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
 
 class WildBootstrapCoordinateTest(WildBootstrap, SemiparametricCoordinateTest):
     pass
-
-
-def _in_doubt(
-    models: IndexModels, dimension: int, is_clear: bool, terms: list[Term], tests: Results
-) -> list[int]:
-    """The terms whose shared test cannot be trusted."""
-    if not dimension:
-        return []
-    support, n = models.support(dimension), models.source.n
-    enough = min(_PULLING_ROWS * dimension * models.whitened.rank / n, _PULLING_SHARE)
-    is_steady = is_clear and support.pulling > enough
-    is_linear = is_steady and support.least_left > _FREE_LEFT
-    is_linear &= dimension == 1 or _is_long(models, dimension)
-
-    def trusted(term: Term, leverage: float, pvalue: float) -> bool:
-        left, is_spread = support.share_left(term.dropped), leverage < _MOST_LEVERAGE
-        if pvalue < _CERTAIN:
-            return is_steady and is_spread and left > _HARDLY_LEFT
-        return left > _MOSTLY_LEFT and ((is_linear and is_spread) or pvalue > _IN_DOUBT)
-
-    leverages = _greatest_leverages(models.few_rows(dimension).for_means, terms) / n
-    each = zip(terms, leverages, tests, strict=True)
-    return [k for k, (term, h, test) in enumerate(each) if not trusted(term, h, test.pvalue)]
-
-
-def _greatest_leverages(rows: Sample, terms: list[Term]) -> Array:
-    """For each term, the greatest |u|^2 of a row."""
-    tested = np.hstack([term.tested for term in terms])
-    starts = [0, *accumulate(term.tested.shape[1] for term in terms[:-1])]
-
-    def greatest(block: Block) -> Array:
-        sizes = np.add.reduceat(np.square(project(block.x, tested)), starts, axis=1)
-        return np.asarray(sizes.max(axis=0, keepdims=True))
-
-    return np.asarray(rows.collect(greatest).max(axis=0))
-
-
-def _is_long(models: IndexModels, dimension: int) -> bool:
-    n, groups = models.source.n, len(models.source.layout.groups)
-    knots = groups * knot_count(n / groups, dimension)
-    return n >= _LONG * (knots + dimension * models.whitened.rank)
 
 
 def _term(curves: Curves, columns: Array) -> Term:

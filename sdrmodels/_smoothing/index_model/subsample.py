@@ -28,7 +28,7 @@ class Subsample(NamedTuple):
     for_variances: Sample
 
 
-def is_long(sample: Sample) -> bool:
+def is_worth_subsampling(sample: Sample) -> bool:
     return sample.n > _WORTHWHILE * _wanted(sample)
 
 
