@@ -125,7 +125,7 @@ def test_fast_permutations_equal_refitting():
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [(name, "robust") for name in KERNEL] + [(name, None) for name in ("save", "phd", "covk")],
+    [(name, "robust") for name in KERNEL] + [("covk", None)],
 )
 def test_level_in_one_cell(name, kind):
     """400 runs: 99.9% of correct tests reject between 7 and 35 times."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_same_tests, dataset, frame, simulated
+from support import assert_same_tests, frame, simulated
 
 import sdrmodels as sdr
 from sdrmodels._hypotheses.semiparametric import coordinates, curves
@@ -31,6 +31,11 @@ def test_with_one_clear_index_of_many_terms_none_is_in_doubt():
 
 def test_many_columns_alone_put_no_term_in_doubt():
     assert doubted(simulated(600, 80, model=spread), 1e-9) == []
+
+
+def test_a_rare_outcome_with_many_cases_puts_no_term_in_doubt():
+    data = simulated(10_000, 8, model=lambda x, e: spread(x, e) > 6)
+    assert doubted(data, 0.03) == []
 
 
 def test_an_unclear_direction_puts_every_small_pvalue_in_doubt():
@@ -63,8 +68,10 @@ def test_a_rare_level_is_in_doubt():
 
 
 def test_an_index_that_tells_the_cells_apart_leaves_nothing_to_test():
-    fit = sdr.save("len ~ supp + C(dose)", dataset("datasets", "ToothGrowth"))
-    assert fit.test_dimension()["pvalue"][1] == 1
+    for rng in map(np.random.default_rng, range(30)):
+        x = rng.integers(2, size=(200, 3))
+        fit = sdr.sir("y ~ .", frame(x, x @ [1, 2.1, 4.5] + rng.standard_normal(200)))
+        assert fit.test_dimension()["pvalue"][1] == 1
 
 
 @pytest.mark.parametrize("seed", range(3))
