@@ -27,7 +27,6 @@ _MOST_LEVERAGE = 0.9  # a row alone in its level has leverage 1, and no residual
 # The sum of squares of k features has a standard deviation of order sqrt(k). Dividing them by k to
 # this power gives each kind an equal say.
 _EQUAL_SAY = 0.25
-_ROUNDING = 1e-8  # of a sum of squares
 
 
 def nonlinear_features(visible: Visible, indices: Array, u: Array) -> Array:
@@ -106,7 +105,6 @@ class ScoreTest:
     pull: Array  # T'R
     covariance: Array  # R'U
     sensitivity: Array  # A
-    vacuous: bool  # the smooth leaves nothing of U, as when it fits each cell of some factors
 
     @classmethod
     def of(cls, rows: Sample, model: Specification, first: int, width: int) -> "ScoreTest":
@@ -117,14 +115,12 @@ class ScoreTest:
 
         def summarize(block: Block) -> tuple[Array, ...]:
             residuals = smooth.residuals(block)
-            (within, _, _, regressed), u = residuals.variables, residuals.predictors[:, first:]
+            within, u = residuals.variables.groups, residuals.predictors[:, first:]
             by_group = within.products(residuals.targets, u), residuals.tangent.cross(u, within)
-            sizes = np.array([np.square(one).sum() for one in (u, regressed[:, h + first :])])
-            return *residuals.normal_equations(), *by_group, sizes
+            return *residuals.normal_equations(), *by_group
 
-        information, pull, covariance, sensitivity, (left, whole) = rows.reduce(summarize, work)
-        sums = solvable(information), pull, covariance, sensitivity
-        return cls(rows, smooth, first, work, *sums, left < _ROUNDING * whole)
+        information, pull, covariance, sensitivity = rows.reduce(summarize, work)
+        return cls(rows, smooth, first, work, solvable(information), pull, covariance, sensitivity)
 
     @cached_property
     def inverse(self) -> Array:
@@ -141,7 +137,6 @@ class ScoreTest:
         `say` weighs the targets.
         """
         influence, smooth, first = self.influence(allowance), self.smooth, self.first
-        say = say * (not self.vacuous)
         block = (self.covariance - self.sensitivity @ influence.step) * say[:, None]
         block /= np.sqrt(self.rows.n * few.n)
         through_directions = self.sensitivity @ self.inverse * say[:, None, None]
