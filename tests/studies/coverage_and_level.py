@@ -1,4 +1,4 @@
-"""Coverage of 95% intervals, and the level at 5% of the resampling tests."""
+"""Coverage of 95% intervals, and the level at 5% of the local and component methods' tests."""
 
 import numpy as np
 import pandas as pd
@@ -90,11 +90,8 @@ def local_tests(method, target, predictors, d, runs):
         fit = getattr(sdr, method)(
             "y ~ .", frame(x, mean + 0.5 * rng.standard_normal(300)), target=target, dimension=d
         )
-        options = {"n_resamples": 199, "rng": rng}
-        tests = fit.test_dimension(max_dimension=d, **options)["pvalue"]
-        dropped = [
-            fit.test_coordinates(drop=name, **options)["pvalue"].item() for name in ("x5", "x1")
-        ]
+        tests = fit.test_dimension(max_dimension=d)["pvalue"]
+        dropped = [fit.test_coordinates(drop=name)["pvalue"].item() for name in ("x5", "x1")]
         found.append([tests[d], dropped[0], tests[d - 1] if d else 1, dropped[1]])
     rates = 100 * (np.array(found) <= 0.05).mean(axis=0) * [1, 1, *[1 if d else np.nan] * 2]
     names = ["dimension", "coordinate", "dimension power", "coordinate power"]

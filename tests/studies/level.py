@@ -143,11 +143,12 @@ def span(values):
     return "" if values.empty else f"{values.min():.1f}-{values.max():.1f}"
 
 
-def report(results):
+def report(results, by):
     rows = []
-    for (method, design), cell in results.groupby(["method", "design"], sort=False):
+    for labels, cell in results.groupby(by, sort=False):
         levels = cell[LEVELS].stack().dropna()
-        row = {"method": method, "design": design, **{name: span(cell[name]) for name in LEVELS}}
+        row = dict(zip(by, labels, strict=True)) | {name: span(cell[name]) for name in LEVELS}
+        row["mean"] = levels.mean()
         row["below 3.5, above 6.5"] = (
             f"{(levels < 3.5).sum()}, {(levels > 6.5).sum()} of {len(levels)}"
         )
@@ -155,7 +156,7 @@ def report(results):
             *cell[["dimension power", "coordinate power"]].mean()
         )
         rows.append(row | {name: span(cell[name]) for name in cell.filter(like="classical")})
-    print(markdown(pd.DataFrame(rows)))
+    print(markdown(pd.DataFrame(rows)), end="\n\n")
 
 
 if __name__ == "__main__":
@@ -175,4 +176,5 @@ if __name__ == "__main__":
         found.append(row)
         if args.save:
             pd.DataFrame(found).to_csv(args.save, index=False)
-    report(pd.DataFrame(found))
+    for by in (["method", "design"], ["method"]):
+        report(pd.DataFrame(found), by)
