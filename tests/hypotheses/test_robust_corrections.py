@@ -55,6 +55,10 @@ def test_a_row_alone_in_its_level_is_no_direction_of_save():
     assert_level(rejected(sdr.save, samples, 1))
 
 
+def test_iht_keeps_its_level_with_nearly_as_many_columns_as_rows():
+    assert_level(rejected(sdr.iht, draws(20, 50, 30, linked), 2))
+
+
 def test_far_rows_do_not_hide_a_direction_from_iht():
     assert rejected(sdr.iht, draws(40, 200, 10, linked, tails=3), 1).mean() > 0.5
 

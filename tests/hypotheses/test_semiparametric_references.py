@@ -67,6 +67,14 @@ def test_the_dimension_test(name, d):
     assert fit.test_dimension(max_dimension=d)["pvalue"][d] == pytest.approx(expected, rel=1e-4)
 
 
+def test_many_columns_raise_the_power_of_the_leverage():
+    """At the least power, one in ten of such tests rejects a true dimension."""
+    fit = sdr.sir("y ~ .", simulated(N, 25, model=one_index))
+    model = dense_model(fit._fit.index_models, 1)
+    expected = model.pvalue(model.z @ model.free, power=1.5)
+    assert fit.test_dimension(max_dimension=1)["pvalue"][1] == pytest.approx(expected, rel=1e-4)
+
+
 def test_a_row_alone_in_its_level_has_its_leverage_capped():
     data = simulated(N, 3, model=one_index).assign(alone=np.arange(N) == 7)
     fit = sdr.iht("y ~ .", data)

@@ -40,7 +40,8 @@ METHODS = {
 }
 SIZES = {
     "usual": list(itertools.product((200, 400, 2000), (4, 6, 10))),
-    "wide": [(50, 30), (200, 50)],
+    "wide": [(50, 30)],
+    "edge": [(200, 50)],
     "long": [(20_000, 6)],
 }
 LEVELS = ["dimension", "coordinate", "given d"]

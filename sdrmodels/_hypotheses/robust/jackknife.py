@@ -19,6 +19,8 @@ from ..._sampling.scores import Scores
 # One less a leverage. Uncapped, the absence of a row that is nearly alone in a column would move
 # that column's slopes without bound, and hide every signal.
 _LEAST_ROOM = 0.1
+# With few rows for the columns, taking back more than this rejects a true dimension far too often.
+_MOST_DEFLATION = 0.45
 
 
 class LeftOut(NamedTuple):
@@ -65,7 +67,7 @@ def jackknife_rank_form(
     left, _, right = np.linalg.svd(kernel)
     inactive, contrasts, n = left[:, rank:], right[rank:], rows.n
     tested = contrasts @ kernel.T @ inactive
-    deflation = (1 - rows.p / n) ** (fits / 2)
+    deflation = max((1 - rows.p / n) ** (fits / 2), _MOST_DEFLATION)
 
     def scores(block: Block) -> Array:
         without = right @ kernel.T - np.tensordot(right, losses(block), 1).transpose(2, 0, 1)

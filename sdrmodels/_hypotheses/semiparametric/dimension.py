@@ -19,7 +19,9 @@ from ..robust.dimension import RobustDimensionTest, robust_dimension_test
 from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, is_within_limits
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
 
-_LEVERAGE_POWER = 0.25  # enough to hold the level with 4 rows for each column
+# The directions' errors of second order grow with the columns for each row. So does the power of
+# their leverage, at this rate beyond one column in 16 rows. Set on normal predictors, up to one in 4.
+_LEAST_POWER, _POWER_RATE, _FEW_COLUMNS = 0.25, 12, 1 / 16
 OBVIOUS = 1e-12  # a pilot's p-value that all the rows could only make smaller
 
 
@@ -33,7 +35,8 @@ def beyond(models: IndexModels, dimension: int) -> Tested:
     width = feature_count(visible, dimension, model.free.shape[1])
     test = ScoreTest.of(fitted.rows.sample, model, 0, width)
     say = np.ones(fitted.rows.sample.layout.responses)
-    allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
+    crowding = max(models.whitened.rank / models.source.n - _FEW_COLUMNS, 0)
+    allowance = Allowance(_LEAST_POWER + _POWER_RATE * crowding, models.design_effect)
     tested = test.tested([slice(None)], say, allowance, models.few_rows(dimension).for_variances)
     return tested._replace(df=[max(tested.df[0] - len(test.pull), 1)])
 
