@@ -254,7 +254,7 @@ def jackknife_form(kernel, without, w, m, fits):
 
     whole = block(kernel)
     changes = whole - np.array([block(one) for one in without])
-    scores = whole + max((1 - p / n) ** (fits / 2), 0.45) * (n / w - 1)[:, None] * changes
+    scores = whole + max((1 - p / n) ** (fits / 2), 0.6) * (n / w - 1)[:, None] * changes
     return Form.of(whole, scores, w)
 
 

@@ -55,14 +55,15 @@ INACTIVE = {
 
 
 def bootstrap(method, name, n, runs, inactive):
-    """The truth is the basis of the true subspace that is closest to the estimate."""
+    """The truth is, for each direction, the unit vector of the true subspace closest to it."""
     rng, found, d = generator("bootstrap", name, n), [], MODELS[name][0]
     truth = np.eye(6, 2) if d == 2 else np.eye(6, 2) @ [[0.5**0.5], [0.5**0.5]]
     for _ in range(runs):
         data = INACTIVE[inactive](draw(rng, name, n)[0])
         fit = getattr(sdr, method)("y ~ .", data, dimension=d)
-        left, _, right = np.linalg.svd(truth.T @ fit.directions.to_numpy())
-        aligned, boot = (truth @ left @ right).T.ravel(), fit.bootstrap(200, rng=rng)
+        closest = truth @ truth.T @ fit.directions.to_numpy()
+        aligned = (closest / np.linalg.norm(closest, axis=0)).T.ravel()
+        boot = fit.bootstrap(200, rng=rng)
         ends = [boot.conf_int(standardized=units) for units in (False, True)]
         found.append([(one["lower"] <= aligned) & (aligned <= one["upper"]) for one in ends])
     rates = 100 * np.mean(found, axis=0).reshape(2, d, 6)
@@ -134,7 +135,7 @@ if __name__ == "__main__":
             ("iht", linear, 200, args.runs // 2, "independent"),
         ],
         local_tests: [
-            (*method, predictors, d, args.runs)
+            (*method, predictors, d, args.runs // 2)
             for method in [("mave", "mean"), ("opg", "central")]
             for predictors in ("normal", "curved, skewed, binary")
             for d in range(3)

@@ -20,7 +20,7 @@ from ..._sampling.scores import Scores
 # that column's slopes without bound, and hide every signal.
 _LEAST_ROOM = 0.1
 # With few rows for the columns, taking back more than this rejects a true dimension far too often.
-_MOST_DEFLATION = 0.45
+_MOST_DEFLATION = 0.6
 
 
 class LeftOut(NamedTuple):

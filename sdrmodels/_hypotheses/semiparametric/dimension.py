@@ -20,7 +20,7 @@ from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, i
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
 
 # The directions' errors of second order grow with the columns for each row. So does the power of
-# their leverage, at this rate beyond one column in 16 rows. Set on normal predictors, up to one in 4.
+# their leverage, at this rate beyond one column in 16 rows. Set on normal predictors.
 _LEAST_POWER, _POWER_RATE, _FEW_COLUMNS = 0.25, 12, 1 / 16
 OBVIOUS = 1e-12  # a pilot's p-value that all the rows could only make smaller
 
