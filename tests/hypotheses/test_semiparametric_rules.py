@@ -8,6 +8,7 @@ import sdrmodels as sdr
 from sdrmodels._hypotheses.semiparametric import coordinates, curves
 from sdrmodels._hypotheses.semiparametric.dimension import DimensionResults
 from sdrmodels._hypotheses.semiparametric.doubt import in_doubt
+from sdrmodels._inference.testing import coordinate_test
 from sdrmodels._sampling.laws import with_pvalue
 
 
@@ -88,6 +89,13 @@ def test_a_second_column_gets_its_curve_on_less_evidence(monkeypatch):
 
     assert bent(0.03, 0.04, 0.06, 0.5) == set()
     assert bent(0.02, 0.04, 0.06, 0.5) == {0, 1}
+
+
+@pytest.mark.parametrize(("many", "kind"), [(200, "semiparametric"), (260, "robust")])
+def test_the_moment_tests_serve_with_very_many_groups_or_classes(many, kind):
+    data, labels = simulated(8000, 5), np.arange(8000) % many
+    for fit in (sdr.sir("y ~ .", data, groups=labels), sdr.sir("C(y) ~ .", data.assign(y=labels))):
+        assert coordinate_test(fit._fit).name == kind
 
 
 class TestSubsample:

@@ -17,6 +17,8 @@ MOST_INDICES = 6  # beyond which no smooth can follow the response
 _ROWS_A_COLUMN, _ROWS_A_GROUP = 4, 20
 # The tangent takes the rows times the targets times the square of the moves, at every step.
 _MOST_WORK = 3 * 1000**2
+# Each row's score has an entry for every group and target, so beyond these a test takes minutes.
+_MOST_GROUPED_COLUMNS, _MOST_TARGETS = 1000, 200
 
 
 def has_enough_rows(models: IndexModels, added: int = 0) -> bool:
@@ -28,9 +30,11 @@ def has_enough_rows(models: IndexModels, added: int = 0) -> bool:
 def is_within_limits(models: IndexModels, dimension: int) -> bool:
     free, targets = models.whitened.rank - dimension, models.target_count(dimension)
     moves = max(dimension, 1) * free
-    block = len(models.source.layout.groups) * targets * feature_count(models.visible, 1, free)
+    groups = len(models.source.layout.groups)
+    block = groups * targets * feature_count(models.visible, 1, free)
     small = targets * moves**2 <= _MOST_WORK and block * moves <= MAX_HELD_CELLS
-    return small and dimension <= MOST_INDICES
+    narrow = groups * free <= _MOST_GROUPED_COLUMNS and targets <= _MOST_TARGETS
+    return small and narrow and dimension <= MOST_INDICES
 
 
 def check_size(models: IndexModels, dimension: int) -> None:
@@ -39,7 +43,8 @@ def check_size(models: IndexModels, dimension: int) -> None:
             f"The index model at dimension {dimension} is too large, with "
             f"{models.whitened.rank:,} predictor columns and {models.target_count(dimension):,} "
             f"functions of the response. It takes at most {MOST_INDICES} indices, and for a "
-            "numeric response 1,000 columns times indices. Use fewer terms, classes or groups."
+            f"numeric response 1,000 columns times indices or groups; and {_MOST_TARGETS} classes. "
+            "Use fewer terms, classes or groups."
         )
 
 
