@@ -98,6 +98,11 @@ def test_the_moment_tests_serve_with_very_many_groups_or_classes(many, kind):
         assert coordinate_test(fit._fit).name == kind
 
 
+@pytest.mark.parametrize(("columns", "kind"), [(113, "semiparametric"), (115, "robust")])
+def test_the_moment_tests_serve_with_very_many_products(columns, kind):
+    assert coordinate_test(sdr.save("y ~ .", simulated(600, columns))._fit).name == kind
+
+
 class TestSubsample:
     N = 70_000
 

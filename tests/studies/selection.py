@@ -38,7 +38,7 @@ CELLS = [
     ("phd", THREE, 1000, 7),
 ]
 SELECTORS = {
-    "test": ("test", {}),
+    "test": ("test", {"test": "robust"}),
     "bic": ("bic", {}),
     "bic, n^(1/2)": ("bic", {"penalty": "n^(1/2)"}),
     "ladle": ("ladle", {"n_resamples": 50}),

@@ -17,8 +17,8 @@ MOST_INDICES = 6  # beyond which no smooth can follow the response
 _ROWS_A_COLUMN, _ROWS_A_GROUP = 4, 20
 # The tangent takes the rows times the targets times the square of the moves, at every step.
 _MOST_WORK = 3 * 1000**2
-# Each row's score has an entry for every group and target, so beyond these a test takes minutes.
-_MOST_GROUPED_COLUMNS, _MOST_TARGETS = 1000, 200
+# A row's score has an entry for each group, target and feature. Beyond these a test takes minutes.
+_MOST_GROUPED_COLUMNS, _MOST_TARGETS, _MOST_ENTRIES = 1000, 200, 20_000
 
 
 def has_enough_rows(models: IndexModels, added: int = 0) -> bool:
@@ -32,7 +32,8 @@ def is_within_limits(models: IndexModels, dimension: int) -> bool:
     moves = max(dimension, 1) * free
     groups = len(models.source.layout.groups)
     block = groups * targets * feature_count(models.visible, 1, free)
-    small = targets * moves**2 <= _MOST_WORK and block * moves <= MAX_HELD_CELLS
+    small = targets * moves**2 <= _MOST_WORK and block <= _MOST_ENTRIES
+    small &= block * moves <= MAX_HELD_CELLS
     narrow = groups * free <= _MOST_GROUPED_COLUMNS and targets <= _MOST_TARGETS
     return small and narrow and dimension <= MOST_INDICES
 
