@@ -4,6 +4,7 @@ import logging
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -29,7 +30,7 @@ def counted(client, label, work):
 def analyse(client, data, label):
     fit = counted(client, f"{label}, fit", lambda: sdr.sir("y ~ .", data, dimension=2))
     tests = [
-        counted(client, f"{label}, {one.__name__}", one)
+        counted(client, f"{label}, {one.__name__}", partial(one, method="robust"))
         for one in (fit.test_dimension, fit.test_coordinates)
     ]
     return np.concatenate(

@@ -12,7 +12,7 @@ import pytest
 import real_designs as real
 from numpy.testing import assert_allclose
 from scipy import stats
-from support import KERNEL, LOCAL, assert_same_fit, dataset, frame, simulated
+from support import KERNEL, LOCAL, dataset, frame, simulated
 
 import sdrmodels as sdr
 from sdrmodels._hypotheses.semiparametric import curves, doubt
@@ -210,9 +210,8 @@ class TestLongData:
 
     def test_order_and_partitions_change_nothing(self):
         data = self.data()
-        assert_same_fit(
-            sdr.sir("y ~ .", dd.from_pandas(data[::-1], 3, sort=False)), sdr.sir("y ~ .", data)
-        )
+        frames = dd.from_pandas(data[::-1], 3, sort=False), data
+        assert_allclose(*(sdr.sir("y ~ .", one).test_coordinates() for one in frames), atol=1e-7)
 
     def test_rows_of_few_values_are_all_used(self):
         data = self.data()

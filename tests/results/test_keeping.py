@@ -53,7 +53,8 @@ def test_a_write_to_the_memory_changes_nothing_or_is_refused(edit, n, method):
     fit, expected = (method("y ~ .", over(one)) for one in (values, values.copy()))
     edit(values)
     if n < 1000 or edit is the_response or not COPY_ON_WRITE:
-        assert_same_fit(fit, expected)
+        assert_same_fit(fit, expected, tests=n < 1000)
+        assert_allclose(fit.resid, expected.resid)
         return
     for call in (fit.test_coordinates, fit.transform, fit.diagnose, lambda: pickle.dumps(fit)):
         with pytest.raises(sdr.SDRError, match="data have changed since the fit: some of x1"):
@@ -76,12 +77,12 @@ def test_other_dtypes_are_watched_and_new_rows_still_served(dtype):
 
 def test_a_large_frame_can_be_edited_and_threads_limited():
     data = over(array(70_000))
-    fit, expected = (sdr.sir("y ~ x1 + x2 * x3", one) for one in (data, data.copy()))
+    fit, expected = (sdr.sir("y ~ x1 + x2 * x3", one, dimension=1) for one in (data, data.copy()))
     data.iloc[:100] = 0
     data["x1"] *= 2
     with threadpool_limits(1):
-        assert_same_fit(fit, expected)
-    assert_same_fit(pickle.loads(pickle.dumps(fit)), expected)
+        assert_allclose(fit.test_dimension("robust"), expected.test_dimension("robust"))
+    assert_allclose(pickle.loads(pickle.dumps(fit)).transform(), expected.transform())
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ CELLS = [
 def null_law(method, data, exact):
     for module in (traces, sliced_traces):
         module.EXACT_SIZE, module.EXACT_CELLS = (10**4, 10**9) if exact else (100, 10**7)
-    return dimension_test(getattr(sdr, method)("y ~ .", data)._fit).quadratic_forms([1])[0]
+    return dimension_test(getattr(sdr, method)("y ~ .", data)._fit, "robust").quadratic_forms([1])[
+        0
+    ]
 
 
 def pvalue(law, statistic):
