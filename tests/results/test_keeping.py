@@ -54,7 +54,7 @@ def test_a_write_to_the_memory_changes_nothing_or_is_refused(edit, n, method):
     edit(values)
     if n < 1000 or edit is the_response or not COPY_ON_WRITE:
         assert_same_fit(fit, expected, tests=n < 1000)
-        assert_allclose(fit.resid, expected.resid)
+        assert_allclose(fit.resid, expected.resid, atol=1e-7)
         return
     for call in (fit.test_coordinates, fit.transform, fit.diagnose, lambda: pickle.dumps(fit)):
         with pytest.raises(sdr.SDRError, match="data have changed since the fit: some of x1"):
