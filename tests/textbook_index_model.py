@@ -6,6 +6,7 @@ Rows carry the roots of their weights. Targets are stacked one under another in 
 import numpy as np
 from scipy import linalg, stats
 from textbook import residuals, robust_pvalue
+from textbook_robust import kron
 
 
 def rank_polynomials(y, degree):
@@ -31,10 +32,6 @@ def natural_spline(t, knots):
 
     roughness = linalg.block_diag(np.zeros((affine.shape[1],) * 2), 12 * natural.T @ cubes(knots))
     return np.column_stack([np.ones(len(t)), t, cubes(t)]), roughness
-
-
-def kron(a, b):
-    return np.array([np.kron(one, other) for one, other in zip(a, b, strict=True)])
 
 
 def bounded(v):

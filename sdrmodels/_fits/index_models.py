@@ -74,6 +74,7 @@ class IndexModels(Cached):
             return self
         return IndexModels(self._subsample.for_means, self.whitened, self.visible, self.estimate)
 
+    @remembered
     def few_rows(self, dimension: int) -> Subsample:
         """The model's rows, or on long data some that stand for them."""
         rows = self.model(dimension).rows
@@ -105,12 +106,9 @@ class IndexModels(Cached):
         return IndexModels(self.source, self.whitened, visible, self.estimate)
 
     @remembered
-    def _functions(self, degree: int) -> Callable[[Block], Array]:
-        return response_of(self.sample).functions(self.visible.moments, degree)
-
-    @remembered
     def _targets(self, degree: int) -> Targets:
-        return Targets.of(self.sample, self._functions(degree))
+        functions = response_of(self.sample).functions(self.visible.moments, degree)
+        return Targets.of(self.sample, functions)
 
     def target_count(self, dimension: int) -> int:
         return int(self._targets(_degree(dimension)).mix.shape[1])
@@ -125,7 +123,7 @@ class IndexModels(Cached):
         if self.visible.moments and starts[0].size and response_of(self.sample).is_numeric:
             indices = [self.whitening.rotated(start).z for start in starts]
             damping = Damping(indices, self.visible.moments).normalized(self.sample)
-            targets = Targets.of(damping(self.sample), self._functions(degree))
+            targets = Targets.of(damping(self.sample), targets.functions)
         sample = with_variables(damping(self.sample), z, self.whitened.rank, targets)
         sizes = self._counts / self.design_effect
         return IndexRows(sample, z, targets, damping, self._candidates_by_group, sizes)

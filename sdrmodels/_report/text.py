@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 WIDTH = 80
+_LEAST_LABEL = 8  # the room that labels always get
 
 _LATEX_WORDS = {
     "\\": "backslash",
@@ -34,10 +35,10 @@ class Grid:
     def lines(self) -> list[str]:
         rows = [[" ".join(cell.splitlines()) for cell in row] for row in [self.header, *self.rows]]
         widths = [max(map(width_of, column)) + 2 for column in list(zip(*rows, strict=True))[1:]]
-        longest = max(width_of(row[0]) for row in rows)
-        spare = max(0, WIDTH - 1 - max(longest, 8) - sum(widths)) // max(len(widths), 1)
+        longest = max(_LEAST_LABEL, *(width_of(row[0]) for row in rows))
+        spare = max(0, WIDTH - 1 - longest - sum(widths)) // max(len(widths), 1)
         widths = [width + min(spare, 5) for width in widths]
-        room = max(WIDTH - 1 - sum(widths), 8)
+        room = max(WIDTH - 1 - sum(widths), _LEAST_LABEL)
         lines = [" " + self.title] if self.title else []
         for label, *cells in rows:
             if width_of(label) > room:

@@ -8,8 +8,7 @@ from itertools import compress
 
 import numpy as np
 import pytest
-from scipy import stats
-from support import frame
+from support import assert_level, frame
 
 import sdrmodels as sdr
 from sdrmodels._hypotheses.robust import phd
@@ -27,10 +26,6 @@ def draws(runs, n, p, model, tails=None):
 def rejected(method, samples, null):
     tests = (method("y ~ .", data).test_dimension("robust", max_dimension=null) for data in samples)
     return np.array([test["pvalue"][null] < 0.05 for test in tests])
-
-
-def assert_level(rejections):
-    assert np.sum(rejections) <= stats.binom.isf(0.001, len(rejections), 0.05)
 
 
 def trend(a, b, noise):

@@ -12,15 +12,11 @@ import pytest
 import real_designs as real
 from numpy.testing import assert_allclose
 from scipy import stats
-from support import KERNEL, LOCAL, dataset, frame, simulated
+from support import KERNEL, LOCAL, assert_level, dataset, frame, simulated
 
 import sdrmodels as sdr
 from sdrmodels._hypotheses.semiparametric import curves, doubt
 from sdrmodels._smoothing.index_model import subsample
-
-
-def assert_level(rejections):
-    assert np.sum(rejections) <= stats.binom.isf(0.001, len(rejections), 0.05)
 
 
 def real_fits(method, link, runs):
