@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Matrix, Panel
+from .._core.sample import Block
 from .._core.spelling import composed
 from .columns import Column, Labels, as_labels, as_numbers
 from .encoding import Dummies, Factor, Interaction
@@ -140,10 +141,10 @@ class Design:
         return panels[0] if len(panels) == 1 and isinstance(panels[0], Matrix) else Matrix(panels)
 
     def read_new(
-        self, table: Table, groups: Any, need_groups: bool
-    ) -> tuple[Matrix | None, Array | None, Array]:
-        """New data's complete rows: their design matrix, their groups, and their positions."""
-        reading = Reading.of(self.plan, table, responses=False, textual=self.textual)
+        self, table: Table, groups: Any, need_groups: bool, responses: bool = False
+    ) -> tuple[Block | None, Array]:
+        """New data's complete rows, with groups and perhaps responses; and their positions."""
+        reading = Reading.of(self.plan, table, responses, textual=self.textual)
         for variable in self.batch_dependent:
             if variable in reading.variables:
                 raise SDRError(
@@ -164,9 +165,13 @@ class Design:
         rows, _ = reading.complete(None)
         positions = np.arange(len(table)) if rows is None else rows
         if not len(positions):
-            return None, None, positions
-        matrix = self.matrix(reading, rows, reading.values(reading.columns(rows), "replay"))
-        return matrix, None if codes is None else codes[positions], positions
+            return None, positions
+        values = reading.values(reading.columns(rows), "replay")
+        y = np.empty((len(positions), 0))
+        if responses:
+            y = response_array(self.plan, values, self.classes)
+        cells = None if codes is None else codes[positions]
+        return Block(self.matrix(reading, rows, values), y, None, cells), positions
 
 
 def _spelled(variable: Variable) -> str:

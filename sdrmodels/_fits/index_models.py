@@ -28,8 +28,8 @@ from .._smoothing.index_model.rows import (
     some_distinct_rows,
     with_variables,
 )
-from .._smoothing.index_model.subsample import Subsample, is_worth_subsampling, subsample
 from .._smoothing.index_model.support import Support
+from .._smoothing.subsample import Subsample, is_worth_subsampling, subsample
 from .base import Visible
 
 _LEAST_DEGREE = 3  # of the polynomials in the rank: a trend, a bowl and one more

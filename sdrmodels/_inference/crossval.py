@@ -47,7 +47,7 @@ class Errors(NamedTuple):
         error = np.sqrt(mean) if root else mean
         best = np.argmin(error)
         se, gap_se = (
-            np.sqrt(np.square(one).sum(axis=1).mean(axis=0) * folds / (folds - 1))
+            np.sqrt(np.square(one).sum(axis=1).mean(axis=0) * folds / (folds - 1 or np.nan))
             for one in (deviations, deviations - deviations[:, :, [best]])
         )
         if root:
@@ -66,6 +66,18 @@ class Validation:
     of_scores: bool
     # The positions of the rows that would decide alone, and are left out of these errors.
     unscored: Array
+
+    @classmethod
+    def of(cls, repeats: list[HeldOut], loss: Loss, of_scores: bool) -> "Validation":
+        losses = np.array([one.losses for one in repeats])
+        weights = np.array([one.weights for one in repeats])
+        errors = {
+            (name, se_name): Errors.of(losses @ mix, weights, root=loss.squared)
+            for name, se_name, mix in loss.criteria
+        }
+        by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum()) if loss.squared else None
+        unscored = np.unique(np.concatenate([one.unscored() for one in repeats]))
+        return cls(errors, by_response, of_scores, unscored)
 
     @property
     def columns(self) -> dict[str, Array]:
@@ -101,6 +113,17 @@ def resolve_folds(fit: Fit, folds: Any, clusters: Array | None = None, salt: int
     return fit.sampling.folds(count, salt)
 
 
+def resolve_splits(
+    fit: Fit, folds: Any, clusters: Array | None, rng: Seed, repeats: int = 1
+) -> list[Folds | list[TrainTest]]:
+    """The folds of each repeat. A list of `TrainTest`s stays as it is."""
+    first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
+    return [
+        folds if isinstance(folds, list) else resolve_folds(fit, folds, clusters, first + k)
+        for k in range(repeats)
+    ]
+
+
 def cross_validate(
     fit: Fit,
     usual: int,
@@ -122,11 +145,7 @@ def cross_validate(
     check_count("repeats", repeats, 1, _MOST_REPEATS)
     if repeats > 1 and isinstance(folds, str | np.ndarray | list):
         raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
-    first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
-    splits = [
-        folds if isinstance(folds, list) else resolve_folds(fit, folds, clusters, first + k)
-        for k in range(repeats)
-    ]
+    splits = resolve_splits(fit, folds, clusters, rng, repeats)
     top, limit = min(usual, fit.max_dimension), min(_MOST_SEARCHED, fit.max_dimension)
     if max_dimension is not None:
         top = limit = min(check_count("max_dimension", max_dimension, 0), fit.max_dimension)
@@ -137,7 +156,7 @@ def cross_validate(
         held_out = [losses.up_to(top) for losses in repeated]
         if to_choose and loss.squared:
             held_out = [one.without_decisive_rows(loss.deciding) for one in held_out]
-        found = _summarize(held_out, loss, of_scores)
+        found = Validation.of(held_out, loss, of_scores)
         wider = min(top + usual // 2 if top < _LONG_SEARCH else _STRIDE * top + usual, limit)
         inside = found.choose() < top - int(_NEAR_THE_END * usual)
         if wider <= top or inside or fit.attainable(wider) == top:
@@ -174,15 +193,3 @@ class _Losses:
         losses = np.concatenate([np.stack(one, axis=1) for one in self.known.values()])
         rows, fold = np.concatenate(tests), np.arange(len(tests)).repeat(list(map(len, tests)))
         return HeldOut.of_rows(losses, self._refits.sample.rows.w[rows], fold, rows)
-
-
-def _summarize(repeats: list[HeldOut], loss: Loss, of_scores: bool) -> Validation:
-    losses = np.array([one.losses for one in repeats])
-    weights = np.array([one.weights for one in repeats])
-    errors = {
-        (name, se_name): Errors.of(losses @ mix, weights, root=loss.squared)
-        for name, se_name, mix in loss.criteria
-    }
-    by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum()) if loss.squared else None
-    unscored = np.unique(np.concatenate([one.unscored() for one in repeats]))
-    return Validation(errors, by_response, of_scores, unscored)

@@ -8,31 +8,47 @@ import numpy as np
 
 from .._core.matrix import Array
 from .._core.progress import progress
-from .._core.sample import Block, Sample, split_by
+from .._core.sample import Block, MemorySample, Sample, split_by
 from .._fits.base import Fit, Reduction
-from .._smoothing.link import Link
+from .._smoothing.link import Link, Range
+from .._smoothing.spline import Splines
 
 
 @dataclass(frozen=True)
 class Model:
-    """A reduction, and for each group a link from its indices."""
+    """A reduction, and for each group a link from its indices, whose outputs keep to `ranges`."""
 
     reduction: Reduction
     links: Sequence[Link]
-    outputs: int
+    ranges: Sequence[Range]
 
     @classmethod
     def of(cls, fit: Fit, dimension: int, smoother: Any = None) -> "Model":
         """`smoother` is None for the method's default, "spline", or the user's estimator."""
         reduction, response = fit.reduction(dimension), fit.response
+        unbounded = [Range()] * response.outputs
         if smoother is None and (own := fit.own_link(dimension)):
-            return cls(reduction, [own], response.outputs)
+            return cls(reduction, [own], unbounded)
         estimator = None if isinstance(smoother, str) else smoother
-        groups = by_group(reduction.apply(fit.sample))
+        groups = by_group(reduction, fit.sample)
         links = [
             response.fit_link(one, estimator) for one in progress(groups, len(groups), "groups")
         ]
-        return cls(reduction, links, response.outputs)
+        return cls(reduction, links, response.ranges if estimator is None else unbounded)
+
+    def refit(self, fit: Fit, smoother: Any) -> "Model":
+        """The same model from a fit to most of the rows. Splines keep their tuning."""
+        dimension = fit.attainable(self.reduction.projection.shape[1])
+        splines = [link for link in self.links if isinstance(link, Splines)]
+        if not (splines and dimension):
+            return self.of(fit, dimension, smoother)
+        reduction = fit.reduction(dimension)
+        links = list(map(Splines.refit, splines, by_group(reduction, fit.sample)))
+        return Model(reduction, links, self.ranges)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.ranges)
 
     def __call__(self, block: Block) -> Array:
         indices = self.reduction(block)
@@ -45,6 +61,10 @@ class Model:
         return predictions
 
 
-def by_group(sample: Sample) -> Sequence[Sample]:
-    groups = len(sample.layout.groups)
-    return [sample] if groups == 1 else sample.split(np.arange(groups))
+def by_group(reduction: Reduction, sample: Sample) -> Sequence[Sample]:
+    """Each group's rows, with the indices for x."""
+    indices, groups = reduction.apply(sample), len(sample.layout.groups)
+    if isinstance(indices, MemorySample):
+        # A link takes several passes, and the indices are far smaller than the predictors.
+        indices = indices.gathered()
+    return [indices] if groups == 1 else indices.split(np.arange(groups))

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 
 from .._core.matrix import Array
-from .._core.moments import squared_norms
-from .._core.sample import Block, MemorySample
+from .._core.sample import Block, MemorySample, split_by
 from .._fits.base import Fit
-from .._smoothing.link import fit_mean
-from .._smoothing.spline import fit_spline
+from .._smoothing.link import Link, Range, fit_mean
+from .._smoothing.spline import Splines
+from .extrapolation import Extent
 from .prediction import Model, by_group
 from .refitting import Refits
 
 _SCALE_INDICES = 3  # the errors' size is too noisy to follow in more
-# That smooth is stiff: a high price for each degree of freedom, and few knots.
-_SCALE_DF_COST, _SCALE_KNOTS = 3, 40
 # A floor, in the errors' median and mean size, keeps one near 0 from dragging the logarithm down.
 _FLOOR_MEDIANS, _FLOOR_MEANS = 0.2, 0.01
 _SCORING_STEPS, _MOST_RATIO = 3, 5  # of an error's size to its fitted one, against outliers
@@ -38,16 +36,14 @@ class Uncertainty:
     errors: Array  # over the scale, sorted in each column
     ranks: Array
     usual_variance: Array
-    index_range: Array
-    index_whitener: Array
-    radius: float
+    extents: list[Extent]  # by group
 
     @classmethod
-    def of(cls, fit: Fit, model: Model, dimension: int, smoother: Any) -> "Uncertainty":
+    def of(cls, fit: Fit, model: Model, smoother: Any) -> "Uncertainty":
         sample = fit.sample.in_memory("get_prediction")
         refits, errors = [], np.empty_like(sample.rows.y)
         for refit, positions, held_out in Refits(fit, fit.sampling.folds(), "get_prediction"):
-            refits.append(Model.of(refit, refit.attainable(dimension), smoother))
+            refits.append(model.refit(refit, smoother))
             errors[positions] = held_out.rows.y - held_out.collect(refits[-1])
         # Any scale serves a response that is predicted exactly.
         log_scale = _log_scale(sample, model, np.where(errors.any(axis=0), np.abs(errors), 1))
@@ -60,12 +56,10 @@ class Uncertainty:
             np.concatenate([rows[:_USUAL_ROWS] for rows in fit.sampling.strata])
         )
         usual = (_jackknife_variance(refits, some) / np.exp(2 * log_scale(some))).mean(axis=0)
-        indices = sample.collect(model.reduction)
-        whitener = np.linalg.pinv(np.linalg.qr(indices, mode="r"))
-        return cls(
-            model, refits, log_scale, _range(fitted), np.take_along_axis(errors, order, 0), ranks,
-            usual, _range(indices), whitener, squared_norms(indices @ whitener).max(),
-        )  # fmt: skip
+        extents = list(map(Extent.of, by_group(model.reduction, sample)))
+        limits = np.array([fitted.min(axis=0), fitted.max(axis=0)])
+        errors = np.take_along_axis(errors, order, 0)
+        return cls(model, refits, log_scale, limits, errors, ranks, usual, extents)
 
     def __call__(self, block: Block) -> Array:
         """Side by side: the means, their standard errors, the errors' scales, and the flag."""
@@ -74,13 +68,31 @@ class Uncertainty:
         # The held-out errors already hold the usual error of the mean; add only the excess.
         excess = np.maximum(variance - self.usual_variance * scale**2, 0)
         scale = np.sqrt(scale**2 + excess / np.maximum(self.errors.var(axis=0), 1e-300))
-        indices, (low, high) = self.model.reduction(block), self.index_range
-        slack = 1e-9 * (high - low)
-        outside = ((indices < low - slack) | (indices > high + slack)).any(axis=1)
-        outside |= squared_norms(indices @ self.index_whitener) > self.radius * (1 + 1e-9)
+        indices, outside = self.model.reduction(block), np.empty(len(block))
+        for extent, rows in zip(
+            self.extents, split_by(block.cells, len(self.extents)), strict=True
+        ):
+            outside[rows] = extent.excludes(indices[rows])
         return np.column_stack([self.model(block), np.sqrt(variance), scale, outside])
 
-    def multipliers(self, alpha: float) -> tuple[float, Array, Array]:
+    def limits(self, mean: Array, se: Array, scale: Array | None, alpha: float) -> list[Array]:
+        """The lower and upper ends for the mean, or given the errors' `scale` for a new row."""
+        t, below, above = self._multipliers(alpha)
+        lower, upper = mean - t * se, mean + t * se
+        low, high = np.array(self.model.ranges).T
+        if scale is not None:
+            ends = np.array([mean + below * scale, mean + above * scale])
+            for k in np.flatnonzero([one.is_binary for one in self.model.ranges]):
+                # Each of its two values is included unless its chance is under alpha / 2.
+                chance = (mean[:, k] - low[k]) / (high[k] - low[k])
+                ends[:, :, k] = np.where(
+                    [chance > 1 - alpha / 2, chance > alpha / 2], high[k], low[k]
+                )
+            # A new observation is never more certain than its mean.
+            lower, upper = np.minimum(lower, ends[0]), np.maximum(upper, ends[1])
+        return [np.clip(lower, low, high), np.clip(upper, low, high)]
+
+    def _multipliers(self, alpha: float) -> tuple[float, Array, Array]:
         """Of the standard error for the mean; of the scale for the two ends for an observation."""
         from scipy.special import stdtrit
 
@@ -100,24 +112,20 @@ def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
     """The logarithm of the errors' size, as a smooth function of the leading indices."""
     leading = replace(model.reduction, projection=model.reduction.projection[:, :_SCALE_INDICES])
     floor = _FLOOR_MEDIANS * np.median(size, axis=0) + _FLOOR_MEANS * size.mean(axis=0)
-    logs = np.log(size + floor + 1e-300)
+    logs, ranges, links = np.log(size + floor + 1e-300), [Range()] * model.outputs, list[Link]()
     for _ in range(_SCORING_STEPS):
-        parts = by_group(leading.apply(MemorySample(replace(sample.rows, y=logs), sample.layout)))
-        smooths = [
-            fit_spline(part, _SCALE_DF_COST, _SCALE_KNOTS)
-            if part.p
-            else fit_mean(part, lambda block: block.y)
-            for part in parts
-        ]
-        log_scale = Model(leading, smooths, model.outputs)
+        parts = by_group(leading, MemorySample(replace(sample.rows, y=logs), sample.layout))
+        if not parts[0].p:
+            links = [fit_mean(part, lambda block: block.y) for part in parts]
+        elif splines := [link for link in links if isinstance(link, Splines)]:
+            links = list(map(Splines.refit, splines, parts))
+        else:
+            links = [Splines.fit(part, ranges) for part in parts]
+        log_scale = Model(leading, links, ranges)
         # Then Fisher scoring for the mean size, which has no floor.
         fitted = sample.collect(log_scale)
         logs = fitted + np.minimum(size / np.exp(fitted), _MOST_RATIO) - 1
     return log_scale
-
-
-def _range(values: Array) -> Array:
-    return np.array([values.min(axis=0), values.max(axis=0)])
 
 
 def _jackknife_variance(refits: list[Model], block: Block) -> Array:

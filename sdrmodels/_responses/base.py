@@ -12,7 +12,7 @@ from .._core.moments import squared_norms
 from .._core.sample import Block, Sample
 from .._core.slicing import MOST_BY_DEFAULT, Slices, Slicing
 from .._core.whitening import first_response
-from .._smoothing.link import Link
+from .._smoothing.link import Link, Range
 
 
 class Criterion(NamedTuple):
@@ -87,6 +87,11 @@ class Response(ABC):
     @abstractmethod
     def fit_link(self, indices: Sample, estimator: Any = None) -> Link:
         """For rows whose x are the indices. `estimator` is the user's, with `fit` and `predict`."""
+
+    @property
+    def ranges(self) -> Sequence[Range]:
+        """What each output of the default link is kept within."""
+        return [Range(0, 1)] * self.outputs
 
     @abstractmethod
     def loss(self) -> Loss: ...

@@ -68,8 +68,18 @@ class Classes(Response):
         if indices.p == 0:
             return fit_mean(indices, partial(indicators, self.outputs))
         if estimator is None:
-            return fit_classifier(indices, self.outputs)
+            return fit_classifier(indices, self.outputs, self._scores())
         return UserClassifier.fit(indices, estimator, self.outputs)
+
+    def _scores(self) -> Array | None:
+        """Of ordered classes: the normal quantiles of their mid-ranks."""
+        from scipy.special import ndtri
+
+        if not self.sample.layout.ordered:
+            return None
+        classes = self.outputs
+        sizes = self.sample.reduce(lambda b: np.bincount(b.y[:, 0].astype(int), b.w, classes))
+        return np.asarray(ndtri((sizes.cumsum() - sizes / 2 + 0.5) / (sizes.sum() + 1)))
 
     def loss(self) -> Loss:
         """Brier's score decides: by the error rate, a large majority is too hard to beat."""

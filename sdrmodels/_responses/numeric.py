@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, Sample
 from .._core.scaling import Scaling
 from .._core.slicing import MOST_BY_DEFAULT, Slices, Slicing, slice_response
-from .._smoothing.link import Link, UserRegressor, fit_mean
-from .._smoothing.spline import fit_spline
+from .._smoothing.link import Link, Range, UserRegressor, fit_mean
+from .._smoothing.spline import Splines
 from .base import Criterion, Loss, Response
 from .rank_scores import RankPolynomials, cumulative_scores
 
@@ -59,7 +60,14 @@ class Numeric(Response):
     def fit_link(self, indices: Sample, estimator: Any = None) -> Link:
         if indices.p == 0:
             return fit_mean(indices, lambda block: block.y)
-        return fit_spline(indices) if estimator is None else UserRegressor.fit(indices, estimator)
+        if estimator is not None:
+            return UserRegressor.fit(indices, estimator)
+        return Splines.fit(indices, self.ranges)
+
+    @cached_property
+    def ranges(self) -> list[Range]:
+        """Of the whole sample, since a group may lack some values by chance."""
+        return [_range(np.unique(one)) for one in self.sample.collect(_extremes).T]
 
     def loss(self) -> Loss:
         """The RMSE of several responses has their units, so the relative one decides."""
@@ -70,6 +78,18 @@ class Numeric(Response):
         equal_say = scaling.divisor**-2.0 / (~scaling.constant).sum()
         relative = Criterion("relative_rmse", "relative_se", equal_say)
         return replace(loss, criteria=[*loss.criteria, relative])
+
+
+def _extremes(block: Block) -> Array:
+    """By response: its least value, its greatest, and the greatest below that."""
+    low, high = block.y.min(axis=0), block.y.max(axis=0)
+    return np.array([low, high, np.where(block.y < high, block.y, low).max(axis=0)])
+
+
+def _range(extremes: Array) -> Range:
+    if len(extremes) == 2:
+        return Range(*extremes)
+    return Range(0) if extremes[0] >= 0 else Range()
 
 
 def squared_error(columns: int) -> Loss:

@@ -68,7 +68,7 @@ class Analysis:
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return Uncertainty.of(self.fit, self.model, self.dimension, self.smoother)
+        return Uncertainty.of(self.fit, self.model, self.smoother)
 
     @property
     def standardized_directions(self) -> Array:
@@ -81,6 +81,13 @@ class Analysis:
     def check_numeric(self, what: str) -> None:
         if not self.fit.response.is_numeric:
             raise SDRError(f"{what} needs a numeric response. For classes, use predict_proba.")
+
+    def checked_classes(self, what: str) -> list[Any]:
+        if self.design.classes is None:
+            raise SDRError(
+                f"{what} needs a response with classes. For numeric codes, write C(y) ~ ..."
+            )
+        return self.design.classes
 
     def hypotheses(self, sets: Iterable[Sequence[int]]) -> list[Hypothesis]:
         """One for each set of terms, which are given by position."""

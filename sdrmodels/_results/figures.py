@@ -14,11 +14,12 @@ from .._design.columns import label_of
 from .._design.design import Design
 from .._fits.whitened import WhitenedFit
 from .._report import plots
+from .._smoothing.link import Range
 from .._smoothing.spline import fit_spline
 from .analysis import Analysis
 from .frames import direction_names
+from .held_out import held_out_values, new_rows
 from .outputs import Bootstrap
-from .predictions import predict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +28,8 @@ _MOST_PANELS = 6
 
 
 def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
-    indices, y, groups = _indices(analysis, 1), _response(analysis, response), _groups(analysis)
+    indices, y = _indices(analysis, 1), _response(analysis, response)
+    groups = _groups(analysis.design, _rows(analysis))
     figure, axes = plots.panels(ax, min(indices.shape[1], _MOST_PANELS))
     rows = replace(_rows(analysis), y=y.to_numpy()[:, None])
     members = split_by(rows.cells, len(analysis.fit.sample.layout.groups))
@@ -35,7 +37,8 @@ def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
         smooths = []
         if analysis.design.classes is None:
             block = rows.with_x(indices[[name]].to_numpy())
-            smooths = [_smooth(block.take(group)) for group in members]
+            values = analysis.fit.response.ranges[response_place(analysis.design, response)]
+            smooths = [_smooth(block.take(group), values) for group in members]
         plots.response_by_index(one, indices[name], y, groups, smooths)
     return figure
 
@@ -44,7 +47,7 @@ def two_indices(analysis: Analysis, first: int, second: int, color: Any, ax: Any
     first, second = check_count("first", first, 1), check_count("second", second, 1)
     indices, colour = _indices(analysis, max(first, second)), None
     if color in ("groups", analysis.design.group_name or "groups"):
-        colour = _groups(analysis)
+        colour = _groups(analysis.design, _rows(analysis))
     colour = _response(analysis, color) if colour is None else colour
     figure, (axes,) = plots.panels(ax)
     plots.scatter(axes, indices.iloc[:, first - 1], indices.iloc[:, second - 1], colour)
@@ -96,16 +99,31 @@ def slice_means(analysis: Analysis, ax: Any) -> "Figure":
     return figure
 
 
-def predictions(analysis: Analysis, ax: Any, response: Any) -> "Figure":
+def predictions(
+    analysis: Analysis, ax: Any, response: Any, data: Any, folds: Any, groups: Any
+) -> "Figure":
     analysis.check_numeric("plot_predictions")
-    y = _response(analysis, response)
-    fitted = (
-        pd.DataFrame(predict(analysis, None, None))
-        .iloc[:, response_place(analysis.design, response)]
-        .rename(f"predicted {y.name}")
-    )
+    if data is not None and folds is not None:
+        raise SDRError("Give data= for new rows or folds= for held-out ones, not both.")
+    if data is None and folds is None and groups is not None:
+        raise SDRError("groups= goes with data= or folds=.")
+    if data is None:
+        sample, title = analysis.fit.sample.in_memory("This plot"), "rows of the fit"
+    else:
+        sample, title = new_rows(analysis, data, groups), "new rows"
+    if folds is None:
+        values = sample.collect(analysis.model)
+    else:
+        values, title = held_out_values(analysis, folds, groups, None), "held-out rows"
+    place = response_place(analysis.design, response)
+    shown = np.flatnonzero(~np.isnan(values[:, place]))
+    rows, name = sample.rows.take(shown), analysis.design.responses[place]
+    observed = pd.Series(rows.y[:, place], name=f"observed {name}")
+    predicted = pd.Series(values[shown, place], name=f"predicted {name}")
+    error = np.sqrt(np.average((observed - predicted) ** 2, weights=rows.w))
     figure, (axes,) = plots.panels(ax)
-    plots.scatter(axes, y.rename(f"observed {y.name}"), fitted, _groups(analysis), diagonal=True)
+    plots.scatter(axes, observed, predicted, _groups(analysis.design, rows), diagonal=True)
+    axes.set_title(f"{title}: RMSE {float(f'{error:.4g}'):,.12g}")
     return figure
 
 
@@ -138,11 +156,10 @@ def _response(analysis: Analysis, label: Any) -> pd.Series:
     return _labelled(values, design.classes, name)
 
 
-def _groups(analysis: Analysis) -> pd.Series | None:
-    design = analysis.design
+def _groups(design: Design, rows: Block) -> pd.Series | None:
     if design.groups is None:
         return None
-    return _labelled(_rows(analysis).cells, design.groups, design.group_name or "group")
+    return _labelled(rows.cells, design.groups, design.group_name or "group")
 
 
 def _labelled(codes: Array, levels: list[Any], name: str) -> pd.Series:
@@ -150,6 +167,6 @@ def _labelled(codes: Array, levels: list[Any], name: str) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes.astype(int), labels), name=name)
 
 
-def _smooth(block: Block) -> tuple[Array, Array]:
+def _smooth(block: Block, values: Range) -> tuple[Array, Array]:
     grid = np.linspace(block.x.min(), block.x.max(), 200)
-    return grid, fit_spline(MemorySample.of(block))(grid[:, None])[:, 0]
+    return grid, fit_spline(MemorySample.of(block), values)(grid[:, None])[:, 0]

@@ -79,11 +79,11 @@ def _on_new_rows(
     compute: Callable[[Block], Array],
     width: int,
 ) -> tuple[Array, pd.Index]:
-    matrix, cell, rows = design.read_new(table, groups, need_groups)
+    block, rows = design.read_new(table, groups, need_groups)
     values = np.full((len(table), width), np.nan)
-    if matrix is not None:
-        sample = MemorySample.of(Block(matrix, np.empty((len(rows), 0)), None, cell))
-        values[rows if len(rows) < len(table) else slice(None)] = sample.collect(compute)
+    if block is not None:
+        found = MemorySample.of(block).collect(compute)
+        values[rows if len(rows) < len(table) else slice(None)] = found
     return values, table.frame.index
 
 

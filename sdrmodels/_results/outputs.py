@@ -81,16 +81,9 @@ class Prediction(Versioned):
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
         """Lower and upper ends for the mean, or with `obs` for a new observation."""
-        t, low, high = self._uncertainty.multipliers(check_positive("alpha", alpha, 1))
-        steps = -t * self._se, t * self._se
-        if obs:
-            # A new observation is never more certain than its mean.
-            steps = (
-                np.minimum(low * self._scale, steps[0]),
-                np.maximum(high * self._scale, steps[1]),
-            )
-        ends = [(self._mean + step).reshape(self.predicted_mean.shape) for step in steps]
-        return np.stack(ends, axis=-1)
+        alpha, scale = check_positive("alpha", alpha, 1), self._scale if obs else None
+        ends = self._uncertainty.limits(self._mean, self._se, scale, alpha)
+        return np.stack([end.reshape(self.predicted_mean.shape) for end in ends], axis=-1)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """statsmodels' six columns and `extrapolation`; for each response, if several."""

@@ -31,11 +31,7 @@ def predict(analysis: Analysis, data: Any, groups: Any) -> Any:
 
 
 def predict_proba(analysis: Analysis, data: Any, groups: Any) -> pd.DataFrame:
-    classes = analysis.design.classes
-    if classes is None:
-        raise SDRError(
-            "predict_proba needs a response with classes. For numeric codes, write C(y) ~ ..."
-        )
+    classes = analysis.checked_classes("predict_proba")
     finish = partial(as_columns, classes)
     frame: pd.DataFrame = for_rows(
         analysis.training, data, groups, analysis.model, len(classes), finish

@@ -14,7 +14,7 @@ from .._inference.dimension import checked_dimension
 from .._inference.testing import dimension_label, dimension_tests
 from .._methods.refined import refined
 from .._report.summary import Summary
-from . import figures, predictions, selection, terms
+from . import figures, held_out, predictions, selection, terms
 from .analysis import Analysis
 from .findings import diagnose
 from .frames import by_dimension, slice_sizes, test_frame
@@ -192,6 +192,9 @@ class Results(Versioned):
     def predict(self, data: Any = None, *, groups: Any = None) -> Any:
         """The predicted response, or the likeliest class; a frame for several responses.
 
+        A 0/1 response gets probabilities, and one that is never negative gets means that are not.
+        `pcr` and `pls` stay linear.
+
         Parameters
         ----------
         data
@@ -222,7 +225,7 @@ class Results(Versioned):
 
         The directions and the smoother are refitted ten times, once, so the intervals include
         the error of both. They allow a variance that changes with the indices, and skewed errors.
-        A row is flagged when its indices lie outside the training rows'.
+        A row is flagged when its indices lie outside the training rows', or in a gap among them.
 
         Examples
         --------
@@ -378,6 +381,64 @@ class Results(Versioned):
         """
         options = {"max_dimension": max_dimension, "repeats": repeats, "rng": rng}
         return selection.validate(self._analysis, {"folds": folds, "groups": groups, **options})
+
+    def cross_val_predict(
+        self, folds: Any = 10, *, groups: Any = None, proba: bool = False, rng: Seed = None
+    ) -> Any:
+        """Each row's prediction from a fit without its fold, at this result's dimension.
+
+        Their errors are those of `cross_validate`. The dimension is not chosen again in each fold.
+
+        Parameters
+        ----------
+        folds, groups, rng
+            As for `cross_validate`. A row that no split holds out gets NaN, and one that several
+            do gets their mean.
+        proba
+            For classes, give their probabilities and not the likeliest.
+
+        Examples
+        --------
+        >>> held_out = sdr.sir("y ~ x1 + x2 + x3", data).cross_val_predict(5)
+        >>> round(float((data["y"] - held_out).std()), 1)
+        0.5
+        """
+        return held_out.cross_val_predict(self._analysis, folds, groups, proba, rng)
+
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        max_dimension: int | None = None,
+        weights: Any = None,
+        groups: Any = None,
+    ) -> pd.DataFrame:
+        """The error on new data at each dimension, from 0 (the training mean alone).
+
+        Parameters
+        ----------
+        data
+            New rows with the response. Incomplete ones are left out.
+        max_dimension
+            By default as for `cross_validate`, and at least this result's.
+        weights
+            Of the new rows: a column's name or an array. By default they count equally.
+        groups
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `cross_validate`, with standard errors over the new rows.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("y ~ x1 + x2 + x3", data[:200])
+        >>> round(float(fit.evaluate(data[200:]).loc[fit.dimension, "rmse"]), 1)
+        0.5
+        """
+        new = held_out.new_rows(self._analysis, data, groups, weights)
+        return held_out.evaluate(self._analysis, new, max_dimension)
 
     def select_dimension(self, method: str | None = None, **options: Any) -> DimensionSelection:
         """Choose the dimension. Every method can answer 0. The result itself does not change.
@@ -538,12 +599,27 @@ class Results(Versioned):
         """
         return self.select_dimension(method, **options).plot(ax)
 
-    def plot_predictions(self, ax: Any = None, *, response: str | None = None) -> "Figure":
-        """The fitted values against the observed ones.
+    def plot_predictions(
+        self,
+        ax: Any = None,
+        *,
+        data: Any = None,
+        folds: Any = None,
+        groups: Any = None,
+        response: str | None = None,
+    ) -> "Figure":
+        """The predictions against the observed values, by default for the rows of the fit.
+
+        Parameters
+        ----------
+        data
+            Show these new rows instead; `groups` is then as for `predict`.
+        folds
+            Show each row's `cross_val_predict` instead, with these `folds` and `groups`.
 
         Examples
         --------
-        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_predictions().axes[0].get_ylabel()
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_predictions(folds=5).axes[0].get_ylabel()
         'predicted y'
         """
-        return figures.predictions(self._analysis, ax, response)
+        return figures.predictions(self._analysis, ax, response, data, folds, groups)

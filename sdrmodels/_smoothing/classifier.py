@@ -9,11 +9,14 @@ from .._core.matrix import Array
 from .._core.moments import project, row_products, row_squares, squared_norms, with_constant
 from .._core.sample import Block, Sample
 from .._core.scaling import Scaling
+from .._core.subspace import complement
+from .link import Link, Range
+from .spline import Spline, fit_spline
 
 _MOST_SQUARED = 4  # indices, whose ten products a few hundred rows can still support
 _MOST_COEFFICIENTS = 500  # Newton's method costs their square for each row
 _PRIOR_PRECISION = 0.01  # of a standardized coefficient: separable classes still get a finite fit
-_INTERCEPT_PRECISION = 1e-6  # only to fix the level that the classes' intercepts share
+_INTERCEPT_PRECISION = 1e-6  # only so that a class without rows has a finite one
 _MOST_STEPS = 60
 
 
@@ -44,25 +47,52 @@ class Classifier:
         return _softmax(features @ self.coefficients)
 
 
-def fit_classifier(sample: Sample, classes: int) -> Classifier:
-    """Multinomial logistic regression, quadratic if BIC prefers that.
+@dataclass(frozen=True)
+class TwoClasses:
+    """`second` gives the second class's probability."""
 
-    The squares are needed because SAVE's indices can separate classes by spread alone. With too
-    many classes for Newton's method, it is linear discriminant analysis.
+    second: Spline
+
+    def __call__(self, indices: Array) -> Array:
+        probability = self.second(indices)
+        return np.hstack([1 - probability, probability])
+
+
+def fit_classifier(sample: Sample, classes: int, scores: Array | None) -> Link:
+    """For two classes, a spline in the log odds; for more, the best by BIC of some logistic models.
+
+    They are linear or quadratic, since SAVE's indices can separate classes by spread alone. Ordered
+    classes have `scores`, and so also the models in which each class's log odds are its score times
+    one function of the indices. With too many classes for Newton's method, it is linear
+    discriminant analysis.
     """
+    if classes == 2:
+        return TwoClasses(fit_spline(sample, Range(0, 1)))
     scaling = Scaling.of_predictors(sample)
     rows = sample.map(lambda block: block.with_x(scaling(block.x)))
     best = None
     for squared in (0, min(sample.p, _MOST_SQUARED)):
         size = 1 + sample.p + squared * (squared + 1) // 2
-        if size * classes <= _MOST_COEFFICIENTS:
-            coefficients, deviance = _logistic(rows, classes, squared, size)
-            score = deviance + size * (classes - 1) * np.log(sample.n)
+        models = [] if size * classes > _MOST_COEFFICIENTS else _models(classes, size, scores)
+        for free in models:
+            coefficients, deviance = _logistic(rows, classes, squared, free)
+            score = deviance + free.shape[1] * np.log(sample.n)
             best = (score, squared, coefficients) if best is None or score < best[0] else best
     return Classifier(scaling, *(best[1:] if best else (0, _discriminant(rows, classes))))
 
 
-def _logistic(rows: Sample, classes: int, squared: int, size: int) -> tuple[Array, float]:
+def _models(classes: int, size: int, scores: Array | None) -> list[Array]:
+    """Each one's basis for the coefficients, which are listed by class and then by feature."""
+    contrasts, features = complement(np.ones((classes, 1))), np.eye(size)
+    nominal = np.kron(contrasts, features)
+    if scores is None:
+        return [nominal]
+    slopes = np.kron((scores - scores.mean())[:, None], features[:, 1:])
+    return [np.hstack([np.kron(contrasts, features[:, :1]), slopes]), nominal]
+
+
+def _logistic(rows: Sample, classes: int, squared: int, free: Array) -> tuple[Array, float]:
+    size = len(free) // classes
     prior = np.append(_INTERCEPT_PRECISION, np.full(size - 1, _PRIOR_PRECISION))
 
     def summarize(coefficients: Array, block: Block) -> tuple[float, Array, Array, Array]:
@@ -86,9 +116,9 @@ def _logistic(rows: Sample, classes: int, squared: int, size: int) -> tuple[Arra
         hessian = -shared.reshape(classes, size, classes, size)
         diagonal = own.reshape(classes, size, size) + np.diag(prior)
         hessian[np.arange(classes), :, np.arange(classes)] += diagonal
-        gradient = (gradient - prior[:, None] * trial).T.ravel()
-        solved = np.linalg.solve(hessian.reshape(len(gradient), -1), gradient)
-        step = solved.reshape(classes, size).T
+        gradient = (gradient - prior[:, None] * trial).T.ravel() @ free
+        solved = np.linalg.solve(free.T @ hessian.reshape(len(free), -1) @ free, gradient)
+        step = (free @ solved).reshape(classes, size).T
         if solved @ gradient < 1e-7:
             return coefficients + step, least
     return coefficients, least

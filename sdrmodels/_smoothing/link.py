@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,21 @@ from .._core.sample import Block, Sample
 
 # From indices to a column for each response, or to a probability for each class.
 Link: TypeAlias = Callable[[Array], Array]
+
+
+class Range(NamedTuple):
+    """What a response can be: any number, one that is not negative, or one of two values."""
+
+    low: float = -np.inf
+    high: float = np.inf
+
+    @property
+    def is_binary(self) -> bool:
+        return self.high < np.inf
+
+    @property
+    def has_floor(self) -> bool:
+        return self.low == 0 and not self.is_binary
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from support import KERNEL, LOCAL, assert_level, dataset, frame, simulated
 
 import sdrmodels as sdr
 from sdrmodels._hypotheses.semiparametric import curves, doubt
-from sdrmodels._smoothing.index_model import subsample
+from sdrmodels._smoothing import subsample
 
 
 def real_fits(method, link, runs):

@@ -28,7 +28,7 @@ def test_the_spline_recovers_a_curve_and_extrapolates_linearly():
     )
     grid = np.linspace(-2, 2, 50)
     assert_allclose(fit.predict({"x1": grid}), grid + np.sin(2 * grid), atol=0.08)
-    assert np.diff(fit.predict({"x1": [10, 20, 30]}), 2).item() == pytest.approx(0, abs=1e-6)
+    assert np.diff(fit.predict({"x1": [30, 60, 90]}), 2).item() == pytest.approx(0, abs=1e-6)
 
 
 def test_intervals_follow_a_changing_variance():

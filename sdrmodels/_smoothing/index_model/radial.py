@@ -1,12 +1,12 @@
-"""A natural cubic radial spline in the indices: where its knots go, its basis and its gradient."""
+"""A natural cubic radial spline in the indices: how many knots, its basis and its gradient."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..._core.matrix import Array
-from ..._core.moments import bounded, project, squared_norms, with_constant
-from ..spline import spread_out
+from ..._core.moments import project, with_constant
+from ..knots import cubed_distances, distances
 
 # There are 2(d + 1)(1 + 0.65 d n^(1/4)) knots. That is about twice what would predict best,
 # so that the smooth's bias stays below a test's noise.
@@ -14,7 +14,6 @@ _OVERSMOOTH, _GROWTH = 2, 0.65
 _ROWS_A_KNOT = 5
 # A cubic's bias falls as the fourth power of the knots' spacing, so more than these gain nothing.
 _MOST_COUNTED_ROWS, _MOST_KNOTS = 20_000, 150
-_LEAST_GAP = 0.03  # of the knots' spread: nearer ones are dependent
 _SOLVABLE = 1e-9  # where the points are too few to determine a plane
 
 
@@ -22,28 +21,6 @@ def knot_count(rows: float, dimension: int) -> int:
     growth = _GROWTH * dimension * min(rows, _MOST_COUNTED_ROWS) ** 0.25
     wanted = _OVERSMOOTH * (dimension + 1) * (1 + growth)
     return int(max(dimension + 2, min(wanted, rows / _ROWS_A_KNOT + dimension, _MOST_KNOTS)))
-
-
-def place_knots(points: Array, count: int) -> Array:
-    """Quantiles on a line; else far-apart points, each moved to the mean of those nearest to it.
-
-    Turning or reflecting the points does the same to the knots.
-    """
-    n, d = points.shape
-    if d == 0:
-        return points[:1]
-    if d == 1:
-        ends = 1 if n > count + 1 else 0
-        quantiles = np.interp(
-            np.linspace(ends, n - 1 - ends, count), np.arange(n), np.sort(points[:, 0])
-        )
-        gap = _LEAST_GAP * quantiles.std() + _SOLVABLE
-        return (np.unique(np.round(quantiles / gap)) * gap)[:, None]
-    pulled_in = bounded(points)
-    centres = spread_out(pulled_in, count, int(squared_norms(points).argmin()))
-    nearest = (squared_norms(centres) - 2 * pulled_in @ centres.T).argmin(axis=1)
-    sums = np.column_stack([np.bincount(nearest, index) for index in points.T])
-    return sums / np.bincount(nearest)[:, None]
 
 
 @dataclass(frozen=True)
@@ -78,27 +55,15 @@ class RadialBasis:
         d = points.shape[1]
         mixed = (self.mix @ coefficients).T
         weights = 3 * mixed[:, None, d + 1 :] * with_constant(self.knots).T
-        sums = weights.reshape(-1, len(self.knots)) @ _distances(points, self.knots)
+        sums = weights.reshape(-1, len(self.knots)) @ distances(points, self.knots)
         sums = sums.reshape(len(mixed), d + 1, -1)
         return np.asarray(mixed[:, 1 : d + 1, None] + sums[:, :1] * points.T - sums[:, 1:])
 
 
-def _distances(points: Array, knots: Array) -> Array:
-    """By knot and point."""
-    if points.shape[1] == 1:
-        differences = knots - points.T
-        return np.abs(differences, out=differences)
-    squares = -2 * knots @ points.T
-    squares += squared_norms(points)
-    squares += squared_norms(knots)[:, None]
-    return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
-
-
 def _powers(points: Array, knots: Array) -> Array:
     """Each point's 1, t and cubed distances."""
-    d, distances = points.shape[1], _distances(points, knots)
+    d = points.shape[1]
     out = np.empty((1 + d + len(knots), len(points)))
     out[0], out[1 : d + 1] = 1, points.T
-    np.square(distances, out=out[d + 1 :])
-    out[d + 1 :] *= distances
+    cubed_distances(points, knots, out[d + 1 :])
     return out.T

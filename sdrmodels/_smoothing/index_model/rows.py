@@ -12,8 +12,8 @@ from ..._core.matrix import Array, Matrix, RowIndex
 from ..._core.moments import mean_product, project, squared_norms, with_constant
 from ..._core.ordering import scramble
 from ..._core.sample import Block, Sample, split_by
-from ..spline import CANDIDATES
-from .radial import RadialBasis, knot_count, place_knots
+from ..knots import CANDIDATES, place_knots
+from .radial import RadialBasis, knot_count
 
 _LEAST_CANDIDATES = 200  # in a group that has so many
 _DEPENDENT = 1e-10  # of a function's mean square: a response with v values has only v - 1

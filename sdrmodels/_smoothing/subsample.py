@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.matrix import Array
-from ..._core.moments import squared_norms
-from ..._core.ordering import scramble
-from ..._core.sample import Block, MemorySample, Sample
+from .._core.matrix import Array
+from .._core.moments import squared_norms
+from .._core.ordering import scramble
+from .._core.sample import Block, MemorySample, Sample
 
 # So many rows give a null law's variance to about 2%.
 _ROWS, _ROWS_A_COLUMN, _ROWS_A_GROUP = 20_000, 100, 500
