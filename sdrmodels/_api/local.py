@@ -21,8 +21,8 @@ def mave(
 ) -> Results:
     """Minimum average variance estimation (Xia, Tong, Li and Zhu 2002; Wang and Xia 2008).
 
-    It assumes nothing of the predictors' distribution. The dimension is chosen by
-    cross-validation, and the directions at one dimension are not those of a larger one.
+    It assumes nothing of the predictors' distribution. The dimension is chosen by the
+    index model's tests, and the directions at one dimension are not those of a larger one.
 
     Parameters
     ----------

@@ -144,6 +144,10 @@ class Fit(Cached, ABC):
         """The same method on other rows or columns."""
         return cast(Self, self.method.fit(sample))
 
+    def resampled(self, sample: Sample) -> Self:
+        """A refit that is one of many, whose spread is all that counts. It may be rougher."""
+        return self.refit(sample)
+
     def held_out(self, folds: Folds, top: int) -> HeldOut | None:
         """The losses of `own_link` up to dimension `top`, if they can be had without refitting."""
         return None

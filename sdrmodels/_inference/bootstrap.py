@@ -35,7 +35,7 @@ def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
     failures = 0
     for rows in fit.sampling.resamples(resampling, default):
         try:
-            yield fit.refit(sample.take(rows))
+            yield fit.resampled(sample.take(rows))
         except SDRError as error:
             failures += 1
             if failures > _MOST_FAILED * resampling.size(default):

@@ -11,7 +11,7 @@ def selector(fit: Fit, name: str | None = None) -> Selector:
     """The method's selector of this name, or its default."""
     offered: dict[str, Selector] = {one.name: one for one in fit.method.selectors}
     if name is None:
-        return next(iter(offered.values()))
+        return next(one for one in offered.values() if one.serves(fit))
     if not isinstance(name, str) or name not in offered:
         calls = " or ".join(f"select_dimension({one!r})" for one in offered)
         raise SDRError(f"{fit.method.about.name} has no selector {name!r}. Use {calls}.")

@@ -22,8 +22,11 @@ class Refit(NamedTuple):
 class Refits:
     """It can be gone through again, for further dimensions."""
 
-    def __init__(self, fit: Fit, folds: Folds | list[TrainTest], purpose: str) -> None:
-        self._fit, self._folds, self.sample = fit, folds, fit.sample.in_memory(purpose)
+    def __init__(
+        self, fit: Fit, folds: Folds | list[TrainTest], purpose: str, rough: bool = False
+    ) -> None:
+        self._method = fit.resampled if rough else fit.refit
+        self._folds, self.sample = folds, fit.sample.in_memory(purpose)
         self._kept: dict[int, Fit] = {}
 
     def __iter__(self) -> Iterator[Refit]:
@@ -38,7 +41,7 @@ class Refits:
 
     def _refit(self, rows: Array) -> Fit:
         try:
-            return self._fit.refit(self.sample.take(rows))
+            return self._method(self.sample.take(rows))
         except SDRError as error:
             raise SDRError(
                 f"Cross-validation cannot refit the method without one of the folds. {error}"

@@ -42,7 +42,8 @@ class Uncertainty:
     def of(cls, fit: Fit, model: Model, smoother: Any) -> "Uncertainty":
         sample = fit.sample.in_memory("get_prediction")
         refits, errors = [], np.empty_like(sample.rows.y)
-        for refit, positions, held_out in Refits(fit, fit.sampling.folds(), "get_prediction"):
+        folds = Refits(fit, fit.sampling.folds(), "get_prediction", rough=True)
+        for refit, positions, held_out in folds:
             refits.append(model.refit(refit, smoother))
             errors[positions] = held_out.rows.y - held_out.collect(refits[-1])
         # Any scale serves a response that is predicted exactly.

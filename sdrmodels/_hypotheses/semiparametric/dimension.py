@@ -87,7 +87,11 @@ class SemiparametricDimensionTest(SemiparametricTest, DimensionTest[Any]):
     @property
     def testable(self) -> int:
         if self._robust is None:
-            return min(int(self.fit.max_dimension), MOST_INDICES)
+            most = min(int(self.fit.max_dimension), MOST_INDICES)
+            too_large = (
+                d for d in range(1, most) if not is_within_limits(self.fit.index_models, d)
+            )
+            return next(too_large, most)
         return self._robust.testable
 
     def test_at(self, null: int) -> DimensionTest[Any]:

@@ -28,6 +28,10 @@ class Selector(ABC):
     @abstractmethod
     def __call__(self, fit: Fit, smoother: Any, options: Mapping[str, Any]) -> Choice: ...
 
+    def serves(self, fit: Fit) -> bool:
+        """Whether it can choose for this fit. The first that can is the default."""
+        return True
+
     def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
         """As the method's default. Without `options`, only the dimension is wanted."""
         return self(fit, smoother, options or {})

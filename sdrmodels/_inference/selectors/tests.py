@@ -40,6 +40,24 @@ class SequentialTests(Selector):
         return self(fit, smoother, options or {}, least)
 
 
+class StrictTests(SequentialTests):
+    """As a default, each direction after the first must be significant at the level 1 / n.
+
+    Tests that see every kind of curvature find faint directions in real data, which come and go
+    from one sample to the next. A level that falls with n also makes the choice consistent.
+    """
+
+    def serves(self, fit: Any) -> bool:
+        return bool(fit.has_index_model(1))
+
+    def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
+        if (options and options.keys() & {"alpha", "test"}) or not has_signal(fit):
+            return super().by_default(fit, smoother, options)
+        strict = {"alpha": min(ALPHA, 1 / fit.sampling.effective_n), **(options or {})}
+        found = self(fit, smoother, strict, 1 if options is None else USUAL_NULLS)
+        return found._replace(dimension=max(found.dimension, 1), how="sequential tests, level 1/n")
+
+
 def has_signal(fit: Fit) -> bool:
     """For the selectors that cannot answer 0 by themselves."""
     return dimension_tests(fit, most=0)[0].pvalue <= ALPHA

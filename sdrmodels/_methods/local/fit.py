@@ -19,6 +19,7 @@ from ..._core.whitening import whiten
 from ..._fits.base import About, Fit, Method, Visible
 from ..._fits.index_models import IndexModels
 from ..._fits.whitened import WhitenedFit
+from ..._hypotheses.semiparametric.base import has_enough_rows, is_within_limits
 from ..._hypotheses.semiparametric.coordinates import (
     SemiparametricCoordinateTest,
     WildBootstrapCoordinateTest,
@@ -27,9 +28,10 @@ from ..._hypotheses.semiparametric.dimension import (
     SemiparametricDimensionTest,
     WildBootstrapDimensionTest,
 )
-from ..._inference.selectors.tests import SequentialTests
+from ..._inference.selectors.tests import StrictTests
 from ..._inference.selectors.validation import CrossValidation
 from ..._responses import response_of
+from ..._smoothing.index_model.estimation import by_importance
 from .gradients import MAX_STEPS, LocalSolution, refine, search
 from .screening import screen
 from .windows import LocalMoments, Windows
@@ -70,7 +72,7 @@ class LocalMethod(Method):
 
     dimension_tests = SemiparametricDimensionTest, _RobustDimension, WildBootstrapDimensionTest
     coordinate_tests = SemiparametricCoordinateTest, _RobustCoordinate, WildBootstrapCoordinateTest
-    selectors = CrossValidation(_USUAL_DIMENSIONS, _on_scores), SequentialTests()
+    selectors = StrictTests(), CrossValidation(_USUAL_DIMENSIONS, _on_scores)
     distributed, takes_wide = False, True
 
     def __post_init__(self) -> None:
@@ -102,7 +104,7 @@ class LocalFit(WhitenedFit):
     sample: MemorySample
 
     def __init__(self, method: LocalMethod, sample: Sample, rough: bool = False) -> None:
-        """`rough` is for resamples and folds, whose surplus directions are slow to settle."""
+        """`rough` is for resamples, whose surplus directions are slow to settle."""
         sample, response = sample.in_memory(method.about.name), response_of(sample)
         check_dense(sample)
         if response.outputs > MAX_TARGETS:
@@ -127,11 +129,23 @@ class LocalFit(WhitenedFit):
         self.max_dimension = min(whitened.rank, MAX_DIMENSION)
 
     @cached_property
+    def _is_long(self) -> bool:
+        """Then a subsample has the local fits, and the index model brings in the other rows."""
+        if self._rough or not self.has_index_model(1):
+            return False
+        return self.index_models.pilot is not self.index_models
+
+    @cached_property
     def _windows(self) -> Windows:
         """Copies of a row become one row with their weight; the order makes the anchors random."""
-        z, rows = self.sample.collect(self.whitened.whitening.z), self.sample.rows
-        order, kept = self.sampling.order, self._kept
-        values = self.sample.collect(lambda block: np.hstack([block.y, block.x[:, kept]]))[order]
+        sample, targets = self.sample, self.targets
+        if self._is_long:
+            # It keeps the canonical order.
+            sample = self.index_models.pilot.source.gathered()
+            targets = response_of(sample).targets(self.central)
+        z, rows, kept = sample.collect(self.whitened.whitening.z), sample.rows, self._kept
+        order = np.arange(sample.n) if self._is_long else self.sampling.order
+        values = sample.collect(lambda block: np.hstack([block.y, block.x[:, kept]]))[order]
         starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
         del values
         weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
@@ -140,7 +154,7 @@ class LocalFit(WhitenedFit):
         )
         most = min(_ANCHORS * np.sqrt(len(first)), max(_LEAST_ANCHORS, affordable))
         anchors = min(len(first), int(most / (1 + self._rough)))
-        return Windows(z[first], self.targets[first], weights / weights.mean(), anchors)
+        return Windows(z[first], targets[first], weights / weights.mean(), anchors)
 
     @cached_property
     def _start(self) -> Axes:
@@ -150,14 +164,28 @@ class LocalFit(WhitenedFit):
     def eigenvalues(self) -> Array:
         return self._start.values
 
-    def refit(self, sample: Sample) -> Self:
+    def resampled(self, sample: Sample) -> Self:
         return type(self)(self.method, sample, rough=True)
+
+    def has_index_model(self, dimension: int) -> bool:
+        if self._screened:
+            return False
+        return has_enough_rows(self.index_models) and is_within_limits(self.index_models, dimension)
+
+    def _searched(self, dimension: int) -> Array:
+        return self._start.vectors[:, :dimension]
 
     @remembered
     def _solution(self, dimension: int) -> LocalSolution:
-        start = self._start.vectors[:, :dimension]
+        """From the index model's directions: with skewed predictors they are the better start."""
         if not dimension:
-            return LocalSolution(start, True)
+            return LocalSolution(np.empty((self.whitened.rank, 0)), True)
+        start = self._searched(dimension)
+        if not self._rough and self.has_index_model(dimension):
+            model = self.index_models.estimated(dimension)
+            if self._is_long:
+                return LocalSolution(by_importance(model), True)
+            start = model.basis
         return refine(self.method.update, self._windows, start, self._rough)
 
     def white_basis(self, dimension: int) -> Array:
@@ -172,7 +200,7 @@ class LocalFit(WhitenedFit):
                 "cross-validation, or fit fewer terms."
             )
         ordered = self.sample.take(self.sampling.order)
-        return IndexModels(ordered, self.whitened, self.method.visible, self.white_basis)
+        return IndexModels(ordered, self.whitened, self.method.visible, self._searched)
 
     def details(self) -> list[tuple[str, str]]:
         return [("Target:", self.method.target)]

@@ -15,7 +15,7 @@ from ..._core.progress import progress
 from .windows import LocalMoments, Windows
 
 MAX_STEPS = 100
-_ROUGH_STEPS = 8  # in resamples and folds, whose surplus directions are slow to settle
+_ROUGH_STEPS = 8  # in resamples, whose surplus directions are slow to settle
 _TOLERANCE = 0.1  # times n^(-1/2), the order of the sampling error
 _FULL_STEPS = 8  # after these, the steps shorten
 RIDGE = 0.05  # in rows' worth of variance: discrete predictors can be constant in a window
