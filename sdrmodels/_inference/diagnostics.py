@@ -128,6 +128,11 @@ class Diagnosis:
         )
         return check._replace(flagged=_turn(*indices) > _TURN)
 
+    def gross_leverage(self) -> Check:
+        """Far rows, if one has an axis to itself, as with 9999 for a missing value."""
+        check = self._far_rows()
+        return check._replace(flagged=check.flagged and check.size > _GROSS_LEVERAGE)
+
     def _far_rows(self) -> Check:
         """Rows much farther out than normal predictors go, that also weigh on a direction."""
         from scipy.special import betaincc

@@ -101,9 +101,6 @@ class RefinedFit(WhitenedFit):
     def resampled(self, sample: Sample) -> Self:
         return type(self)(self.start.resampled(sample))
 
-    def has_index_model(self, dimension: int) -> bool:
-        return is_within_limits(self.index_models, dimension)
-
     def details(self) -> list[tuple[str, str]]:
         return self.start.details()
 

@@ -24,6 +24,7 @@ from .._inference.testing import (
     independence_test,
 )
 from .._methods.components.fit import ComponentFit
+from .._methods.local.fit import LocalFit
 from .._report.summary import Summary
 from .._report.text import Grid, number
 from .analysis import Analysis
@@ -177,6 +178,8 @@ class SummaryWriter:
             ):
                 check = Diagnosis(fit, 0).leverage()
                 yield from [high_leverage(self.analysis.training, check)] if check.flagged else ()
+        elif isinstance(fit, LocalFit) and (check := Diagnosis(fit, 0).gross_leverage()).flagged:
+            yield high_leverage(self.analysis.training, check)
         if fit.aliased.any():
             yield left_out(fit, self.design.columns)
         if isinstance(fit, WhitenedFit) and fit.method.needs_linearity:

@@ -105,7 +105,7 @@ def fit_spline(indices: Sample, values: Range, like: Spline | None = None) -> Sp
     whitener, family = Whitener.of(indices), _family(values)
     origin, unit = _origin_and_unit(indices, values)
     rows = indices.map(
-        lambda b: Block(Matrix([whitener(b.x)]), (b.y - origin) / unit, b.weights),
+        lambda b: Block(Matrix([whitener(b.x)]), (b.y - origin) / (unit or 1), b.weights),
         p=whitener.matrix.shape[1],
     )
     few = _standing_for(rows)
@@ -119,7 +119,7 @@ def fit_spline(indices: Sample, values: Range, like: Spline | None = None) -> Sp
     if few.n < rows.n:
         problem = _reweighted(_problem(rows, pilot.basis, family), weighted)
         ridge = problem.solve(ridge.penalty, ridge.coefficients)
-    softness = unit * max(np.sqrt(least_loss * ridge.df / rows.n), 1e-9) if values.has_floor else 0
+    softness = unit * max(np.sqrt(least_loss * ridge.df / rows.n), 1e-9) * values.has_floor
     ridge = ridge._replace(least_loss=least_loss)
     return Spline(whitener, pilot.resolution, pilot.basis, ridge, values, origin, unit, softness)
 
@@ -132,7 +132,7 @@ def _origin_and_unit(indices: Sample, values: Range) -> tuple[float, float]:
     if values.is_binary:
         return values.low, values.high - values.low
     scaling = Scaling.of_responses(indices)
-    return scaling.center[0], scaling.spread[0] or 1.0
+    return scaling.center[0], scaling.spread[0]
 
 
 def _standing_for(rows: Sample) -> Sample:

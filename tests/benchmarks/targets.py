@@ -199,7 +199,8 @@ def wide():
     """No target is set for these; the general aim is twice the fastest peer."""
     from ikpls.numpy import PLS
     from sklearn.cross_decomposition import PLSRegression
-    from sklearn.decomposition import PCA
+    from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.decomposition import PCA
 
     x, y, data = simulated(300, 4000, linear=True)
     peers = [
@@ -235,6 +236,29 @@ def local():
             )
 
 
+def prediction():
+    for n, ratio in [(400, 5), (2000, 10), (10000, 10)]:
+        data = simulated(n, 10)[2]
+        row(
+            f"`mave` with its default dimension, {n:,} x 10",
+            lambda d=data: sdr.mave("y ~ .", d).directions,
+            "R `mave` with `mave.dim`",
+            r_seconds("MAVE", "mave.dim(mave(y ~ ., d, method='meanMAVE'))", data),
+            ratio,
+        )
+    long = simulated(200_000, 13)[2]
+    work = "`mave` and its summary, 200,000 x 13"
+    row(work, lambda: sdr.mave("y ~ .", long).summary(), "a limit", 15, 1)
+    x, y, tall = simulated(1_000_000, 10)
+    row(
+        "`sir(dimension=2).predict`, 1,000,000 x 10",
+        lambda: sdr.sir("y ~ .", tall, dimension=2).predict(tall),
+        "scikit-learn's histogram boosting",
+        lambda: HistGradientBoostingRegressor().fit(x, y).predict(x),
+        4,
+    )
+
+
 def plumbing():
     data = simulated(100, 20000)[2]
     from sdrmodels._api.fitting import read
@@ -266,6 +290,6 @@ def plumbing():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| work | sdrmodels | peer | its time | ratio | target |\n" + "| --- " * 6 + "|")
-    for section in (tall, small, components, wide, local, plumbing):
+    for section in (tall, small, components, wide, local, prediction, plumbing):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

@@ -41,8 +41,8 @@ class TestOneRow:
     def test_a_missing_value_code_is_named_and_decides_nothing(self, name):
         fit = BY_VALIDATION[name]("y ~ .", self.data)
         assert (fit.predict(self.new) - self.new["y"]).std() < 0.4
-        assert "The row labelled r7 would alone decide" in notes(fit)
-        assert "r7" in str(fit.select_dimension())
+        assert "labelled r7" in notes(fit)
+        assert "The row labelled r7 would alone decide" in str(fit.select_dimension("cv"))
 
     def test_the_reported_errors_keep_every_row(self):
         assert sdr.pls("y ~ .", self.data).cross_validate()["rmse"][1] > 10
@@ -100,8 +100,10 @@ class TestOneRow:
 
     @pytest.mark.parametrize("method", [sdr.opg, sdr.mave])
     def test_a_response_that_varies_in_one_row(self, method):
+        fit = method("y ~ .", linear().assign(y=1.0 * (np.arange(150) == 3)))
+        assert "dimension 0" in notes(fit)
         with pytest.raises(sdr.SDRError, match="response is constant in the rows that are left"):
-            method("y ~ .", linear().assign(y=1.0 * (np.arange(150) == 3))).summary()
+            fit.cross_validate()
 
 
 class TestSeveralResponses:

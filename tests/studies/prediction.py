@@ -33,7 +33,9 @@ TARGETED = [
     ("AER", "DoctorVisits", "visits", ""),
     ("modeldata", "Sacramento", "price", "city zip"),
 ]
-HOUSE = "+ Gr_Liv_Area Lot_Area Total_Bsmt_SF Year_Built Garage_Cars Full_Bath Central_Air Bldg_Type"
+HOUSE = (
+    "+ Gr_Liv_Area Lot_Area Total_Bsmt_SF Year_Built Garage_Cars Full_Bath Central_Air Bldg_Type"
+)
 FURTHER = [
     ("ISLR", "Auto", "mpg", "name"),
     ("ISLR", "Hitters", "Salary", ""),

@@ -48,7 +48,7 @@ class StrictTests(SequentialTests):
     """
 
     def serves(self, fit: Any) -> bool:
-        return bool(fit.has_index_model(1))
+        return bool(fit.unrefined.has_tests)
 
     def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
         if (options and options.keys() & {"alpha", "test"}) or not has_signal(fit):

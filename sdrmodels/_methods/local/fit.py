@@ -19,7 +19,7 @@ from ..._core.whitening import whiten
 from ..._fits.base import About, Fit, Method, Visible
 from ..._fits.index_models import IndexModels
 from ..._fits.whitened import WhitenedFit
-from ..._hypotheses.semiparametric.base import has_enough_rows, is_within_limits
+from ..._hypotheses.semiparametric.base import has_enough_rows, index_model_serves, is_within_limits
 from ..._hypotheses.semiparametric.coordinates import (
     SemiparametricCoordinateTest,
     WildBootstrapCoordinateTest,
@@ -51,7 +51,7 @@ def _on_scores(fit: "LocalFit") -> Fit | None:
     sample = fit.sample
     if not fit.central:
         return None
-    scores = fit.targets[:, : _CHOOSING_TARGETS * sample.layout.responses]
+    scores = fit.targets_of(sample)[:, : _CHOOSING_TARGETS * sample.layout.responses]
     rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
     return LocalFit(replace(fit.method, target="mean"), MemorySample.of(rows))
 
@@ -114,14 +114,14 @@ class LocalFit(WhitenedFit):
                 "for responses."
             )
         self._rough, self.central = rough, method.target == "central" and response.is_numeric
-        self.targets = response.targets(self.central)
+        targets = self.targets_of(sample)
         scaling = check_scaling(sample, Scaling.of_predictors(sample))
         self._kept = np.flatnonzero(~scaling.constant)
         most = min(MAX_UNSCREENED, max(2, int(sample.n / np.log(sample.n))))
         self._screened = len(self._kept) > most
         if self._screened:
             count = min(most, max(2, int(np.sqrt(sample.n))))
-            self._kept = screen(scaling.predictors(sample.rows), self.targets, sample.rows.w, count)
+            self._kept = screen(scaling.predictors(sample.rows), targets, sample.rows.w, count)
         kept = sample.columns(self._kept) if len(self._kept) < sample.p else sample
         whitened = whiten(kept, response.orientation)
         super().__init__(method, sample, whitened.widened(sample, self._kept))
@@ -129,32 +129,41 @@ class LocalFit(WhitenedFit):
         self.max_dimension = min(whitened.rank, MAX_DIMENSION)
 
     @cached_property
-    def _is_long(self) -> bool:
-        """Then a subsample has the local fits, and the index model brings in the other rows."""
-        if self._rough or not self.has_index_model(1):
-            return False
-        return self.index_models.pilot is not self.index_models
+    def _ordered(self) -> MemorySample:
+        """In the canonical order, which draws the anchors and the wild bootstrap's signs."""
+        return self.sample.take(self.sampling.order)
+
+    @cached_property
+    def _distinct(self) -> MemorySample:
+        """Copies of a row become one row with their weight, so that both give one estimate."""
+        sample, kept = self._ordered, self._kept
+        values = sample.collect(lambda block: np.hstack([block.y, block.x[:, kept]]))
+        starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
+        if len(starts) == sample.n:
+            return sample
+        weights = np.add.reduceat(sample.rows.w, starts)
+        return sample.like(replace(sample.rows.take(starts), weights=weights), sample.layout)
+
+    @cached_property
+    def _guides(self) -> IndexModels | None:
+        """The index models that start the iteration, and on long data take its place."""
+        if self._rough or self._screened:
+            return None
+        models = self.index_models
+        if self._distinct is not self._ordered:
+            models = IndexModels(self._distinct, self.whitened, self.method.visible, self._searched)
+        return models if has_enough_rows(models) and is_within_limits(models, 1) else None
 
     @cached_property
     def _windows(self) -> Windows:
-        """Copies of a row become one row with their weight; the order makes the anchors random."""
-        sample, targets = self.sample, self.targets
-        if self._is_long:
-            # It keeps the canonical order.
-            sample = self.index_models.pilot.source.gathered()
-            targets = response_of(sample).targets(self.central)
-        z, rows, kept = sample.collect(self.whitened.whitening.z), sample.rows, self._kept
-        order = np.arange(sample.n) if self._is_long else self.sampling.order
-        values = sample.collect(lambda block: np.hstack([block.y, block.x[:, kept]]))[order]
-        starts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]).any(axis=1)))
-        del values
-        weights, first = np.add.reduceat(rows.w[order], starts), order[starts]
-        affordable = min(
-            _MOST_ANCHORS, _ANCHOR_COLUMNS / z.shape[1] ** 2, _ANCHOR_ROWS / len(first)
-        )
-        most = min(_ANCHORS * np.sqrt(len(first)), max(_LEAST_ANCHORS, affordable))
-        anchors = min(len(first), int(most / (1 + self._rough)))
-        return Windows(z[first], targets[first], weights / weights.mean(), anchors)
+        sample = self._guides.pilot.source.gathered() if self._guides else self._distinct
+        z, targets = sample.collect(self.whitened.whitening.z), self.targets_of(sample)
+        affordable = min(_MOST_ANCHORS, _ANCHOR_COLUMNS / z.shape[1] ** 2, _ANCHOR_ROWS / len(z))
+        most = min(_ANCHORS * np.sqrt(len(z)), max(_LEAST_ANCHORS, affordable))
+        return Windows(z, targets, sample.rows.w, min(len(z), int(most / (1 + self._rough))))
+
+    def targets_of(self, sample: Sample) -> Array:
+        return response_of(sample).targets(self.central)
 
     @cached_property
     def _start(self) -> Axes:
@@ -167,10 +176,9 @@ class LocalFit(WhitenedFit):
     def resampled(self, sample: Sample) -> Self:
         return type(self)(self.method, sample, rough=True)
 
-    def has_index_model(self, dimension: int) -> bool:
-        if self._screened:
-            return False
-        return has_enough_rows(self.index_models) and is_within_limits(self.index_models, dimension)
+    @property
+    def has_tests(self) -> bool:
+        return not self._screened and index_model_serves(self)
 
     def _searched(self, dimension: int) -> Array:
         return self._start.vectors[:, :dimension]
@@ -180,10 +188,10 @@ class LocalFit(WhitenedFit):
         """From the index model's directions: with skewed predictors they are the better start."""
         if not dimension:
             return LocalSolution(np.empty((self.whitened.rank, 0)), True)
-        start = self._searched(dimension)
-        if not self._rough and self.has_index_model(dimension):
-            model = self.index_models.estimated(dimension)
-            if self._is_long:
+        start, guides = self._searched(dimension), self._guides
+        if guides and is_within_limits(guides, dimension):
+            model = guides.estimated(dimension)
+            if guides.pilot is not guides:
                 return LocalSolution(by_importance(model), True)
             start = model.basis
         return refine(self.method.update, self._windows, start, self._rough)
@@ -193,14 +201,12 @@ class LocalFit(WhitenedFit):
 
     @cached_property
     def index_models(self) -> IndexModels:
-        """On rows in the canonical order, in which the wild bootstrap draws its signs."""
         if self._screened:
             raise SDRError(
                 "Tests and refine() are not valid after screening. Choose the dimension by "
                 "cross-validation, or fit fewer terms."
             )
-        ordered = self.sample.take(self.sampling.order)
-        return IndexModels(ordered, self.whitened, self.method.visible, self._searched)
+        return IndexModels(self._ordered, self.whitened, self.method.visible, self._searched)
 
     def details(self) -> list[tuple[str, str]]:
         return [("Target:", self.method.target)]
