@@ -120,9 +120,14 @@ def squared_norms(rows: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
+def bound(columns: int) -> float:
+    """The radius that `bounded` rows stay within."""
+    return float(_BOUND + np.sqrt(columns))
+
+
 def bounded(values: Array) -> Array:
     """Pull far whitened rows in along their radius, so that they do not swamp the rest."""
-    radius = np.sqrt(squared_norms(values) + 1e-300)[:, None] / (_BOUND + np.sqrt(values.shape[1]))
+    radius = np.sqrt(squared_norms(values) + 1e-300)[:, None] / bound(values.shape[1])
     return np.asarray(values * (np.tanh(radius) / radius))
 
 

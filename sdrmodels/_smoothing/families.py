@@ -43,7 +43,7 @@ class Binomial(Gaussian):
         return np.asarray(expit(value))
 
     def loss(self, y: Array, value: Array) -> Array:
-        return 2 * soft_plus(value * (1 - 2 * y))
+        return 2 * (soft_plus(value) - y * value)
 
     def working(self, y: Array, value: Array) -> tuple[Array, Array]:
         probability = self.mean(value)

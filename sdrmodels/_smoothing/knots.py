@@ -11,7 +11,7 @@ _LEAST_DISTANCE, _LEAST_GAP = 0.01, 0.03
 
 
 def place_knots(points: Array, count: int) -> Array:
-    """Quantiles on a line; else far-apart points, each moved to the mean of those nearest to it.
+    """Quantiles on a line; else `spread_knots`.
 
     Turning or reflecting the whitened points does the same to the knots.
     """
@@ -25,6 +25,11 @@ def place_knots(points: Array, count: int) -> Array:
         )
         gap = _LEAST_GAP * quantiles.std() + 1e-9
         return (np.unique(np.round(quantiles / gap)) * gap)[:, None]
+    return spread_knots(points, count)
+
+
+def spread_knots(points: Array, count: int) -> Array:
+    """Far-apart points, each moved to the mean of those nearest to it: a step of k-means."""
     pulled_in = bounded(points)
     centres = _spread_out(pulled_in, count, int(squared_norms(points).argmin()))
     nearest = (squared_norms(centres) - 2 * pulled_in @ centres.T).argmin(axis=1)
@@ -51,7 +56,7 @@ def distances(points: Array, knots: Array) -> Array:
     if points.shape[1] == 1:
         differences = knots - points.T
         return np.abs(differences, out=differences)
-    squares = squared_distances(points, knots)
+    squares = _squared_distances(points, knots)
     return np.asarray(np.sqrt(squares, out=squares))
 
 
@@ -63,8 +68,8 @@ def cubed_distances(points: Array, knots: Array, out: Array | None = None) -> Ar
     return out
 
 
-def squared_distances(points: Array, knots: Array, added: float = 0) -> Array:
-    """Plus `added`. It is one product, since each further pass over the result costs as much."""
-    left = np.column_stack([-2 * knots, squared_norms(knots) + added, np.ones(len(knots))])
+def _squared_distances(points: Array, knots: Array) -> Array:
+    """As one product, since each further pass over the result costs as much."""
+    left = np.column_stack([-2 * knots, squared_norms(knots), np.ones(len(knots))])
     squares = left @ np.vstack([points.T, np.ones(len(points)), squared_norms(points)])
-    return squares if added else np.abs(squares, out=squares)
+    return np.abs(squares, out=squares)

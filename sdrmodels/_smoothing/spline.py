@@ -7,26 +7,23 @@ constants here and in its modules were set on the first two lists of tests/studi
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.axes import Axes
 from .._core.matrix import Array, Matrix
-from .._core.moments import mean_product, project, with_constant
-from .._core.ordering import KEY_DIGITS, scramble
+from .._core.moments import bounded, mean_product, project, with_constant
 from .._core.sample import Block, Sample
 from .._core.scaling import Scaling
 from .families import Binomial, Gaussian, soft_plus
-from .knots import CANDIDATES
+from .grid import POINTS, Tabulated, binned
 from .link import Range
-from .multiquadric import RESOLUTIONS, Multiquadrics
 from .noise import precision_weights
+from .points import misses_detail, some_points
+from .polyharmonic import RESOLUTIONS, Polyharmonic
 from .ridge import Ridge, RidgeProblem
 from .subsample import is_worth_subsampling, subsample
-
-# A curve that uses this share of its knots' freedom is tried at the next resolution, which is kept
-# if it lowers the leave-one-out loss by this share.
-_SATURATED, _WORTH_MORE = 0.25, 0.005
 
 
 @dataclass(frozen=True)
@@ -51,24 +48,45 @@ class Whitener:
 
 
 @dataclass(frozen=True)
+class _Surface:
+    """a + b'u + curve(u bounded)."""
+
+    linear: Array
+    curve: Callable[[Array], Array]
+
+    @classmethod
+    def of(cls, basis: Polyharmonic, coefficients: Array) -> "_Surface":
+        linear, curved = np.split(coefficients, [1 + basis.knots.shape[1]])
+        return cls(linear, partial(basis.curve, curved))
+
+    def __call__(self, u: Array) -> Array:
+        return np.asarray(self.linear[0] + u @ self.linear[1:] + self.curve(bounded(u)))
+
+
+class Tuning(NamedTuple):
+    resolution: int
+    penalty: float
+    least_loss: float
+
+
+@dataclass(frozen=True)
 class Spline:
-    """The mean is `origin` plus `unit` times the family's mean of the spline's value.
+    """The mean is `origin` plus `unit` times the family's mean of the surface.
 
     A response with a floor gets s log(1 + exp(mean / s)), which is the mean itself except within
     a few s of 0. The `softness` s is the fit's usual standard error.
     """
 
     whitener: Whitener
-    resolution: int
-    basis: Multiquadrics
-    ridge: Ridge
+    surface: _Surface
+    tuning: Tuning
     values: Range
     origin: float
     unit: float
     softness: float
 
     def __call__(self, indices: Array) -> Array:
-        value = self.basis.times(self.whitener(indices), self.ridge.coefficients)
+        value = self.surface(self.whitener(indices))
         mean = self.origin + self.unit * _family(self.values).mean(value)
         return (self.softness * soft_plus(mean / self.softness) if self.softness else mean)[:, None]
 
@@ -86,7 +104,7 @@ class Splines:
     def refit(self, indices: Sample) -> "Splines":
         """To similar rows, with the same resolutions and penalties."""
         pairs = zip(_by_response(indices), self.each, strict=True)
-        return Splines([fit_spline(rows, one.values, one) for rows, one in pairs])
+        return Splines([fit_spline(rows, one.values, one.tuning) for rows, one in pairs])
 
     def __call__(self, indices: Array) -> Array:
         return np.hstack([spline(indices) for spline in self.each])
@@ -100,8 +118,8 @@ def _by_response(indices: Sample) -> Iterator[Sample]:
         yield indices.map(partial(only, column), responses=1)
 
 
-def fit_spline(indices: Sample, values: Range, like: Spline | None = None) -> Spline:
-    """Of one response. It takes its tuning from `like`, or on long data from a subsample."""
+def fit_spline(indices: Sample, values: Range, tuning: Tuning | None = None) -> Spline:
+    """Of one response. Without a `tuning` it chooses one; on long data, from a subsample."""
     whitener, family = Whitener.of(indices), _family(values)
     origin, unit = _origin_and_unit(indices, values)
     rows = indices.map(
@@ -109,19 +127,24 @@ def fit_spline(indices: Sample, values: Range, like: Spline | None = None) -> Sp
         p=whitener.matrix.shape[1],
     )
     few = _standing_for(rows)
-    pilot = _Pilot.tuned(few, family) if like is None else _Pilot.like(like, few)
+    if tuning is None:
+        pilot = _Pilot.tuned(few, family)
+    else:
+        pilot = _Pilot.at(few, some_points(few), family, tuning.resolution, tuning.penalty)
     problem, ridge = pilot.problem, pilot.ridge
     weighted = None if values.is_binary else precision_weights(problem.rows, ridge.coefficients)
     if weighted:
-        problem = _reweighted(problem, weighted)
-        ridge = problem.solve(None if like is None else ridge.penalty)
-    least_loss = ridge.least_loss if like is None else like.ridge.least_loss
+        ridge = _reweighted(problem, weighted).solve(tuning.penalty if tuning else None)
+    tuning = tuning or Tuning(pilot.resolution, ridge.penalty, ridge.least_loss)
+    on_grid = few.n < rows.n and rows.p in POINTS
     if few.n < rows.n:
-        problem = _reweighted(_problem(rows, pilot.basis, family), weighted)
-        ridge = problem.solve(ridge.penalty, ridge.coefficients)
-    softness = unit * max(np.sqrt(least_loss * ridge.df / rows.n), 1e-9) * values.has_floor
-    ridge = ridge._replace(least_loss=least_loss)
-    return Spline(whitener, pilot.resolution, pilot.basis, ridge, values, origin, unit, softness)
+        problem = _problem(binned(rows) if on_grid else rows, pilot.basis, family)
+        ridge = _reweighted(problem, weighted).solve(ridge.penalty, ridge.coefficients)
+    surface = _Surface.of(pilot.basis, ridge.coefficients)
+    if on_grid:
+        surface = replace(surface, curve=Tabulated.of(surface.curve, rows.p))
+    error = unit * max(np.sqrt(tuning.least_loss * ridge.df / rows.n), 1e-9)
+    return Spline(whitener, surface, tuning, values, origin, unit, error * values.has_floor)
 
 
 def _family(values: Range) -> Gaussian:
@@ -142,7 +165,7 @@ def _standing_for(rows: Sample) -> Sample:
     return rows if found is None else found.for_means
 
 
-def _problem(rows: Sample, basis: Multiquadrics, family: Gaussian) -> RidgeProblem:
+def _problem(rows: Sample, basis: Polyharmonic, family: Gaussian) -> RidgeProblem:
     expanded = rows.map(lambda block: block.with_x(basis(block.x)), p=basis.size)
     return RidgeProblem(expanded, 1 + rows.p, family)
 
@@ -156,50 +179,34 @@ class _Pilot:
     """A fit at one resolution, with the rows' own weights."""
 
     resolution: int
-    basis: Multiquadrics
+    basis: Polyharmonic
     problem: RidgeProblem
     ridge: Ridge
 
     @classmethod
     def tuned(cls, rows: Sample, family: Gaussian) -> "_Pilot":
         """At the finest resolution that pays."""
-        candidates, best = rows.reduce(_Candidates.of).points, None
-        for resolution in range(len(RESOLUTIONS)):
-            basis = Multiquadrics.among(candidates, rows.n, resolution)
-            problem = _problem(rows, basis, family)
-            ridge = problem.solve()
-            if best and ridge.least_loss >= (1 - _WORTH_MORE) * best.ridge.least_loss:
+        candidates = some_points(rows)
+        best = cls.at(rows, candidates, family, 0)
+        for resolution in range(1, len(RESOLUTIONS)):
+            if not misses_detail(rows, best.predict, best.ridge.df):
                 break
-            best = cls(resolution, basis, problem, ridge)
-            if ridge.df - problem.free < _SATURATED * len(basis.knots):
-                break
-        assert best is not None
+            finer = cls.at(rows, candidates, family, resolution)
+            best = min(best, finer, key=lambda one: one.ridge.least_loss)
         return best
 
     @classmethod
-    def like(cls, other: Spline, rows: Sample) -> "_Pilot":
-        basis = Multiquadrics.among(rows.reduce(_Candidates.of).points, rows.n, other.resolution)
-        problem = _problem(rows, basis, _family(other.values))
-        return cls(other.resolution, basis, problem, problem.solve(other.ridge.penalty))
+    def at(
+        cls,
+        rows: Sample,
+        candidates: Array,
+        family: Gaussian,
+        resolution: int,
+        penalty: float | None = None,
+    ) -> "_Pilot":
+        basis = Polyharmonic.among(candidates, rows.n, resolution)
+        problem = _problem(rows, basis, family)
+        return cls(resolution, basis, problem, problem.solve(penalty))
 
-
-@dataclass(frozen=True)
-class _Candidates:
-    """The distinct points with the lowest keys: a subsample that merges, whatever the order."""
-
-    keys: Array
-    points: Array
-
-    @classmethod
-    def of(cls, block: Block) -> "_Candidates":
-        u = block.x
-        return cls._lowest(np.round(scramble(np.abs(u) + u / np.pi), KEY_DIGITS), u)
-
-    @classmethod
-    def _lowest(cls, keys: Array, points: Array) -> "_Candidates":
-        keys, first = np.unique(keys, return_index=True)
-        return cls(keys[:CANDIDATES], points[first[:CANDIDATES]])
-
-    def __add__(self, other: "_Candidates") -> "_Candidates":
-        keys = np.concatenate([self.keys, other.keys])
-        return self._lowest(keys, np.vstack([self.points, other.points]))
+    def predict(self, u: Array) -> Array:
+        return self.problem.family.mean(_Surface.of(self.basis, self.ridge.coefficients)(u))

@@ -199,8 +199,7 @@ def wide():
     """No target is set for these; the general aim is twice the fastest peer."""
     from ikpls.numpy import PLS
     from sklearn.cross_decomposition import PLSRegression
-    from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.decomposition import PCA
+    from sklearn.decomposition import PCA
 
     x, y, data = simulated(300, 4000, linear=True)
     peers = [
@@ -237,6 +236,8 @@ def local():
 
 
 def prediction():
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
     for n, ratio in [(400, 5), (2000, 10), (10000, 10)]:
         data = simulated(n, 10)[2]
         row(

@@ -25,6 +25,7 @@ from ..._hypotheses.semiparametric.coordinates import (
     WildBootstrapCoordinateTest,
 )
 from ..._hypotheses.semiparametric.dimension import (
+    DimensionResults,
     SemiparametricDimensionTest,
     WildBootstrapDimensionTest,
 )
@@ -190,10 +191,11 @@ class LocalFit(WhitenedFit):
             return LocalSolution(np.empty((self.whitened.rank, 0)), True)
         start, guides = self._searched(dimension), self._guides
         if guides and is_within_limits(guides, dimension):
-            model = guides.estimated(dimension)
             if guides.pilot is not guides:
-                return LocalSolution(by_importance(model), True)
-            start = model.basis
+                return LocalSolution(by_importance(guides.estimated(dimension)), True)
+            # Its directions of noise are not the local fits', which would take long to leave them.
+            if guides.once(DimensionResults).sufficient(dimension) == dimension:
+                start = guides.model(dimension).basis
         return refine(self.method.update, self._windows, start, self._rough)
 
     def white_basis(self, dimension: int) -> Array:
