@@ -22,7 +22,9 @@ def scramble(standardized: Array, salt: int = 0) -> Array:
     """A number in [0, 1) for each row, unrelated to its values but moved little by rounding."""
     j = np.arange(standardized.shape[1])
     v = standardized @ np.sqrt(2.0 + j * np.pi)
-    return np.asarray((v * (1009.37 + 71.13 * salt) + v * v * 101.31 + 0.3183) % 1)
+    mixed = v * (1009.37 + 71.13 * salt) + v * v * 101.31 + 0.3183
+    # The same as mixed % 1, and several times as fast.
+    return np.asarray(mixed - np.floor(mixed))
 
 
 @dataclass(frozen=True)

@@ -49,11 +49,12 @@ def misses_detail(rows: Sample, predict: Callable[[Array], Array], df: float) ->
     """
     from scipy.spatial import KDTree
 
-    compared = some_points(rows, lambda block: np.hstack([block.x, block.y]))[:_COMPARED_ROWS]
-    points, count = compared[:, :-1], len(compared)
+    found = some_points(rows, lambda block: np.column_stack([block.x, block.y, block.w]))
+    compared = found[:_COMPARED_ROWS]
+    points, (y, weights), count = compared[:, :-2], compared[:, -2:].T, len(compared)
     if count <= _NEIGHBOURS or not points.size:
         return False
-    errors = compared[:, -1] - predict(points)
+    errors = weights * (y - predict(points))
     nearest = KDTree(points).query(points, _NEIGHBOURS + 1)[1]
     others = nearest != np.arange(count)[:, None]
     products = errors * np.mean(errors[nearest], axis=1, where=others)

@@ -161,7 +161,10 @@ def _origin_and_unit(indices: Sample, values: Range) -> tuple[float, float]:
 def _standing_for(rows: Sample) -> Sample:
     if not is_worth_subsampling(rows):
         return rows
-    found = subsample(rows, lambda block: block.x, lambda block: block.y, np.array([rows.n]))
+    scaling = Scaling.of_responses(rows)
+    found = subsample(
+        rows, lambda block: block.x, lambda block: scaling(block.y), np.array([rows.n])
+    )
     return rows if found is None else found.for_means
 
 
