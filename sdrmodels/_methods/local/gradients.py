@@ -14,10 +14,10 @@ from ..._core.moments import weighted_squares
 from ..._core.progress import progress
 from .windows import LocalMoments, Windows
 
-MAX_STEPS = 100
+MAX_STEPS = 30
 _ROUGH_STEPS = 8  # in resamples, whose surplus directions are slow to settle
 _TOLERANCE = 0.1  # times n^(-1/2), the order of the sampling error
-_FULL_STEPS = 8  # after these, the steps shorten
+_FULL_STEPS, _SHORTENING = 6, 0.75  # a real direction settles in these; each later one is shorter
 RIDGE = 0.05  # in rows' worth of variance: discrete predictors can be constant in a window
 _WIDTH = 1.3  # times n^(-1/(d + 4)), the rate for a local linear fit
 _GRADIENT_TRUST = 0.2  # in a window's own residual variance, against the mean one
@@ -88,7 +88,7 @@ def refine(update: Update, windows: Windows, basis: Array, rough: bool) -> Local
         new = vectors[:, :d] * np.sqrt(values[:d]) @ vectors[:, :d].T
         change = np.linalg.norm(new - root) / (np.linalg.norm(new) + 1e-300)
         # Ever shorter steps damp a direction that only follows noise, and so would never settle.
-        pace = min(1.0, _FULL_STEPS / (step + 1))
+        pace = _SHORTENING ** max(step + 1 - _FULL_STEPS, 0)
         root = root + pace * (new - root)
         basis = vectors[:, :d] if pace == 1 else Axes.of(root).descending().vectors[:, :d]
         if d == p or pace * change < _TOLERANCE / np.sqrt(n):
