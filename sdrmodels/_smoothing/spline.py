@@ -25,6 +25,9 @@ from .polyharmonic import RESOLUTIONS, Polyharmonic
 from .ridge import Ridge, RidgeProblem
 from .subsample import is_worth_subsampling, subsample
 
+# With so many rows a knot, a bias too slight for neighbours to show can exceed the standard error.
+_PLENTY = 250
+
 
 @dataclass(frozen=True)
 class Whitener:
@@ -128,7 +131,7 @@ def fit_spline(indices: Sample, values: Range, tuning: Tuning | None = None) -> 
     )
     few = _standing_for(rows)
     if tuning is None:
-        pilot = _Pilot.tuned(few, family)
+        pilot = _Pilot.tuned(few, family, rows.n)
     else:
         pilot = _Pilot.at(few, some_points(few), family, tuning.resolution, tuning.penalty)
     problem, ridge = pilot.problem, pilot.ridge
@@ -187,12 +190,13 @@ class _Pilot:
     ridge: Ridge
 
     @classmethod
-    def tuned(cls, rows: Sample, family: Gaussian) -> "_Pilot":
-        """At the finest resolution that pays."""
+    def tuned(cls, rows: Sample, family: Gaussian, n: int) -> "_Pilot":
+        """At the finest resolution that pays, where the `rows` stand for n."""
         candidates = some_points(rows)
         best = cls.at(rows, candidates, family, 0)
         for resolution in range(1, len(RESOLUTIONS)):
-            if not misses_detail(rows, best.predict, best.ridge.df):
+            plenty = resolution == 1 and n >= _PLENTY * len(best.basis.knots)
+            if not (plenty or misses_detail(rows, best.predict, best.ridge.df)):
                 break
             finer = cls.at(rows, candidates, family, resolution)
             best = min(best, finer, key=lambda one: one.ridge.least_loss)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import textbook
 from numpy.testing import assert_allclose
-from support import KERNEL, LOCAL, arrays, assert_same_axes, frame, simulated
+from support import KERNEL, LOCAL, arrays, assert_same_axes, dataset, frame, simulated
 
 import sdrmodels as sdr
 
@@ -207,10 +207,32 @@ class TestLocal:
         data = simulated(800, 4, model=lambda x, noise: x[:, 0] + np.exp(x[:, 1] / 2) * noise)
         assert sdr.mave("y ~ .", data, target="central").dimension == 2
 
+    def test_the_dimension_is_steady_across_folds(self):
+        boston = dataset("MASS", "Boston")
+        found = [sdr.mave("medv ~ .", boston[boston.index % 5 != k]).dimension for k in range(5)]
+        assert min(found) >= 2
+        assert max(found) - min(found) <= 1
+
+    def test_a_faint_direction_is_left_to_the_usual_level(self):
+        saratoga = dataset("mosaicData", "SaratogaHouses")
+        fit = sdr.mave("price ~ .", saratoga)
+        pvalues = fit.test_dimension()["pvalue"]
+        assert fit.dimension == (pvalues > 1 / fit.nobs).idxmax() == fit.refine().dimension
+        assert fit.dimension < fit.select_dimension("test").dimension == (pvalues > 0.05).idxmax()
+        assert "level 1/n" in str(fit.summary())
+
+    @pytest.mark.parametrize("name", ["mave", "mave central"])
+    def test_long_data_use_every_row(self, name):
+        data = simulated(70_000, 5, model=lambda x, noise: (x[:, 0] + x[:, 1]) ** 2 + 4 * noise)
+        whole, part = (LOCAL[name]("y ~ .", one, dimension=1) for one in (data, data[:3000]))
+        losses = [1 - sdr.trace_correlation(fit, [1, 1, 0, 0, 0]) for fit in (whole, part)]
+        assert losses[0] < min(losses[1] / 4, 1e-4)
+
     def test_screening(self):
         data = simulated(400, 600, model=lambda x, noise: x[:, 7] + x[:, 500] ** 2 + 0.3 * noise)
         fit = sdr.mave("y ~ .", data, dimension=2)
         assert sdr.trace_correlation(fit, np.eye(600)[:, [7, 500]]) > 0.9
+        assert "cross-validation" in fit.select_dimension(max_dimension=1, folds=2).how
         assert "Screening kept" in str(fit.summary())
         with pytest.raises(ValueError, match="after screening"):
             fit.test_dimension()
