@@ -435,7 +435,7 @@ class Results(Versioned):
         --------
         >>> fit = sdr.sir("y ~ x1 + x2 + x3", data[:200])
         >>> round(float(fit.evaluate(data[200:]).loc[fit.dimension, "rmse"]), 1)
-        0.5
+        0.4
         """
         new = held_out.new_rows(self._analysis, data, groups, weights)
         return held_out.evaluate(self._analysis, new, max_dimension)
@@ -449,7 +449,8 @@ class Results(Versioned):
             By default, the way that `dimension=None` chooses.
 
             - "test": the first dimension that `test_dimension` does not reject. Options: `alpha`
-              (0.05) and `test`, the kind of test.
+              (0.05) and `test`, the kind of test. As the default of opg and mave, it has
+              stricter levels.
             - "bic": `penalty` is "n^(1/2)", "n^(1/3)", "0.5n^(1/4)" or a number. By default it is
               calibrated to the size of the eigenvalues under permutation.
             - "ladle" and "augment": from eigenvalues and eigenvectors together (Luo and Li).

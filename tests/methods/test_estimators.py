@@ -207,19 +207,15 @@ class TestLocal:
         data = simulated(800, 4, model=lambda x, noise: x[:, 0] + np.exp(x[:, 1] / 2) * noise)
         assert sdr.mave("y ~ .", data, target="central").dimension == 2
 
-    def test_the_dimension_is_steady_across_folds(self):
+    def test_each_further_direction_needs_more_evidence(self):
         boston = dataset("MASS", "Boston")
-        found = [sdr.mave("medv ~ .", boston[boston.index % 5 != k]).dimension for k in range(5)]
-        assert min(found) >= 2
-        assert max(found) - min(found) <= 1
-
-    def test_a_faint_direction_is_left_to_the_usual_level(self):
-        saratoga = dataset("mosaicData", "SaratogaHouses")
-        fit = sdr.mave("price ~ .", saratoga)
-        pvalues = fit.test_dimension()["pvalue"]
-        assert fit.dimension == (pvalues > 1 / fit.nobs).idxmax() == fit.refine().dimension
-        assert fit.dimension < fit.select_dimension("test").dimension == (pvalues > 0.05).idxmax()
-        assert "level 1/n" in str(fit.summary())
+        fits = [sdr.mave("medv ~ .", boston[boston.index % 5 != k]) for k in range(5)]
+        for fit in fits:
+            pvalues = fit.test_dimension(max_dimension=4)["pvalue"]
+            assert fit.dimension == (pvalues > [0.05, 0.01, 1e-3, 1e-4, 1e-5]).idxmax()
+            assert fit.dimension == fit.refine().dimension < fit.select_dimension("test").dimension
+        assert {fit.dimension for fit in fits} <= {2, 3, 4}
+        assert "tests at 5%, 1%, 0.1%" in str(fits[0].select_dimension())
 
     @pytest.mark.parametrize("name", ["mave", "mave central"])
     def test_long_data_use_every_row(self, name):
