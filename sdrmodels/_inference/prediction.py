@@ -13,6 +13,10 @@ from .._fits.base import Fit, Reduction
 from .._smoothing.link import Link, Range
 from .._smoothing.spline import Splines
 
+# Refits with this share of a spline's penalty vary about as much as its posterior does, which
+# counts the smoothing's bias as well as its variance (Wahba 1983).
+_PENALTY_SHARE = 1 / 3
+
 
 @dataclass(frozen=True)
 class Model:
@@ -37,13 +41,14 @@ class Model:
         return cls(reduction, links, response.ranges if estimator is None else unbounded)
 
     def refit(self, fit: Fit, smoother: Any) -> "Model":
-        """The same model from a fit to most of the rows. Splines keep their tuning."""
+        """The same model from a fit to most of the rows. Splines are not tuned again."""
         dimension = fit.attainable(self.reduction.projection.shape[1])
         splines = [link for link in self.links if isinstance(link, Splines)]
         if not (splines and dimension):
             return self.of(fit, dimension, smoother)
         reduction = fit.reduction(dimension)
-        links = list(map(Splines.refit, splines, by_group(reduction, fit.sample)))
+        groups = zip(splines, by_group(reduction, fit.sample), strict=True)
+        links = [own.refit(rows, _PENALTY_SHARE) for own, rows in groups]
         return Model(reduction, links, self.ranges)
 
     @property

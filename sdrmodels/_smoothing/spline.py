@@ -104,10 +104,11 @@ class Splines:
     def fit(cls, indices: Sample, ranges: Sequence[Range]) -> "Splines":
         return cls(list(map(fit_spline, _by_response(indices), ranges)))
 
-    def refit(self, indices: Sample) -> "Splines":
-        """To similar rows, with the same resolutions and penalties."""
-        pairs = zip(_by_response(indices), self.each, strict=True)
-        return Splines([fit_spline(rows, one.values, one.tuning) for rows, one in pairs])
+    def refit(self, indices: Sample, share: float = 1) -> "Splines":
+        """To similar rows, with the same resolutions and this share of the penalties."""
+        tunings = (one.tuning._replace(penalty=share * one.tuning.penalty) for one in self.each)
+        ranges = (one.values for one in self.each)
+        return Splines(list(map(fit_spline, _by_response(indices), ranges, tunings)))
 
     def __call__(self, indices: Array) -> Array:
         return np.hstack([spline(indices) for spline in self.each])

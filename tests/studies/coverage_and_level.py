@@ -125,10 +125,10 @@ if __name__ == "__main__":
     parser = arguments(__doc__, 400)
     parser.add_argument("--only", nargs="*")
     args = parser.parse_args()
-    linear, *_, rational = MODELS
+    (linear, *_, rational), fits = MODELS, 3 * args.runs // 8
     studies = {
-        prediction: [("sir", name, n, args.runs // 10) for name in MODELS for n in (100, 500)]
-        + [("pls", linear, 100, args.runs // 10)],
+        prediction: [("sir", name, n, fits) for name in MODELS for n in (100, 500)]
+        + [("pls", linear, 100, fits)],
         bootstrap: [
             *[("sir", linear, 200, args.runs, inactive) for inactive in INACTIVE],
             ("sir", rational, 600, args.runs, "independent"),
