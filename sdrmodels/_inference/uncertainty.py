@@ -18,6 +18,7 @@ _SCALE_INDICES = 3  # the errors' size is too noisy to follow in more
 # A floor, in the errors' median and mean size, keeps one near 0 from dragging the logarithm down.
 _FLOOR_MEDIANS, _FLOOR_MEANS = 0.2, 0.01
 _SCORING_STEPS, _MOST_RATIO = 3, 5  # of an error's size to its fitted one, against outliers
+_LEAST_SCALE = 1e-4  # of the errors' mean size
 _USUAL_ROWS = 2000  # in each group, for the mean's average variance
 
 
@@ -47,18 +48,20 @@ class Uncertainty:
             refits.append(model.refit(refit, smoother))
             errors[positions] = held_out.rows.y - held_out.collect(refits[-1])
         # Any scale serves a response that is predicted exactly.
-        log_scale = _log_scale(sample, model, np.where(errors.any(axis=0), np.abs(errors), 1))
-        fitted = sample.collect(log_scale)
+        sizes = np.where(errors.any(axis=0), np.abs(errors), 1)
+        log_scale = _log_scale(sample, model, sizes)
+        fitted = np.clip(sample.collect(log_scale), *_log_limits(sizes))
         errors /= np.exp(fitted)
+        limits = np.array([fitted.min(axis=0), fitted.max(axis=0)])
         order = np.argsort(errors, axis=0)
         weights = sample.rows.w[order]
         ranks = (weights.cumsum(axis=0) - weights / 2 + 0.5) / (sample.n + 1)
         some = sample.rows.take(
             np.concatenate([rows[:_USUAL_ROWS] for rows in fit.sampling.strata])
         )
-        usual = (_jackknife_variance(refits, some) / np.exp(2 * log_scale(some))).mean(axis=0)
+        variance = np.exp(2 * np.clip(log_scale(some), *limits))
+        usual = (_jackknife_variance(refits, some) / variance).mean(axis=0)
         extents = list(map(Extent.of, by_group(model.reduction, sample)))
-        limits = np.array([fitted.min(axis=0), fitted.max(axis=0)])
         errors = np.take_along_axis(errors, order, 0)
         return cls(model, refits, log_scale, limits, errors, ranks, usual, extents)
 
@@ -124,9 +127,14 @@ def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
             links = [Splines.fit(part, ranges) for part in parts]
         log_scale = Model(leading, links, ranges)
         # Then Fisher scoring for the mean size, which has no floor.
-        fitted = sample.collect(log_scale)
+        fitted = np.clip(sample.collect(log_scale), *_log_limits(size))
         logs = fitted + np.minimum(size / np.exp(fitted), _MOST_RATIO) - 1
     return log_scale
+
+
+def _log_limits(size: Array) -> Array:
+    """Of a scale, for where the rows have too little weight to hold its smooth."""
+    return np.log([_LEAST_SCALE * size.mean(axis=0), size.max(axis=0)])
 
 
 def _jackknife_variance(refits: list[Model], block: Block) -> Array:

@@ -71,7 +71,7 @@ class SummaryWriter:
 
     def _dimension_grid(self) -> Grid:
         fit = self.fit
-        if isinstance(selector(fit), CrossValidation):
+        if self.analysis.validation or isinstance(selector(fit), CrossValidation):
             return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
         # The tests after the first that is accepted decide nothing, and each would cost a fit.
         tests = _or_note(lambda: dimension_tests(fit, least=1), "The dimension is", self.footnotes)

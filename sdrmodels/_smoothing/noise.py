@@ -11,11 +11,14 @@ from .._core.sample import Block, Sample
 
 _FLOOR = 0.3  # of the errors' mean size, added to each, so that one near 0 has no great logarithm
 _BOUND = 2  # standard deviations of the fitted mean, beyond which a row's weight hardly changes
+# Dividing by the variance, or by more than this allows, lets the quiet rows alone choose the
+# penalty, which then flattens the curve where the response is large.
+_STEEPEST = 1
 _CLEAR = 10  # a chi-square on one degree: with less, the noise is taken to be even
 
 
 def precision_weights(rows: Sample, coefficients: Array) -> Callable[[Block], Block] | None:
-    """From the fit x @ coefficients to a centred y: what divides weights by the noise's variance.
+    """From the fit x @ coefficients to a centred y: what divides weights by the noise's size.
 
     The log of an error's size is taken to be linear in the bounded mean.
     """
@@ -38,8 +41,10 @@ def precision_weights(rows: Sample, coefficients: Array) -> Callable[[Block], Bl
     if rows.n * shared**2 <= _CLEAR * level * spread + 1e-12:
         return None
 
+    slope = np.clip(shared / level, -_STEEPEST, _STEEPEST)
+
     def weights(block: Block) -> Array:
-        return np.asarray(block.w * np.exp(-2 * shared / level * variables(block)[0]))
+        return np.asarray(block.w * np.exp(-slope * variables(block)[0]))
 
     mean = rows.reduce(lambda block: weights(block).sum()) / rows.n
     return lambda block: replace(block, weights=weights(block) / mean)

@@ -13,11 +13,12 @@ import numpy as np
 
 from .._core.axes import Axes
 from .._core.matrix import Array, Matrix
-from .._core.moments import bounded, mean_product, project, with_constant
+from .._core.moments import bounded, project, with_constant
 from .._core.sample import Block, Sample
 from .._core.scaling import Scaling
 from .families import Binomial, Gaussian, soft_plus
 from .grid import POINTS, Tabulated, binned
+from .gross import without_gross_row
 from .link import Range
 from .noise import precision_weights
 from .points import misses_detail, some_points
@@ -36,8 +37,8 @@ class Whitener:
 
     @classmethod
     def of(cls, indices: Sample) -> "Whitener":
-        """It drops an index that the others determine."""
-        moments = mean_product(indices, lambda block: (t := with_constant(block.x), t))
+        """By where the rows lie, whatever their weights. It drops a dependent index."""
+        moments = indices.reduce(lambda block: (t := with_constant(block.x)).T @ t)
         center = moments[0, 1:] / moments[0, 0]
         covariance = moments[1:, 1:] / moments[0, 0] - np.outer(center, center)
         spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
@@ -77,7 +78,7 @@ class Spline:
     """The mean is `origin` plus `unit` times the family's mean of the surface.
 
     A response with a floor gets s log(1 + exp(mean / s)), which is the mean itself except within
-    a few s of 0. The `softness` s is the fit's usual standard error.
+    a few times the `softness` s of 0.
     """
 
     whitener: Whitener
@@ -124,6 +125,7 @@ def _by_response(indices: Sample) -> Iterator[Sample]:
 
 def fit_spline(indices: Sample, values: Range, tuning: Tuning | None = None) -> Spline:
     """Of one response. Without a `tuning` it chooses one; on long data, from a subsample."""
+    indices = indices if values.is_binary else without_gross_row(indices)
     whitener, family = Whitener.of(indices), _family(values)
     origin, unit = _origin_and_unit(indices, values)
     rows = indices.map(
@@ -147,8 +149,25 @@ def fit_spline(indices: Sample, values: Range, tuning: Tuning | None = None) -> 
     surface = _Surface.of(pilot.basis, ridge.coefficients)
     if on_grid:
         surface = replace(surface, curve=Tabulated.of(surface.curve, rows.p))
-    error = unit * max(np.sqrt(tuning.least_loss * ridge.df / rows.n), 1e-9)
-    return Spline(whitener, surface, tuning, values, origin, unit, error * values.has_floor)
+    softness = 0.0
+    if values.has_floor:
+        error = np.sqrt(tuning.least_loss * ridge.df / rows.n)
+        softness = unit * _softness(few, surface, -origin / (unit or 1), error)
+    return Spline(whitener, surface, tuning, values, origin, unit, softness)
+
+
+def _softness(rows: Sample, surface: _Surface, floor: float, error: float) -> float:
+    """Half the fit's usual standard error, or half the mean of the rows within that of the floor.
+
+    So a fit of 0 or less is lifted to under the mean of such rows, and not at all if they are 0.
+    """
+
+    def summarize(block: Block) -> Array:
+        near = block.w * (surface(block.x) < floor + error)
+        return np.array([near.sum(), near @ (block.y[:, 0] - floor)])
+
+    weight, total = rows.reduce(summarize)
+    return float(max(min(error, total / weight if weight else error) / 2, 1e-9))
 
 
 def _family(values: Range) -> Gaussian:

@@ -107,7 +107,32 @@ def test_uneven_noise_is_weighed_down(monkeypatch):
 
     weighted = np.mean(list(map(error, range(20))))
     monkeypatch.setattr(noise, "_CLEAR", np.inf)
-    assert weighted < 0.7 * np.mean(list(map(error, range(20))))
+    assert weighted < 0.85 * np.mean(list(map(error, range(20))))
+
+
+def test_the_quiet_rows_do_not_flatten_the_rest():
+    grid, found = np.array([[0.0], [2.0]]), []
+    for rng in map(np.random.default_rng, range(20)):
+        x = rng.standard_normal((300, 1))
+        y = np.maximum(x[:, 0] - 1 + 0.3 * rng.standard_normal(300), 0)
+        found.append(smooth(x, y, Range(0))(grid))
+    assert_allclose(np.mean(found, axis=0), [0, 1], atol=0.12)
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_missing_value_code_does_not_spoil_the_other_rows(column):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(300)
+    values = np.column_stack([x, np.tanh(2 * x) + 0.1 * rng.standard_normal(300)])
+    expected = smooth(values[1:, :1], values[1:, 1])(values[1:, :1])
+    values[0, column] = 9999
+    assert_allclose(smooth(values[:, :1], values[:, 1])(values[1:, :1]), expected, atol=1e-9)
+
+
+def test_one_heavy_weight_leaves_finite_limits():
+    data = simulated().assign(w=np.where(np.arange(300) == 1, 1e6, 1))
+    ends = sdr.sir("y ~ .", data, weights="w", dimension=1).get_prediction().conf_int(obs=True)
+    assert np.abs(ends).max() < 1e4
 
 
 def test_few_rows_are_not_interpolated(monkeypatch):
@@ -169,6 +194,12 @@ class TestResponses:
         assert (table >= 0).all(axis=None)
         assert fit.predict().min() > 0
         assert fit.predict().mean() == pytest.approx(visits["visits"].mean(), rel=0.03)
+
+    def test_rows_that_are_all_zero_are_not_lifted(self):
+        level = np.arange(600) % 3
+        y = np.array([0, 1, 50])[level] * np.random.default_rng(0).lognormal(0, 0.8, 600)
+        fit = sdr.sir("y ~ C(level)", {"level": level, "y": y}, dimension=2)
+        assert_allclose(fit.predict()[:3], [y[k::3].mean() for k in range(3)], rtol=1e-3, atol=1e-3)
 
     def test_the_floor_leaves_a_distant_response_alone(self):
         data = simulated()

@@ -224,6 +224,14 @@ class TestLocal:
         losses = [1 - sdr.trace_correlation(fit, [1, 1, 0, 0, 0]) for fit in (whole, part)]
         assert losses[0] < min(losses[1] / 4, 1e-4)
 
+    def test_a_wave_that_the_tests_cannot_see(self):
+        data = simulated(300, 3, model=lambda x, noise: np.sin(3.5 * x[:, 0]) + 0.3 * noise)
+        fit = sdr.mave("y ~ .", data)
+        assert fit.select_dimension("test").dimension == 0
+        assert fit.dimension == fit.refine().dimension == 1
+        assert "CV RMSE" in str(fit.summary())
+        assert fit.resid.std() < 0.35
+
     def test_screening(self):
         data = simulated(400, 600, model=lambda x, noise: x[:, 7] + x[:, 500] ** 2 + 0.3 * noise)
         fit = sdr.mave("y ~ .", data, dimension=2)

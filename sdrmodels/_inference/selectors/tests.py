@@ -16,8 +16,6 @@ from ..testing import (
 )
 from .base import Choice, Selector, resampling_in
 
-_SECOND_LEVEL, _FALL = 0.01, 0.1  # set on the real data of tests/studies/prediction.py
-
 
 class SequentialTests(Selector):
     name = "test"
@@ -40,30 +38,6 @@ class SequentialTests(Selector):
     def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
         least = dimension_test(fit).nulls_at_once if options is None else USUAL_NULLS
         return self(fit, smoother, options or {}, least)
-
-
-class StrictTests(SequentialTests):
-    """As a default, it asks 5% of the first direction, 1% of the second, 0.1% of the third, ...
-
-    Tests that see every kind of curvature find ever fainter directions in real data, whose
-    p-values rise slowly. Levels that fall cross them at much the same place in every sample.
-    """
-
-    def serves(self, fit: Any) -> bool:
-        return bool(fit.unrefined.has_tests)
-
-    def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
-        if options:
-            return super().by_default(fit, smoother, options)
-        dimension, testable = 0, dimension_test(fit).testable
-        while dimension < testable:
-            level = _SECOND_LEVEL * _FALL ** (dimension - 1) if dimension else ALPHA
-            if dimension_tests(fit, most=dimension)[dimension].pvalue > level:
-                break
-            dimension += 1
-        last = dimension if options is None else max(dimension, USUAL_NULLS - 1)
-        shown = self(fit, smoother, {"max_dimension": last})
-        return shown._replace(dimension=dimension, how="tests at 5%, 1%, 0.1%, ...")
 
 
 def has_signal(fit: Fit) -> bool:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,10 +29,10 @@ from ..._hypotheses.semiparametric.dimension import (
     SemiparametricDimensionTest,
     WildBootstrapDimensionTest,
 )
-from ..._inference.selectors.tests import StrictTests
 from ..._inference.selectors.validation import CrossValidation
 from ..._responses import response_of
 from ..._smoothing.index_model.estimation import by_importance
+from .dimension import StrictTests
 from .gradients import MAX_STEPS, LocalSolution, refine, search
 from .screening import screen
 from .windows import LocalMoments, Windows
@@ -48,7 +48,8 @@ _ANCHOR_COLUMNS, _ANCHOR_ROWS = 2e5, 1e7  # anchors times p^2, and times n
 _CHOOSING_TARGETS = 2  # of each response's central targets: a trend and a bowl
 
 
-def _on_scores(fit: "LocalFit") -> Fit | None:
+def _on_scores(chosen_for: Any) -> Fit | None:
+    fit: LocalFit = chosen_for.unrefined
     sample = fit.sample
     if not fit.central:
         return None
