@@ -219,7 +219,10 @@ class _Pilot:
             if not (plenty or misses_detail(rows, best.predict, best.ridge.df)):
                 break
             finer = cls.at(rows, candidates, family, resolution)
-            best = min(best, finer, key=lambda one: one.ridge.least_loss)
+            # By chance it gains a chi-square's standard deviation, in rows' worth of loss.
+            chance = np.sqrt(2 * finer.ridge.df) / rows.n
+            if finer.ridge.least_loss * (1 + chance) < best.ridge.least_loss:
+                best = finer
         return best
 
     @classmethod
