@@ -449,8 +449,8 @@ class Results(Versioned):
             By default, the way that `dimension=None` chooses.
 
             - "test": the first dimension that `test_dimension` does not reject. Options: `alpha`
-              (0.05) and `test`, the kind of test. As the default of opg and mave, it has
-              stricter levels.
+              (0.05) and `test`, the kind of test. As the default of opg and mave, its level
+              is 0.01 after the first direction.
             - "bic": `penalty` is "n^(1/2)", "n^(1/3)", "0.5n^(1/4)" or a number. By default it is
               calibrated to the size of the eigenvalues under permutation.
             - "ladle" and "augment": from eigenvalues and eigenvectors together (Luo and Li).

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._core.axes import Axes
 from .._core.matrix import Array, Matrix
-from .._core.moments import bounded, project, with_constant
+from .._core.moments import bounded, project, regress, with_constant
 from .._core.sample import Block, Sample
 from .._core.scaling import Scaling
 from .families import Binomial, Gaussian, soft_plus
@@ -28,6 +28,7 @@ from .subsample import is_worth_subsampling, subsample
 
 # With so many rows a knot, a bias too slight for neighbours to show can exceed the standard error.
 _PLENTY = 250
+_ROOM = 0.1  # of the band's width, on each side: for a curve to go on a little beyond the rows
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,11 @@ class Whitener:
 
 @dataclass(frozen=True)
 class _Surface:
-    """a + b'u + curve(u bounded)."""
+    """a + b'u + curve(u bounded), kept within a band about a line."""
 
     linear: Array
     curve: Callable[[Array], Array]
+    band: tuple[Array, float, float] | None = None
 
     @classmethod
     def of(cls, basis: Polyharmonic, coefficients: Array) -> "_Surface":
@@ -64,7 +66,28 @@ class _Surface:
         return cls(linear, partial(basis.curve, curved))
 
     def __call__(self, u: Array) -> Array:
-        return np.asarray(self.linear[0] + u @ self.linear[1:] + self.curve(bounded(u)))
+        value = self.linear[0] + u @ self.linear[1:] + self.curve(bounded(u))
+        if self.band is None:
+            return np.asarray(value)
+        slopes, low, high = self.band
+        line = u @ slopes
+        return np.asarray(np.clip(value, line + low, line + high))
+
+    def banded(self, rows: Sample) -> "_Surface":
+        """About its own least squares line, and little wider than it strays at these rows.
+
+        Only the rows at the edge set b, so beyond them it could go anywhere.
+        """
+        fitted = rows.map(lambda block: replace(block, y=self(block.x)[:, None]))
+        slopes = regress(fitted, lambda block: (with_constant(block.x), block.y))[0][1:, 0]
+
+        def extremes(block: Block) -> Array:
+            strays = block.y[:, 0] - block.x @ slopes
+            return np.array([strays.min(), strays.max()])
+
+        ends = fitted.collect(extremes)
+        room = _ROOM * np.ptp(ends)
+        return replace(self, band=(slopes, ends.min() - room, ends.max() + room))
 
 
 class Tuning(NamedTuple):
@@ -149,7 +172,7 @@ def fit_spline(indices: Sample, values: Range, tuning: Tuning | None = None) -> 
     surface = _Surface.of(pilot.basis, ridge.coefficients)
     if on_grid:
         surface = replace(surface, curve=Tabulated.of(surface.curve, rows.p))
-    softness = 0.0
+    surface, softness = surface.banded(few), 0.0
     if values.has_floor:
         error = np.sqrt(tuning.least_loss * ridge.df / rows.n)
         softness = unit * _softness(few, surface, -origin / (unit or 1), error)

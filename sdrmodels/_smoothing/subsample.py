@@ -18,6 +18,9 @@ _UNUSUAL = 2  # times the mean squared size: beyond it, a row's chance grows wit
 # Copies of a row are drawn together. If that leaves under this share of the rows' worth, or misses
 # the total weight by this share, the subsample is not used.
 _LEAST_WORTH, _MOST_MISSED = 0.25, 0.05
+# Along one column the hash draws runs of neighbours, and other runs for each value of a discrete
+# response, which a fine smooth would follow. This many times shorter, they hold single rows.
+_FINER = 1000
 _DIGITS = 9  # to which the keys of copies agree
 
 
@@ -50,7 +53,8 @@ def subsample(
     def keys_and_chances(block: Block) -> tuple[Array, Array]:
         sizes = np.column_stack([squared_norms(v) / v.shape[1] for v in (z(block), targets(block))])
         unusual = np.maximum(block.w * sizes.max(axis=1) / _UNUSUAL, 1)
-        return scramble(np.log1p(sizes)), np.minimum(shares[block.cells] * unusual, 1)
+        keys = scramble(np.log1p(sizes)) * (_FINER if sample.p == 1 else 1)
+        return keys - np.floor(keys), np.minimum(shares[block.cells] * unusual, 1)
 
     def drawn(block: Block) -> Block:
         keys, chances = keys_and_chances(block)

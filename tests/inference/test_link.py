@@ -135,6 +135,20 @@ def test_one_heavy_weight_leaves_finite_limits():
     assert np.abs(ends).max() < 1e4
 
 
+def test_beyond_the_rows_it_keeps_near_the_line(monkeypatch):
+    def error():
+        found = []
+        for rng in map(np.random.default_rng, range(10)):
+            x = rng.uniform(-2, 2, (200, 1))
+            y = x[:, 0] + np.sin(2 * x[:, 0]) + 0.2 * rng.standard_normal(200)
+            found.append(smooth(x, y)(np.array([[-8.0], [8.0]])) - [-8, 8])
+        return rmse(found)
+
+    assert error() < 2
+    monkeypatch.setattr(spline, "_ROOM", 1e9)
+    assert error() > 4
+
+
 def test_few_rows_are_not_interpolated(monkeypatch):
     def errors():
         found = []

@@ -207,15 +207,14 @@ class TestLocal:
         data = simulated(800, 4, model=lambda x, noise: x[:, 0] + np.exp(x[:, 1] / 2) * noise)
         assert sdr.mave("y ~ .", data, target="central").dimension == 2
 
-    def test_each_further_direction_needs_more_evidence(self):
+    def test_the_default_dimension_is_by_tests_at_one_percent(self):
         boston = dataset("MASS", "Boston")
-        fits = [sdr.mave("medv ~ .", boston[boston.index % 5 != k]) for k in range(5)]
-        for fit in fits:
-            pvalues = fit.test_dimension(max_dimension=4)["pvalue"]
-            assert fit.dimension == (pvalues > [0.05, 0.01, 1e-3, 1e-4, 1e-5]).idxmax()
-            assert fit.dimension == fit.refine().dimension < fit.select_dimension("test").dimension
-        assert {fit.dimension for fit in fits} <= {2, 3, 4}
-        assert "tests at 5%, 1%, 0.1%" in str(fits[0].select_dimension())
+        for k in (1, 2):
+            fit = sdr.mave("medv ~ .", boston[boston.index % 5 != k])
+            accepted = (fit.test_dimension()["pvalue"] > 0.01).idxmax()
+            assert 3 <= fit.dimension == accepted == fit.refine().dimension
+            assert fit.dimension < fit.select_dimension("test").dimension
+        assert "sequential tests, 1% level" in str(fit.select_dimension())
 
     @pytest.mark.parametrize("name", ["mave", "mave central"])
     def test_long_data_use_every_row(self, name):

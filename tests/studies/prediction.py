@@ -1,8 +1,8 @@
 """Held-out RMSE on real data as a share of least squares', and the coverage of 95% intervals.
 
 Complete rows, `y ~ .`, default options, and everything refitted in each of 5 random folds. A ratio
-is the geometric mean over the runs, each with other folds. The peers are scikit-learn's random
-forest and R's `ppr` (if R is installed), with two terms chosen from four.
+is the geometric mean over the runs, each with other folds: ten, or three from 1,000 rows. The peers
+are scikit-learn's random forest and R's `ppr` (if R is installed), with two terms chosen from four.
 """
 
 import subprocess
@@ -86,7 +86,7 @@ for (k in unique(fold)) {
     out[fold == k] <- predict(ppr(y ~ ., data=train, nterms=2, max.terms=4), d[fold == k, ])
 }
 cat(out, file="out.txt")"""
-FOLDS, MOST_ROWS = 5, 7000
+FOLDS, FEW_ROWS, MOST_ROWS = 5, 1000, 7000
 
 
 def load(package, name, response, columns):
@@ -147,11 +147,15 @@ def report(results):
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__, 5)
+    parser = arguments(__doc__, 10)
     parser.add_argument("--lists", nargs="*", default=list(LISTS), choices=list(LISTS))
     parser.add_argument("--alone", action="store_true", help="without the forest and ppr")
     args = parser.parse_args()
     peers = [] if args.alone else ["forest"] + ["ppr"] * has_r_package("stats")
     for name in args.lists:
-        cells = [(source, run, peers) for source in LISTS[name] for run in range(args.runs)]
+        cells = [
+            (source, run, peers)
+            for source in LISTS[name]
+            for run in range(args.runs if len(load(*source)) < FEW_ROWS else 1 + args.runs // 5)
+        ]
         report(pd.DataFrame(in_parallel(run_cell, cells, args.jobs)))

@@ -10,12 +10,13 @@ from ..._fits.base import Fit
 from ..._hypotheses.semiparametric.base import is_within_limits
 from ..._inference.dimension import selector
 from ..._inference.selectors.base import Choice
-from ..._inference.selectors.tests import SequentialTests
-from ..._inference.testing import USUAL_NULLS, dimension_test, dimension_tests
+from ..._inference.selectors.tests import SequentialTests, has_signal
+from ..._inference.testing import USUAL_NULLS
 from ..._smoothing.index_model.estimation import gain_over
 from ..._smoothing.index_model.radial import knot_count
 
-_SECOND_LEVEL, _FALL = 0.01, 0.1  # set on the real data of tests/studies/prediction.py
+# On the real data of tests/studies/prediction.py, 5% is less steady and 0.1% predicts worse.
+_LEVEL = 0.01
 # A further direction is worth cross-validating if it explains this share of what is left, and so
 # many residual variances for each coefficient that it adds. One of noise explains one or two.
 _SHARE, _BEYOND_CHANCE = 0.1, 3
@@ -23,10 +24,10 @@ _FOLDS = 5
 
 
 class StrictTests(SequentialTests):
-    """As a default, it asks 5% of the first direction, 1% of the second, 0.1% of the third, ...
+    """As a default, it asks 1% of each direction after the first.
 
-    Tests that see every kind of curvature find ever fainter directions in real data, whose
-    p-values rise slowly. Levels that fall cross them at much the same place in every sample.
+    Tests that see every kind of curvature find faint directions in real data, which at 5% come and
+    go from one sample to the next.
 
     The tests are blind to a quick wave, and weak with few rows. So where the local fits seem to
     find one more direction, cross-validation may raise the dimension.
@@ -38,20 +39,16 @@ class StrictTests(SequentialTests):
     def by_default(self, fit: Fit, smoother: Any, options: Mapping[str, Any] | None) -> Choice:
         if options:
             return super().by_default(fit, smoother, options)
-        dimension, testable = 0, dimension_test(fit).testable
-        while dimension < testable:
-            level = _SECOND_LEVEL * _FALL ** (dimension - 1) if dimension else ALPHA
-            if dimension_tests(fit, most=dimension)[dimension].pvalue > level:
-                break
-            dimension += 1
+        least = 1 if options is None else USUAL_NULLS
+        signal = has_signal(fit)
+        tested = self(fit, smoother, {"alpha": _LEVEL if signal else ALPHA}, least)
+        dimension = max(tested.dimension, int(signal))
         if _may_have_more(fit.unrefined, dimension):
             with suppress(SDRError):
                 found = selector(fit, "cv")(fit.unrefined, smoother, {"folds": _FOLDS})
                 if found.dimension > dimension:
                     return found
-        last = dimension if options is None else max(dimension, USUAL_NULLS - 1)
-        shown = self(fit, smoother, {"max_dimension": last})
-        return shown._replace(dimension=dimension, how="tests at 5%, 1%, 0.1%, ...")
+        return tested._replace(dimension=dimension)
 
 
 def _may_have_more(fit: Any, dimension: int) -> bool:
