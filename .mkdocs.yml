@@ -4,6 +4,7 @@ nav:
   - Getting started: index.md
   - Choosing a method: methods.md
   - Inference: inference.md
+  - Prediction: prediction.md
   - Formulas and data: data.md
   - Large data and scikit-learn: large-data.md
   - Worked analyses:

@@ -16,6 +16,8 @@ MAX_DENSE_CELLS = 5 * 10**7
 
 _TOO_LARGE = f"has values beyond {MAX_MAGNITUDE:.0e}, whose products would overflow: rescale it."
 _TOO_SMALL = f"varies by under {1 / MAX_MAGNITUDE:.0e}, so its products would vanish: rescale it."
+# What takes many passes is brought from a cluster if it needs no more room than this.
+GATHERED_CELLS = 10**6
 
 
 def check_dense(sample: Sample, held_rows: int | None = None) -> None:

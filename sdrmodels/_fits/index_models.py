@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .._core.caching import Cached, remembered
+from .._core.limits import GATHERED_CELLS
 from .._core.matrix import Array
 from .._core.moments import regress
 from .._core.sample import Block, Sample, split_by
@@ -33,8 +34,6 @@ from .._smoothing.subsample import Subsample, is_worth_subsampling, subsample
 from .base import Visible
 
 _LEAST_DEGREE = 3  # of the polynomials in the rank: a trend, a bowl and one more
-# A model takes many passes, so rows that need no more room than this are brought from a cluster.
-_GATHERED_CELLS = 10**6
 # A pilot's last index must lower the error by several times its smooth's coefficients, and so far
 # that a linear step leaves no more than this share of a standard error.
 _BEYOND_CHANCE, _LEFT_OF_ERROR = 3, 0.1
@@ -51,7 +50,7 @@ class IndexModels(Cached):
 
     @cached_property
     def sample(self) -> Sample:
-        small = self.source.n * self.source.p <= _GATHERED_CELLS
+        small = self.source.n * self.source.p <= GATHERED_CELLS
         return self.source.gathered() if small else self.source
 
     @cached_property

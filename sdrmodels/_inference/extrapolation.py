@@ -8,7 +8,7 @@ import numpy as np
 from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.sample import Sample
-from .._smoothing.spline import Whitener
+from .._smoothing.surface import Whitener
 
 # A gap is farther from every row than this many standard deviations, and than all but this share
 # of the rows are from their nearest neighbours.

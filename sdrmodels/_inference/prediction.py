@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.limits import GATHERED_CELLS
 from .._core.matrix import Array
 from .._core.progress import progress
 from .._core.sample import Block, MemorySample, Sample, split_by
@@ -69,7 +70,7 @@ class Model:
 def by_group(reduction: Reduction, sample: Sample) -> Sequence[Sample]:
     """Each group's rows, with the indices for x."""
     indices, groups = reduction.apply(sample), len(sample.layout.groups)
-    if isinstance(indices, MemorySample):
-        # A link takes several passes, and the indices are far smaller than the predictors.
+    # A link takes many passes, and the indices are far smaller than the predictors.
+    if isinstance(indices, MemorySample) or indices.n * indices.p <= GATHERED_CELLS:
         indices = indices.gathered()
     return [indices] if groups == 1 else indices.split(np.arange(groups))

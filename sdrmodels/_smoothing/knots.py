@@ -16,8 +16,6 @@ def place_knots(points: Array, count: int) -> Array:
     Turning or reflecting the whitened points does the same to the knots.
     """
     n, d = points.shape
-    if d == 0:
-        return points[:1]
     if d == 1:
         ends = 1 if n > count + 1 else 0
         quantiles = np.interp(
@@ -30,6 +28,8 @@ def place_knots(points: Array, count: int) -> Array:
 
 def spread_knots(points: Array, count: int) -> Array:
     """Far-apart points, each moved to the mean of those nearest to it: a step of k-means."""
+    if not points.size:
+        return points[:1]
     pulled_in = bounded(points)
     centres = _spread_out(pulled_in, count, int(squared_norms(points).argmin()))
     nearest = (squared_norms(centres) - 2 * pulled_in @ centres.T).argmin(axis=1)

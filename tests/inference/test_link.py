@@ -13,7 +13,7 @@ from support import dataset, frame, simulated
 import sdrmodels as sdr
 from sdrmodels._core.matrix import Matrix
 from sdrmodels._core.sample import Block, MemorySample
-from sdrmodels._smoothing import families, noise, points, ridge, spline
+from sdrmodels._smoothing import families, noise, points, ridge, spline, surface
 from sdrmodels._smoothing.link import Range
 from sdrmodels.sklearn import SIR
 
@@ -145,7 +145,7 @@ def test_beyond_the_rows_it_keeps_near_the_line(monkeypatch):
         return rmse(found)
 
     assert error() < 2
-    monkeypatch.setattr(spline, "_ROOM", 1e9)
+    monkeypatch.setattr(surface, "_ROOM", 1e9)
     assert error() > 4
 
 
@@ -171,6 +171,21 @@ def test_long_data_use_every_row(d, values):
     y = 1.0 * (rng.random(len(x)) < mean)
     whole, part = (smooth(x[:n], y[:n], values, weights[:n])(x[-5000:]) for n in (None, 20_000))
     assert rmse(whole - mean[-5000:]) < 0.65 * rmse(part - mean[-5000:])
+
+
+def test_long_data_on_dask(monkeypatch):
+    monkeypatch.setattr("sdrmodels._inference.prediction.GATHERED_CELLS", 0)
+    data = simulated(65_000, 2, model=lambda x, e: np.exp(x[:, 0] + 0.3 * e))
+    fits = (sdr.sir("y ~ .", one, dimension=1) for one in (data, dd.from_pandas(data, 2)))
+    assert_allclose(*(fit.predict(data[:100]) for fit in fits), rtol=1e-4)
+
+
+def test_an_index_that_is_constant_in_a_group():
+    data = simulated(120, 1, model=lambda x, e: x[:, 0] + e).assign(g=np.arange(120) < 20)
+    data.loc[:19, "x1"] = 1.0
+    fit = sdr.sir("y ~ x1", data, groups="g", pooled=True, dimension=1)
+    assert_allclose(fit.predict()[:20], data["y"][:20].mean())
+    assert not fit.get_prediction().summary_frame()["extrapolation"].any()
 
 
 class TestResponses:
