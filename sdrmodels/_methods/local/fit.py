@@ -44,7 +44,7 @@ _USUAL_DIMENSIONS = 3
 # Anchors: 20 sqrt(n), up to what is affordable. A pass costs anchors times rows times p^2, and past
 # the least of these more anchors gain little.
 _ANCHORS, _LEAST_ANCHORS, _MOST_ANCHORS = 20, 300, 1000
-_ANCHOR_COLUMNS, _ANCHOR_ROWS = 2e5, 1e7  # anchors times p^2, and times n
+_ANCHOR_COLUMNS, _ANCHOR_ROWS = 2e5, 8e6  # anchors times p^2, and times n
 _CHOOSING_TARGETS = 2  # of each response's central targets: a trend and a bowl
 
 
