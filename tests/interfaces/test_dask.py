@@ -154,7 +154,7 @@ def test_the_summary_says_that_refining_matters():
 @pytest.mark.parametrize(("name", "options"), [("sir", {"groups": "k"}), ("iht", {"weights": "w"})])
 def test_the_index_model_is_fitted_on_the_workers(name, options, monkeypatch):
     """As it is for data that are too large to gather."""
-    monkeypatch.setattr("sdrmodels._fits.index_models._GATHERED_CELLS", 0)
+    monkeypatch.setattr("sdrmodels._fits.index_models.GATHERED_CELLS", 0)
     formula = "y ~ x1 + x3 + x4 + f"
     lazy, local = (
         METHODS[name](formula, data, **options) for data in (dd.from_pandas(DATA, 2), DATA)
