@@ -49,8 +49,7 @@ class Uncertainty:
             errors[positions] = held_out.rows.y - held_out.collect(refits[-1])
         # Any scale serves a response that is predicted exactly.
         sizes = np.where(errors.any(axis=0), np.abs(errors), 1)
-        log_scale = _log_scale(sample, model, sizes)
-        fitted = np.clip(sample.collect(log_scale), *_log_limits(sizes))
+        log_scale, fitted = _log_scale(sample, model, sizes)
         errors /= np.exp(fitted)
         limits = np.array([fitted.min(axis=0), fitted.max(axis=0)])
         order = np.argsort(errors, axis=0)
@@ -112,10 +111,12 @@ class Uncertainty:
         return for_mean, np.minimum(low, 0) * stretch, np.maximum(high, 0) * stretch
 
 
-def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
-    """The logarithm of the errors' size, as a smooth function of the leading indices."""
+def _log_scale(sample: MemorySample, model: Model, size: Array) -> tuple[Model, Array]:
+    """The logarithm of the errors' size: its smooth in the leading indices, and at each row."""
     leading = replace(model.reduction, projection=model.reduction.projection[:, :_SCALE_INDICES])
     floor = _FLOOR_MEDIANS * np.median(size, axis=0) + _FLOOR_MEANS * size.mean(axis=0)
+    # For where the rows have too little weight to hold the smooth.
+    limits = np.log([_LEAST_SCALE * size.mean(axis=0), size.max(axis=0)])
     logs, ranges, links = np.log(size + floor + 1e-300), [Range()] * model.outputs, list[Link]()
     for _ in range(_SCORING_STEPS):
         parts = by_group(leading, MemorySample(replace(sample.rows, y=logs), sample.layout))
@@ -127,14 +128,9 @@ def _log_scale(sample: MemorySample, model: Model, size: Array) -> Model:
             links = [Splines.fit(part, ranges) for part in parts]
         log_scale = Model(leading, links, ranges)
         # Then Fisher scoring for the mean size, which has no floor.
-        fitted = np.clip(sample.collect(log_scale), *_log_limits(size))
+        fitted = np.clip(sample.collect(log_scale), *limits)
         logs = fitted + np.minimum(size / np.exp(fitted), _MOST_RATIO) - 1
-    return log_scale
-
-
-def _log_limits(size: Array) -> Array:
-    """Of a scale, for where the rows have too little weight to hold its smooth."""
-    return np.log([_LEAST_SCALE * size.mean(axis=0), size.max(axis=0)])
+    return log_scale, fitted
 
 
 def _jackknife_variance(refits: list[Model], block: Block) -> Array:

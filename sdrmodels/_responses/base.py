@@ -89,9 +89,9 @@ class Response(ABC):
         """For rows whose x are the indices. `estimator` is the user's, with `fit` and `predict`."""
 
     @property
+    @abstractmethod
     def ranges(self) -> Sequence[Range]:
         """What each output of the default link is kept within."""
-        return [Range(0, 1)] * self.outputs
 
     @abstractmethod
     def loss(self) -> Loss: ...

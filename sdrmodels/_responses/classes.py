@@ -13,7 +13,7 @@ from .._core.sample import Block, Sample
 from .._core.slicing import MOST_BY_DEFAULT, Slices, Slicing, per_response, slice_response
 from .._core.subspace import complement
 from .._smoothing.classifier import fit_classifier, indicators
-from .._smoothing.link import Link, UserClassifier, fit_mean
+from .._smoothing.link import Link, Range, UserClassifier, fit_mean
 from .base import Criterion, Loss, Response
 from .rank_scores import RankPolynomials
 
@@ -70,6 +70,10 @@ class Classes(Response):
         if estimator is None:
             return fit_classifier(indices, self.outputs, self._scores())
         return UserClassifier.fit(indices, estimator, self.outputs)
+
+    @property
+    def ranges(self) -> list[Range]:
+        return [Range(0, 1)] * self.outputs
 
     def _scores(self) -> Array | None:
         """Of ordered classes: the normal quantiles of their mid-ranks."""

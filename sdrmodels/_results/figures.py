@@ -33,11 +33,11 @@ def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
     figure, axes = plots.panels(ax, min(indices.shape[1], _MOST_PANELS))
     rows = replace(_rows(analysis), y=y.to_numpy()[:, None])
     members = split_by(rows.cells, len(analysis.fit.sample.layout.groups))
+    values = analysis.fit.response.ranges[response_place(analysis.design, response)]
     for one, name in zip(axes, indices, strict=False):
         smooths = []
         if analysis.design.classes is None:
             block = rows.with_x(indices[[name]].to_numpy())
-            values = analysis.fit.response.ranges[response_place(analysis.design, response)]
             smooths = [_smooth(block.take(group), values) for group in members]
         plots.response_by_index(one, indices[name], y, groups, smooths)
     return figure

@@ -15,12 +15,10 @@ from .._design.rows import with_positive
 from .._design.table import Table, is_dask
 from .._inference import evaluation
 from .._inference.crossval import resolve_splits
-from .._inference.dimension import selector
-from .._inference.selectors.validation import CrossValidation
 from .analysis import Analysis
 from .folds import read_folds
 from .frames import as_columns, as_response
-from .selection import validation_frame
+from .selection import usual_dimensions, validation_frame
 
 
 def held_out_values(analysis: Analysis, folds: Any, groups: Any, rng: Seed) -> Array:
@@ -57,6 +55,6 @@ def new_rows(analysis: Analysis, data: Any, groups: Any, weights: Any = None) ->
 def evaluate(analysis: Analysis, new: MemorySample, max_dimension: int | None) -> pd.DataFrame:
     fit = analysis.fit
     if max_dimension is None:
-        max_dimension = max(cast(CrossValidation, selector(fit, "cv")).usual, analysis.dimension)
+        max_dimension = max(usual_dimensions(analysis), analysis.dimension)
     top = fit.attainable(check_count("max_dimension", max_dimension, 0))
     return validation_frame(analysis.design, evaluation.evaluate(fit, top, analysis.smoother, new))

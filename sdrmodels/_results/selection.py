@@ -19,10 +19,14 @@ from .frames import named_for
 from .outputs import DimensionSelection
 
 
+def usual_dimensions(analysis: Analysis) -> int:
+    """How many a table of errors shows by default."""
+    return cast(CrossValidation, selector(analysis.fit, "cv")).usual
+
+
 def validate(analysis: Analysis, options: dict[str, Any]) -> pd.DataFrame:
-    usual = cast(CrossValidation, selector(analysis.fit, "cv")).usual
     options = _with_folds_read(analysis, options)
-    found = cross_validate(analysis.fit, usual, analysis.smoother, **options)
+    found = cross_validate(analysis.fit, usual_dimensions(analysis), analysis.smoother, **options)
     return validation_frame(analysis.design, found)
 
 

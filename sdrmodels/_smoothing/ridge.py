@@ -37,13 +37,11 @@ class RidgeProblem:
 
     def solve(self, penalty: float | None = None, start: Array | None = None) -> Ridge:
         """By reweighted least squares, with halving. Without a `penalty`, it chooses one."""
-        at, found = np.zeros(self.rows.p) if start is None else start, None
+        at = np.zeros(self.rows.p) if start is None else start
+        found = Ridge(at, np.nan if penalty is None else penalty, np.nan, np.nan)
         for step in range(_MOST_STEPS):
-            path = _Path.of(self, at)
-            if found is None or step < _TUNED_STEPS:
-                found = path.best() if penalty is None else path.fit(penalty)
-            else:
-                found = path.fit(found.penalty, found.least_loss)
+            path, tuning = _Path.of(self, at), penalty is None and step < _TUNED_STEPS
+            found = path.best() if tuning else path.fit(found.penalty, found.least_loss)
             if not self.family.precision:
                 return found
             before, change = self._objective(at, found.penalty), found.coefficients - at
@@ -52,7 +50,6 @@ class RidgeProblem:
             at = at + change
             if fall <= _SETTLED:
                 break
-        assert found is not None
         return found._replace(coefficients=at)
 
     def _objective(self, coefficients: Array, penalty: float) -> float:
@@ -102,7 +99,7 @@ class _Path:
         curved = np.arange(len(self.values)) >= self.problem.free
         return 1 / (self.values + np.outer(penalties, curved))
 
-    def fit(self, penalty: float, least_loss: float = np.nan) -> Ridge:
+    def fit(self, penalty: float, least_loss: float) -> Ridge:
         (inverse,) = self._inverses(np.array([penalty]))
         coefficients = self.rotation @ (inverse * self.along)
         return Ridge(coefficients, penalty, inverse @ self.values, least_loss)

@@ -49,8 +49,12 @@ def check_size(models: IndexModels, dimension: int) -> None:
         )
 
 
+def can_be_fitted(models: IndexModels) -> bool:
+    return has_enough_rows(models) and is_within_limits(models, 1)
+
+
 def index_model_serves(fit: Any) -> bool:
-    return has_enough_rows(fit.index_models) and is_within_limits(fit.index_models, 1)
+    return can_be_fitted(fit.index_models)
 
 
 class SemiparametricTest(HypothesisTest[Any]):

@@ -19,7 +19,7 @@ from ..._core.whitening import whiten
 from ..._fits.base import About, Fit, Method, Visible
 from ..._fits.index_models import IndexModels
 from ..._fits.whitened import WhitenedFit
-from ..._hypotheses.semiparametric.base import has_enough_rows, index_model_serves, is_within_limits
+from ..._hypotheses.semiparametric.base import can_be_fitted, index_model_serves, is_within_limits
 from ..._hypotheses.semiparametric.coordinates import (
     SemiparametricCoordinateTest,
     WildBootstrapCoordinateTest,
@@ -154,7 +154,7 @@ class LocalFit(WhitenedFit):
         models = self.index_models
         if self._distinct is not self._ordered:
             models = IndexModels(self._distinct, self.whitened, self.method.visible, self._searched)
-        return models if has_enough_rows(models) and is_within_limits(models, 1) else None
+        return models if can_be_fitted(models) else None
 
     @cached_property
     def _windows(self) -> Windows:
