@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._design.grammar.objects import FormulaLike
 from .._design.rows import RowOptions
 from .._methods.components.pcr import PCR
 from .._methods.components.pls import PLS
@@ -11,7 +12,7 @@ from .fitting import documented, fit_formula
 
 @documented
 def pls(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     scale: bool = False,
@@ -45,7 +46,7 @@ def pls(
 
 @documented
 def pcr(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     scale: bool = False,

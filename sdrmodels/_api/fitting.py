@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from .._core.errors import ColumnError, SDRError, TooFewRowsError, check_count, warn
 from .._design.expressions import Scope
+from .._design.grammar.objects import FormulaLike, formula_text
 from .._design.rows import RowOptions
 from .._design.table import is_dask
 from .._design.training import Training, train
@@ -21,8 +22,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _SHARED = {
     "{data}": """formula
-        R's syntax, such as "y ~ log(x1) + x2 * f", "y ~ ." or "cbind(y1, y2) ~ .". It is code:
-        pass only text that you trust.
+        R's syntax, such as "y ~ log(x1) + x2 * f", "y ~ ." or "cbind(y1, y2) ~ .", or a
+        `formulaic.Formula`. It is code: pass only text that you trust.
     data
         A DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns. It is never changed.""",
     "{slices}": """slices
@@ -52,9 +53,9 @@ def documented(function: F) -> F:
     return function
 
 
-def read(formula: str, data: Any, options: RowOptions) -> Training:
+def read(formula: FormulaLike, data: Any, options: RowOptions) -> Training:
     """Bind the formula in the scope of the code that called the package."""
-    frame = sys._getframe()
+    formula, frame = formula_text(formula), sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("sdrmodels."):
         frame = frame.f_back
     variables: Any = frame.f_locals
@@ -69,7 +70,7 @@ def read(formula: str, data: Any, options: RowOptions) -> Training:
 def fit_formula(
     kind: type[R],
     method: Method,
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     dimension: int | None,
     options: RowOptions,

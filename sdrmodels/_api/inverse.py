@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._core.slicing import Slices
+from .._design.grammar.objects import FormulaLike
 from .._design.rows import RowOptions
 from .._methods.inverse.cume import CUME
 from .._methods.inverse.directional import Directional
@@ -16,7 +17,7 @@ from .fitting import documented, fit_formula
 
 @documented
 def sir(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     slices: Slices = None,
@@ -59,7 +60,7 @@ def sir(
 
 @documented
 def save(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     slices: Slices = None,
@@ -93,7 +94,7 @@ def save(
 
 @documented
 def directional(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     slices: Slices = None,
@@ -124,7 +125,7 @@ def directional(
 
 @documented
 def ire(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     slices: Slices = None,
@@ -158,7 +159,7 @@ def ire(
 
 @documented
 def cume(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     dimension: int | None = None,
@@ -184,7 +185,7 @@ def cume(
 
 @documented
 def sparse_sir(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     slices: Slices = None,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._design.grammar.objects import FormulaLike
 from .._design.rows import RowOptions
 from .._methods.local.mave import MAVE, OPG
 from .._results.results import Results
@@ -10,7 +11,7 @@ from .fitting import documented, fit_formula
 
 @documented
 def mave(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     target: str = "mean",
@@ -43,7 +44,7 @@ def mave(
 
 @documented
 def opg(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     target: str = "mean",

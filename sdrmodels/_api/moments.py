@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._design.grammar.objects import FormulaLike
 from .._design.rows import RowOptions
 from .._methods.hessian.covk import CovK
 from .._methods.hessian.iht import IHT
@@ -12,7 +13,7 @@ from .fitting import documented, fit_formula
 
 @documented
 def iht(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     moments: int = 1,
@@ -48,7 +49,7 @@ def iht(
 
 @documented
 def phd(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     kind: str = "residual",
@@ -80,7 +81,7 @@ def phd(
 
 @documented
 def covk(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     moments: int = 2,
@@ -111,7 +112,7 @@ def covk(
 
 @documented
 def phdk(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     moments: int = 2,

@@ -11,6 +11,7 @@ from .._core import subspace
 from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.resampling import Resampling, Seed
+from .._design.grammar.objects import FormulaLike
 from .._design.rows import RowOptions
 from .._inference import ellipticity
 from .._results.results import Results
@@ -125,7 +126,12 @@ def compare(*fits: Any, **named: Results) -> pd.DataFrame:
 
 
 def elliptical_weights(
-    formula: str, data: Any, *, subset: Any = None, n_resamples: int | None = None, rng: Seed = None
+    formula: FormulaLike,
+    data: Any,
+    *,
+    subset: Any = None,
+    n_resamples: int | None = None,
+    rng: Seed = None,
 ) -> pd.Series:
     """Weights that bring the predictors nearer to an elliptical law (Cook and Nachtsheim 1994).
 

@@ -1,7 +1,7 @@
 """What a fit remembers of its formula, and how it turns any table into the same columns."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product as all_pairs
 from typing import Any, NamedTuple
@@ -14,8 +14,9 @@ from .._core.sample import Block
 from .._core.spelling import composed
 from .columns import Column, Labels, as_labels, as_numbers
 from .encoding import Dummies, Factor, Interaction
+from .grammar.parser import parse
+from .grammar.variables import Product, Terms, Variable, collected, key_of, quoted, spelled
 from .plan import Plan, Reading, Run
-from .syntax import Product, Variable, expand, key_of, parse, quoted
 from .table import Table, nearest
 from .text import check_text
 
@@ -89,13 +90,11 @@ class Design:
                 found.add(keys[key])
         return sorted(found)
 
-    def _expand(self, text: str) -> dict[Hashable, Product]:
-        def absent(variable: Variable) -> None:
-            raise SDRError(f"{variable} is subtracted, but is not among the terms before it.")
-
-        tree = parse(text, 1).predictors
-        everything = {key_of(term.product): term.product for term in self.terms}
-        return expand(tree, lambda: everything, absent)
+    def _expand(self, text: str) -> Terms:
+        terms, absent = parse(text, 1).terms(lambda: collected(one.product for one in self.terms))
+        if absent:
+            raise SDRError(f"{absent[0]} is subtracted, but is not among the terms before it.")
+        return terms
 
     def only(self, kept: Sequence[int]) -> tuple["Design", Array]:
         """The design with only these terms, and the columns that it keeps."""
@@ -103,8 +102,8 @@ class Design:
         terms = [self.terms[k] for k in kept]
         columns = np.concatenate([spans[k] for k in kept])
         # For display only: the sub-model is built from the terms themselves.
-        left = " + ".join(map(_spelled, self.plan.responses))
-        right = " + ".join(":".join(map(_spelled, term.product)) for term in terms)
+        left = " + ".join(spelled((one,)) for one in self.plan.responses)
+        right = " + ".join(spelled(term.product) for term in terms)
         formula = f"{left} ~ {right}"
         plan = self.plan.only([term.product for term in terms])
         names = [self.columns[j] for j in columns]
@@ -172,10 +171,6 @@ class Design:
             y = response_array(self.plan, values, self.classes)
         cells = None if codes is None else codes[positions]
         return Block(self.matrix(reading, rows, values), y, None, cells), positions
-
-
-def _spelled(variable: Variable) -> str:
-    return quoted(variable) if isinstance(variable, str) else str(variable)
 
 
 def lay_out_terms(

@@ -19,9 +19,9 @@ from .._core.matrix import Array
 from .._core.spelling import composed
 from .columns import Column, Flags, Labels, as_labels, not_usable, read_column
 from .functions import CONSTANTS, FUNCTIONS
+from .grammar.variables import NAME, STRING
 from .operators import HELPERS, SPELLINGS, compiled, labels_as_series
 from .summaries import INEXACT, Learner, Learning, Question
-from .syntax import NAME, STRING
 from .table import Table, nearest
 from .text import check_text
 

@@ -21,11 +21,11 @@ from .._core.spelling import composed, one_spelling
 from .columns import Column, Labels
 from .design import Design, response_array
 from .expressions import Expression, Scope, take
+from .grammar.variables import Variable
 from .partition_types import with_common_types
 from .plan import Plan
 from .rows import RowOptions
 from .summaries import Quantiles, Question, Stats
-from .syntax import Variable
 from .table import Table
 from .training import (
     MAX_LEVELS,

@@ -12,8 +12,9 @@ from .._core.errors import SDRError
 from .._core.matrix import Array, Panel
 from .columns import Column, Labels, as_labels, as_numbers, listed, missing_rows, not_usable
 from .expressions import Expression, Scope, take
+from .grammar.parser import parse
+from .grammar.variables import Code, Product, Terms, Variable
 from .loan import Loan, row_totals
-from .syntax import Code, Product, Terms, Variable, expand, parse
 from .table import Table
 
 
@@ -26,10 +27,6 @@ class Plan:
     @classmethod
     def of(cls, formula: str, table: Table, scope: Scope, reserved: Collection[str]) -> "Plan":
         """`reserved` columns, like the responses', stay out of the dot."""
-        if not isinstance(formula, str):
-            raise SDRError(
-                f"The formula must be text such as 'y ~ x1 + x2', not {type(formula).__name__}."
-            )
         parsed = parse(formula)
         expressions: dict[Variable, Expression] = {}
 
@@ -48,7 +45,9 @@ class Plan:
         def dot() -> Terms:
             return {name: (name,) for name in table.names if name not in taken}
 
-        terms = expand(parsed.predictors, dot, bind)
+        terms, absent = parsed.terms(dot)
+        for variable in absent:
+            bind(variable)
         if not terms:
             raise SDRError("The formula has no predictors.")
         for product in terms.values():

@@ -14,7 +14,7 @@ from .._core.errors import SDRError
 from .._core.matrix import Array
 from .._core.spelling import composed
 from .columns import Column, Labels, as_labels, crossed, listed, read_column
-from .syntax import quoted
+from .grammar.variables import quoted
 
 COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 

@@ -17,10 +17,10 @@ from .columns import Column, Labels, as_labels, as_numbers, label_of
 from .design import Design, Values, is_classes, lay_out_terms, response_array
 from .encoding import Factor
 from .expressions import Scope
+from .grammar.variables import Code, Variable
 from .loan import Loan
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
-from .syntax import Code, Variable
 from .table import COPY_ON_WRITE, Table
 from .text import check_levels
 

@@ -1,0 +1,1 @@
+"""From a formula to its responses and terms, on formulaic's parser."""
