@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .._core.errors import ColumnError, SDRError, TooFewRowsError, check_count, warn
-from .._design.expressions import Scope
+from .._design.expressions.scope import Scope
 from .._design.grammar.objects import FormulaLike, formula_text
 from .._design.rows import RowOptions
 from .._design.table import is_dask

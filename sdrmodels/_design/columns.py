@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._core.errors import SDRError
-from .._core.matrix import Array, RowIndex
+from .._core.matrix import Array, RowIndex, gather
 from .._core.spelling import composed, one_spelling
 
 
@@ -23,10 +23,15 @@ class Labels:
     declared: bool = False
     ordered: bool = False
     contrasts: Any = None
+    # The level, or its position, that relevel() puts first.
+    reference: Any = None
+    # It is text that the user made, and so neither a factor with codes nor misread numbers.
+    text: bool = False
     # For levels that were made from others, what to sort them by.
     order: dict[Any, Any] | None = None
     # Levels that only dropped rows had. They may be why numbers were read as text.
     dropped: tuple[Any, ...] = ()
+    ndim: ClassVar[int] = 1
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -91,8 +96,41 @@ class Labels:
         return np.array([*codes, -1])[self.codes]
 
 
-# Numbers (of any real dtype), labels, or a Series of something else, such as dates.
+@dataclass(frozen=True)
+class MatrixColumn:
+    """Several numbers in each row, such as a spectrum or a spline's basis."""
+
+    values: Array
+    labels: list[Any] | None = None
+    ndim: ClassVar[int] = 2
+
+    @classmethod
+    def of_columns(cls, columns: Any) -> "MatrixColumn":
+        """From a dict or a DataFrame."""
+        return cls(np.column_stack([columns[label] for label in columns]), list(columns))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: RowIndex) -> "MatrixColumn":
+        return replace(self, values=gather(self.values, rows))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
+
+# Numbers (of any real dtype), labels, a matrix, or a Series of something else, such as dates.
 Column: TypeAlias = Any
+
+
+def take(column: Column, rows: RowIndex) -> Column:
+    if isinstance(column, pd.Series):
+        return column.iloc[rows].reset_index(drop=True)
+    return column[rows]
 
 
 def label_of(level: Any) -> str:
@@ -171,6 +209,8 @@ def missing_rows(column: Column) -> Array | None:
         return np.isnan(column) if column.dtype.kind == "f" else None
     if isinstance(column, Labels):
         return np.asarray(column.codes < 0)
+    if isinstance(column, MatrixColumn):
+        return np.asarray(np.isnan(column.values).any(axis=1))
     return column.missing if isinstance(column, Flags) else column.isna().to_numpy()
 
 
@@ -179,6 +219,7 @@ def as_labels(column: Column, name: object) -> Labels:
         return column
     if isinstance(column, Flags):
         return Labels(np.where(column.missing, -1, column.values), [False, True])
+    check_not_matrix(column, name)
     if isinstance(column, np.ndarray):
         # pandas hashes only numbers in the machine's byte order; FITS files have the other.
         column = column.astype(column.dtype.newbyteorder("="), copy=False)
@@ -198,6 +239,7 @@ def as_numbers(column: Column, name: object) -> Array:
         return column
     if isinstance(column, Flags):
         return np.where(column.missing, np.nan, column.values)
+    check_not_matrix(column, name)
     if not isinstance(column, Labels):
         raise not_usable(column, name)
     column = column.compact()
@@ -208,11 +250,16 @@ def as_numbers(column: Column, name: object) -> Array:
     return np.array([*values, np.nan])[column.codes]
 
 
+def check_not_matrix(column: Column, name: object) -> None:
+    if isinstance(column, MatrixColumn):
+        raise SDRError(f"{name} must be one column, but is a matrix of {column.shape[1]:,}.")
+
+
 def not_usable(column: pd.Series, name: object) -> SDRError:
     kind = pd.api.types.infer_dtype(column)
     advice = "Convert it to real numbers or labels"
     if kind.startswith(("date", "time", "period")):
-        kind, advice = "date or time", "Convert it to a number, such as days since the start"
+        kind, advice = "date or time", f"Write as.numeric({name}) for its days"
     return SDRError(f"{name} holds {kind} values. {advice}, or leave it out.")
 
 

@@ -1,10 +1,8 @@
 """What a fit remembers of its formula, and how it turns any table into the same columns."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product as all_pairs
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,26 +10,16 @@ from .._core.errors import SDRError
 from .._core.matrix import Array, Matrix, Panel
 from .._core.sample import Block
 from .._core.spelling import composed
-from .columns import Column, Labels, as_labels, as_numbers
-from .encoding import Dummies, Factor, Interaction
+from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers
+from .encoding import Coding, Interaction
 from .grammar.parser import parse
-from .grammar.variables import Product, Terms, Variable, collected, key_of, quoted, spelled
+from .grammar.variables import Terms, Variable, collected, key_of, spelled
+from .layout import Term
 from .plan import Plan, Reading, Run
 from .table import Table, nearest
 from .text import check_text
 
-MAX_COLUMNS = 1_000_000
-
-Values = Mapping[Variable, tuple[Column, list[str]]]
-
-
-class Term(NamedTuple):
-    label: str
-    product: Product
-    width: int = 1
-    # For each variable, whether a factor gets a column for every level.
-    full: tuple[bool, ...] = (False,)
-    smallest_level: float = math.inf
+Values = Mapping[Variable, Column]
 
 
 @dataclass(frozen=True)
@@ -41,8 +29,9 @@ class Design:
     terms: list[Term]
     columns: list[str]
     responses: list[str]
-    factors: dict[Variable, Factor]
-    textual: dict[str, Labels]
+    codings: dict[Variable, Coding]
+    # Without their rows, the data's columns that were labels or matrices. The rest were numbers.
+    examples: dict[str, Labels | MatrixColumn]
     classes: list[Any] | None
     ordered: bool  # the classes are
     groups: list[Any] | None
@@ -62,8 +51,26 @@ class Design:
         return [own.get(name, name) for name in names] if own else list(names)
 
     def bundled_columns(self) -> tuple[int, ...]:
-        """Those of the terms that have several."""
-        return tuple(j for span in self.term_columns() if len(span) > 1 for j in span.tolist())
+        """Those of the terms that have several, except a matrix's, which are the data's own."""
+        return tuple(
+            j
+            for term, span in zip(self.terms, self.term_columns(), strict=True)
+            if term.width > 1 and not isinstance(self.examples.get(term.label), MatrixColumn)
+            for j in span.tolist()
+        )
+
+    def needed_by(self) -> list[list[int]]:
+        """For each term, those that would lose their meaning without it, as a:b would without a."""
+        variables = [frozenset(term.product) for term in self.terms]
+        interactions = [k for k, own in enumerate(variables) if len(own) > 1]
+        return [
+            [
+                k
+                for k in interactions
+                if own < variables[k] or key_of(term.product) in self.terms[k].leans_on
+            ]
+            for term, own in zip(self.terms, variables, strict=True)
+        ]
 
     def term_columns(self) -> list[Array]:
         stops = np.cumsum([term.width for term in self.terms])
@@ -112,16 +119,17 @@ class Design:
     def matrix(self, reading: Reading, rows: Array | None, values: Values) -> Matrix:
         terms = {term.product: term for term in self.terms} if reading.variables else {}
         coded = {
-            variable: as_labels(values[variable][0], variable).coded_as(factor.levels, variable)
-            for variable, factor in self.factors.items()
+            variable: coding.coded(values[variable], variable)
+            for variable, coding in self.codings.items()
             if variable in values
         }
 
         def part(variable: Variable, full: bool) -> Panel:
             if variable in coded:
-                return Dummies(coded[variable], self.factors[variable].coding(full)[0])
-            numbers = as_numbers(values[variable][0], variable)
-            return numbers.reshape(len(numbers), -1)
+                return self.codings[variable].panel(coded[variable], full)
+            numbers = values[variable]
+            numbers = as_numbers(numbers, variable) if isinstance(numbers, Labels) else numbers
+            return np.asarray(numbers).reshape(len(numbers), -1)
 
         panels: list[Panel] = []
         in_place: list[Panel] = []
@@ -135,15 +143,34 @@ class Design:
             if piece is not None:
                 term = terms[piece]
                 parts = list(map(part, term.product, term.full))
-                skip = math.prod(one.shape[1] for one in parts) - term.width
-                panels.append(parts[0] if len(parts) == 1 else Interaction(parts, skip))
+                panels.append(parts[0] if len(parts) == 1 else Interaction(parts, term.kept))
         return panels[0] if len(panels) == 1 and isinstance(panels[0], Matrix) else Matrix(panels)
+
+    def table_of(self, data: Any) -> Table:
+        """New data. A matrix may also come alone, or as its labelled columns."""
+        matrices = {
+            name: one for name, one in self.examples.items() if isinstance(one, MatrixColumn)
+        }
+        if isinstance(data, np.ndarray) and not data.dtype.names:
+            read = {
+                name
+                for term in self.terms
+                for one in term.product
+                for name in self.plan.sources(one)
+            }
+            if len(read) == 1 and read <= matrices.keys():
+                data = {read.pop(): np.atleast_2d(data)}
+        table = Table(data)
+        for name, matrix in matrices.items():
+            if name not in table and matrix.labels:
+                table.gather(name, matrix.labels)
+        return table
 
     def read_new(
         self, table: Table, groups: Any, need_groups: bool, responses: bool = False
     ) -> tuple[Block | None, Array]:
         """New data's complete rows, with groups and perhaps responses; and their positions."""
-        reading = Reading.of(self.plan, table, responses, textual=self.textual)
+        reading = Reading.of(self.plan, table, responses, examples=self.examples)
         for variable in self.batch_dependent:
             if variable in reading.variables:
                 raise SDRError(
@@ -173,63 +200,11 @@ class Design:
         return Block(self.matrix(reading, rows, values), y, None, cells), positions
 
 
-def lay_out_terms(
-    plan: Plan, factors: Mapping[Variable, Factor], suffixes: Callable[[Variable], list[str]]
-) -> tuple[list[Term], list[str]]:
-    """The terms and their columns' names.
-
-    As in R, a factor in an interaction gets contrasts if the term without it is in the model,
-    and otherwise a column for every level.
-    """
-    present = {key_of(product) for product in plan.products}
-    terms, columns = [], []
-    for product in plan.products:
-        first = product[0]
-        if len(product) == 1 and isinstance(first, str) and first not in factors:
-            terms.append(Term(first, product))
-            columns.append(first)
-            continue
-        full = tuple(
-            len(product) > 1 and key_of(tuple(v for v in product if v != one)) not in present
-            for one in product
-        )
-        parts = []
-        for one, every in zip(product, full, strict=True):
-            ends = factors[one].coding(every)[1] if one in factors else suffixes(one)
-            parts.append([f"{one}{end}" for end in ends])
-        label = ":".join(map(str, product))
-        width = math.prod(map(len, parts))
-        if len(columns) + width > MAX_COLUMNS:
-            raise SDRError(
-                f"The term {label} has {width:,} columns, which takes the design past the limit "
-                f"of {MAX_COLUMNS:,}. Cross fewer factors, or merge their levels."
-            )
-        # A column for every cell of some factors would add up to the constant.
-        skip = width > 1 and all(full) and all(one in factors for one in product)
-        columns += [":".join(names[::-1]) for names in all_pairs(*parts[::-1])][skip:]
-        sizes = [factors[one].smallest for one in product if one in factors]
-        terms.append(Term(label, product, width - skip, full, min(sizes, default=math.inf)))
-    if len(set(columns)) < len(columns) or len({term.label for term in terms}) < len(terms):
-        return _distinguished(terms, columns)
-    return terms, columns
-
-
-def _distinguished(terms: list[Term], columns: list[str]) -> tuple[list[Term], list[str]]:
-    """Put backticks on a column whose name, such as 'log(x)', is also another term's label."""
-    start = 0
-    for k, term in enumerate(terms):
-        if term.product == (term.label,) and term.width == 1 and columns[start] == term.label:
-            terms[k] = term._replace(label=quoted(term.label))
-            columns[start] = quoted(term.label)
-        start += term.width
-    return terms, columns
-
-
 def response_array(plan: Plan, values: Values, classes: list[Any] | None) -> Array:
     if classes is not None:
         (only,) = plan.responses
-        return as_labels(values[only][0], only).coded_as(classes, only).astype(float)[:, None]
-    columns = [values[one][0] for one in plan.responses]
+        return as_labels(values[only], only).coded_as(classes, only).astype(float)[:, None]
+    columns = [values[one] for one in plan.responses]
     if len(columns) == 1:
         return np.asarray(columns[0], dtype=float).reshape(len(columns[0]), -1)
     return np.column_stack(columns).astype(float)
@@ -237,8 +212,12 @@ def response_array(plan: Plan, values: Values, classes: list[Any] | None) -> Arr
 
 def is_classes(plan: Plan, values: Values) -> bool:
     for response in plan.responses:
-        value = values[response][0]
+        value = values[response]
         if isinstance(value, Labels) and len(plan.responses) > 1:
             check_text(value.compact(), response)
             raise SDRError(f"Several responses must all be numeric, and {response} holds classes.")
-    return len(plan.responses) == 1 and (isinstance(value, Labels) or value.dtype == bool)
+    return len(plan.responses) == 1 and (isinstance(value, Labels) or is_logical(value))
+
+
+def is_logical(column: Column) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype == bool

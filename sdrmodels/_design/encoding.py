@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from formulaic.transforms import ContrastsRegistry
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Panel, RowIndex
 from .._core.moments import row_products
-from .columns import Labels, label_of
+from .columns import Column, Labels, as_labels, label_of
+from .expressions.contrasts import place_of
 
 
 @dataclass(frozen=True)
@@ -21,46 +21,51 @@ class Factor:
     levels: list[Any]
     smallest: int
     contrasts: Array
-    suffixes: list[str]
+    contrast_suffixes: list[str]
 
     @classmethod
     def of(cls, labels: Labels, counts: Array, name: object) -> "Factor":
-        names = [label_of(level) for level in labels.levels]
-        coding, suffixes = np.eye(len(names))[:, 1:], [f"[T.{level}]" for level in names[1:]]
-        if len(names) == 1:
+        levels = list(labels.levels)
+        if labels.reference is not None:
+            try:
+                levels.insert(0, levels.pop(place_of(labels.reference, levels, counted=True)))
+            except SDRError as error:
+                raise SDRError(f"In {name}, {error}.") from None
+        coding, suffixes = (
+            np.eye(len(levels))[:, 1:],
+            [f"[T.{label_of(one)}]" for one in levels[1:]],
+        )
+        if len(levels) == 1:
             coding, suffixes = np.ones((1, 1)), [""]
         elif labels.contrasts is not None:
-            coding, suffixes = _user_contrasts(labels, name)
-        return cls(labels.levels, int(counts.min()), coding, suffixes)
+            coding, suffixes = labels.contrasts.coding(levels, name)
+        return cls(levels, int(counts.min()), coding, suffixes)
 
-    def coding(self, full: bool) -> tuple[Array, list[str]]:
-        if not full:
-            return self.contrasts, self.suffixes
-        return np.eye(len(self.levels)), [f"[{label_of(level)}]" for level in self.levels]
+    def suffixes(self, full: bool) -> list[str]:
+        return [f"[{label_of(one)}]" for one in self.levels] if full else self.contrast_suffixes
+
+    def coded(self, column: Column, name: object) -> Array:
+        return as_labels(column, name).coded_as(self.levels, name)
+
+    def panel(self, codes: Array, full: bool) -> Panel:
+        return Dummies(codes, np.eye(len(self.levels)) if full else self.contrasts)
 
 
 @dataclass(frozen=True)
-class Reference:
-    """Treatment contrasts against a level, which is looked up once all the levels are known."""
+class Logical:
+    """Booleans are 0 and 1; but as in R, b:x without x has a slope for False too."""
 
-    level: Any
+    def suffixes(self, full: bool) -> list[str]:
+        return ["[False]", "[True]"] if full else [""]
+
+    def coded(self, column: Column, name: object) -> Array:
+        return np.asarray(column)
+
+    def panel(self, values: Array, full: bool) -> Panel:
+        return np.column_stack([1.0 - values, values]) if full else values[:, None]
 
 
-def _user_contrasts(labels: Labels, name: object) -> tuple[Array, list[str]]:
-    given = labels.contrasts
-    if isinstance(given, Reference):
-        levels = {label_of(level): level for level in labels.levels}
-        given = ContrastsRegistry.treatment(base=levels.get(label_of(given.level), given.level))
-    try:
-        scheme = given() if isinstance(given, type) else given
-        if not hasattr(scheme, "get_coding_matrix"):
-            scheme = ContrastsRegistry.custom(scheme)
-        matrix = scheme.get_coding_matrix(labels.levels, reduced_rank=True)
-        pattern = scheme.get_factor_format(labels.levels, reduced_rank=True)
-    except (ValueError, TypeError, IndexError) as error:
-        raise SDRError(f"Cannot apply the contrasts of {name}: {error}") from error
-    suffixes = [pattern.format(name="", field=label_of(column)) for column in matrix.columns]
-    return matrix.to_numpy(float), suffixes
+Coding: TypeAlias = Factor | Logical
 
 
 @dataclass(frozen=True)
@@ -78,18 +83,18 @@ class Dummies:
 
 @dataclass(frozen=True)
 class Interaction:
-    """The parts' columns multiplied, the first part's varying fastest, from column `skip` on."""
+    """The parts' columns multiplied, the first part's varying fastest; perhaps only some."""
 
     parts: Sequence[Panel]
-    skip: int
+    kept: Array | None
 
     @property
     def shape(self) -> tuple[int, int]:
         width = math.prod(part.shape[1] for part in self.parts)
-        return self.parts[0].shape[0], width - self.skip
+        return self.parts[0].shape[0], width if self.kept is None else len(self.kept)
 
     def __getitem__(self, rows: RowIndex) -> Array:
         product = np.asarray(self.parts[0][rows], dtype=float)
         for part in self.parts[1:]:
             product = row_products(part[rows], product)
-        return product[:, self.skip :]
+        return product if self.kept is None else product[:, self.kept]

@@ -18,14 +18,15 @@ from .._core.limits import check_responses
 from .._core.matrix import Array, Matrix
 from .._core.sample import Block, Layout, add
 from .._core.spelling import composed, one_spelling
-from .columns import Column, Labels
+from .columns import Column, Labels, take
 from .design import Design, response_array
-from .expressions import Expression, Scope, take
+from .expressions.expression import Expression
+from .expressions.scope import Scope
+from .expressions.summaries import Quantiles, Question, Stats
 from .grammar.variables import Variable
 from .partition_types import with_common_types
 from .plan import Plan
 from .rows import RowOptions
-from .summaries import Quantiles, Question, Stats
 from .table import Table
 from .training import (
     MAX_LEVELS,
@@ -111,7 +112,7 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
         if len(labels.levels) > MAX_LEVELS:
             check_labelled(plan, name, labels, labels.counts, recipe.options)
         # The levels before unused ones were removed carry the order that the user gave.
-        whole = values[name][0] if name is not None else selection.groups
+        whole = values[name] if name is not None else selection.groups
         ordered = isinstance(whole, Labels) and len(whole.levels) <= MAX_LEVELS
         ordering: Any = whole if ordered else labels
         counts = Counter(dict(zip(labels.levels, labels.counts.tolist(), strict=True)))
@@ -206,7 +207,7 @@ def _read_as_text(recipe: _Recipe) -> set[str]:
 
 
 def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
-    header, groups = Table(pd.DataFrame(columns=data.columns)), options.groups
+    header, groups = Table(make_meta(data)), options.groups
     several = isinstance(groups, list | tuple) and len(groups) <= len(header.names)
     given = {
         "weights": options.weights,
@@ -223,9 +224,7 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         names.update(condition.columns.values())
         if condition.opaque or not set(condition.builtins.values()) <= {"c", "is.na", "abs", "log"}:
             raise SDRError("With a Dask DataFrame, put so complex a subset in a column first.")
-    data = data[
-        [label for label, name in zip(data.columns, header.names, strict=True) if name in names]
-    ]
+    data = data[header.labels_of(names)]
     data = with_common_types(data, recipe.plan.responses, _read_as_text(recipe))
     partitions = data.to_delayed()
     while True:

@@ -10,11 +10,24 @@ import pandas as pd
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Panel
-from .columns import Column, Labels, as_labels, as_numbers, listed, missing_rows, not_usable
-from .expressions import Expression, Scope, take
+from .columns import (
+    Column,
+    Labels,
+    MatrixColumn,
+    as_labels,
+    as_numbers,
+    check_not_matrix,
+    listed,
+    missing_rows,
+    not_usable,
+    take,
+)
+from .expressions.expression import Expression
+from .expressions.scope import Scope
 from .grammar.parser import parse
 from .grammar.variables import Code, Product, Terms, Variable
 from .loan import Loan, row_totals
+from .matrices import like_training
 from .table import Table
 
 
@@ -35,7 +48,7 @@ class Plan:
                 if variable not in expressions:
                     expressions[variable] = Expression.bind(variable.text, table, scope)
                 return expressions[variable].columns.values()
-            if variable not in table and not scope.vector(variable, table):
+            if variable not in table and not scope.lend(variable, table):
                 raise table.unknown(variable)
             return (variable,)
 
@@ -69,7 +82,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Run:
-    """Plain numeric columns that are terms, and lie side by side."""
+    """Plain numeric columns that lie side by side: each a term, or together a matrix."""
 
     panel: Panel
 
@@ -84,6 +97,7 @@ class Reading:
     loan: Loan | None = None
     pieces: list[Product | Run] = field(default_factory=list)
     variables: dict[Variable, None] = field(default_factory=dict)
+    matrices: dict[str, MatrixColumn] = field(default_factory=dict)
     gaps: dict[str, Array] = field(default_factory=dict)
     infinite: dict[str, Array] = field(default_factory=dict)
 
@@ -93,10 +107,10 @@ class Reading:
         plan: Plan,
         table: Table,
         responses: bool,
-        textual: Mapping[str, Labels] | None = None,
+        examples: Mapping[str, Labels | MatrixColumn] | None = None,
         loan: Loan | None = None,
     ) -> "Reading":
-        """For new data, `textual` has the columns that held labels; the others held numbers."""
+        """For new data, `examples` has the columns that did not hold plain numbers."""
         self = cls(plan, table, loan)
         if responses:
             self.variables = dict.fromkeys(plan.responses)
@@ -105,16 +119,23 @@ class Reading:
                 self._add_terms(products)
                 continue
             names = (str(product[0]) for product in products)
-            for text, run in groupby(names, (textual or ()).__contains__):
-                if text:
-                    self._add_terms((name,) for name in run)
+            for known, run in groupby(names, (examples or ()).__contains__):
+                if known and examples:
+                    self._add_known({name: examples[name] for name in run})
                 else:
-                    self._add_columns(list(run), numeric=textual is not None)
+                    self._add_columns(list(run), numeric=examples is not None)
         for name in {name: None for one in self.variables for name in plan.sources(one)}:
-            if textual is not None:
-                table[name] = _like_training(table[name], name, textual.get(name))
+            if examples is not None:
+                table[name] = _like_training(table[name], name, examples.get(name))
             self.note_gaps(name, table[name])
         return self
+
+    def _add_known(self, examples: Mapping[str, Labels | MatrixColumn]) -> None:
+        for name, example in examples.items():
+            if isinstance(example, MatrixColumn):
+                self._add_panel([name], like_training(self.table[name], name, example).values)
+            else:
+                self._add_terms([(name,)])
 
     def _add_terms(self, products: Iterable[Product]) -> None:
         for product in products:
@@ -123,17 +144,23 @@ class Reading:
 
     def _add_columns(self, names: Sequence[str], numeric: bool) -> None:
         for run, column in self.table.read_run(names):
-            if numeric or isinstance(column, np.ndarray):
+            if isinstance(column, MatrixColumn) and not numeric:
+                self.matrices[run[0]] = column
+                self._add_panel(run, column.values)
+            elif numeric or isinstance(column, np.ndarray):
                 values = as_numbers(column, run[0])
                 self._add_panel(run, values if values.ndim == 2 else values[:, None])
             else:
                 self._add_terms([(run[0],)])
 
     def _add_panel(self, names: Sequence[str], panel: Array) -> None:
+        """`names` has one for each column, or one for them all."""
         if self.loan is None:
             self.pieces.append(Run(panel))
             floats = panel.dtype.kind == "f"
-            totals = row_totals(panel, np.ones(len(names), panel.dtype)) if floats else np.zeros(0)
+            totals = (
+                row_totals(panel, np.ones(panel.shape[1], panel.dtype)) if floats else np.zeros(0)
+            )
         else:
             borrowed, totals = self.loan.borrow(names, panel)
             self.pieces.append(Run(borrowed))
@@ -142,10 +169,10 @@ class Reading:
             if panel.dtype.kind != "f" or np.isfinite(totals @ totals):
                 return
         rows = np.flatnonzero(~np.isfinite(totals))
-        values = panel[rows]
-        for j in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
-            self.gaps[names[j]] = rows[np.isnan(values[:, j])]
-            self.infinite[names[j]] = rows[np.isinf(values[:, j])]
+        values = panel[rows].reshape(len(rows), len(names), panel.shape[1] // len(names))
+        for j in np.flatnonzero(~np.isfinite(values).all(axis=(0, 2))).tolist():
+            self.gaps[names[j]] = rows[np.isnan(values[:, j]).any(axis=1)]
+            self.infinite[names[j]] = rows[np.isinf(values[:, j]).any(axis=1)]
 
     def note_gaps(self, name: str, column: Column) -> None:
         missing = missing_rows(column)
@@ -180,26 +207,24 @@ class Reading:
         # Only the runs are on loan.
         return found if self.loan is None or rows is not None else copy.deepcopy(found)
 
-    def values(
-        self, columns: dict[str, Column], mode: str
-    ) -> dict[Variable, tuple[Column, list[str]]]:
-        """Each variable on the complete rows, with the names of its columns if it has several."""
+    def values(self, columns: dict[str, Column], mode: str) -> dict[Variable, Column]:
+        """Each variable on the complete rows: numbers, labels or a matrix."""
         found = {}
         for variable in self.variables:
             if isinstance(variable, str):
-                value, names = columns[variable], list[str]()
+                value = columns[variable]
             else:
-                value, names = self.plan.expressions[variable].evaluate(columns, mode)
+                value = self.plan.expressions[variable].evaluate(columns, mode)
             if isinstance(value, pd.Series):
                 raise not_usable(value, variable)
             if isinstance(value, Labels):
                 check_finite(variable, (value.codes < 0).sum())
             else:
-                value = as_numbers(value, variable)
+                value = value if isinstance(value, MatrixColumn) else as_numbers(value, variable)
                 if not np.isfinite(value).all():
                     bad = ~np.isfinite(value).reshape(len(value), -1)
                     check_finite(variable, bad.any(axis=1).sum())
-            found[variable] = value, names
+            found[variable] = value
         return found
 
 
@@ -207,7 +232,10 @@ def _is_column(product: Product) -> bool:
     return len(product) == 1 and type(product[0]) is str
 
 
-def _like_training(column: Column, name: str, trained: Labels | None) -> Column:
+def _like_training(column: Column, name: str, trained: Labels | MatrixColumn | None) -> Column:
+    if isinstance(trained, MatrixColumn):
+        return like_training(column, name, trained)
+    check_not_matrix(column, name)
     if isinstance(column, pd.Series):
         return column
     if trained is not None:

@@ -10,7 +10,8 @@ from .._core.errors import SDRError, check_choice
 from .._core.matrix import Array
 from .._core.spelling import composed
 from .columns import Column, Flags
-from .expressions import Expression, Scope
+from .expressions.expression import Expression
+from .expressions.scope import Scope
 from .table import Table
 
 _GIVEN = ("weights", "subset", "groups")
@@ -64,7 +65,7 @@ def wanted_rows(subset: Any, table: Table) -> Array | None:
     n = len(table)
     if isinstance(subset, Expression):
         columns = {name: table[name] for name in subset.columns.values()}
-        return _flags(subset.evaluate(columns, "condition")[0]) if n else np.empty(0, bool)
+        return _flags(subset.evaluate(columns, "condition")) if n else np.empty(0, bool)
     values = np.asarray(subset)
     integers = values.ndim == 1 and values.dtype.kind in "iu"
     if integers and not (len(values) == n and np.isin(values, (0, 1)).all()):

@@ -4,7 +4,8 @@ import difflib
 import re
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._core.matrix import Array
 from .._core.spelling import composed
 from .columns import Column, Labels, as_labels, crossed, listed, read_column
 from .grammar.variables import quoted
+from .matrices import read_cells, read_matrix
 
 COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
@@ -24,38 +26,70 @@ def is_dask(data: Any) -> bool:
     return module is not None and isinstance(data, module.DataFrame)
 
 
-def as_frame(data: Any, copy: bool) -> pd.DataFrame:
-    """With `copy`, one that shares no memory with `data`."""
+def as_frame(data: Any, copy: bool) -> tuple[pd.DataFrame, dict[str, Column]]:
+    """With `copy`, one that shares no memory with `data`. A dict's matrices come beside it."""
     if isinstance(data, pd.DataFrame):
-        return data.copy(deep=copy)
+        return data.copy(deep=copy), {}
     if isinstance(data, pd.Series):
-        return data.to_frame().T
-    if isinstance(data, Mapping):
-        one_row = all(np.ndim(value) == 0 for value in data.values())
-        try:
-            return pd.DataFrame(dict(data), index=[0] if one_row else None)
-        except ValueError as error:
-            raise SDRError(f"The columns in data do not make a table: {error}.") from None
+        return data.to_frame().T, {}
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return pd.DataFrame(data, copy=copy)
+        data = {name: data[name] for name in data.dtype.names}
+    if isinstance(data, Mapping):
+        return _from_columns(data, copy)
     if hasattr(data, "__arrow_c_stream__"):
         import pyarrow
 
-        return pyarrow.table(data).to_pandas().copy(deep=copy)
+        return pyarrow.table(data).to_pandas().copy(deep=copy), {}
     raise SDRError(
         "data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, "
-        f"not {type(data).__name__}. For plain arrays, use sdrmodels.sklearn."
+        f"not {type(data).__name__}. Write {{'y': y, 'X': X}} for arrays, or use sdrmodels.sklearn."
     )
 
 
+def _from_columns(data: Mapping[Any, Any], copy: bool) -> tuple[pd.DataFrame, dict[str, Column]]:
+    columns, matrices = dict(data), {}
+    for label, given in data.items():
+        if not isinstance(given, list | tuple) and np.ndim(given) > 1:
+            if hasattr(given, "__arrow_c_stream__") and hasattr(given, "columns"):
+                given = as_frame(given, copy=False)[0]
+            # Its row numbers stand in for it, so that pandas aligns it with the other columns.
+            rows = np.arange(np.shape(given)[0])
+            columns[label] = (
+                pd.Series(rows, given.index) if isinstance(given, pd.DataFrame) else rows
+            )
+            matrices[label] = given
+    one_row = not any(map(pd.api.types.is_list_like, columns.values()))
+    try:
+        frame = pd.DataFrame(columns, index=[0] if one_row else None)
+    except ValueError as error:
+        sizes = listed(
+            f"{label} ({len(one):,})"
+            for label, one in columns.items()
+            if pd.api.types.is_list_like(one)
+        )
+        raise SDRError(
+            f"The columns in data do not make a table: {sizes} differ in length or index."
+        ) from error
+    found = {}
+    for label, given in matrices.items():
+        if isinstance(given, pd.DataFrame) and not given.index.equals(frame.index):
+            given = given.reindex(frame.index)
+        matrix = read_matrix(given, name := composed(str(label)))
+        found[name] = deepcopy(matrix) if copy else matrix
+    return frame, found
+
+
 class Table:
-    """Columns by name. Labels that are not text, such as 0 or 850.5, are named by their text."""
+    """Columns by name. Labels that are not text, such as 0 or 850.5, are named by their text.
+
+    With several levels of labels, the columns under one first label are a matrix.
+    """
 
     def __init__(self, data: Any, copy: bool = False) -> None:
-        self.frame = as_frame(data, copy)
-        if self.frame.columns.nlevels > 1:
-            raise SDRError("The data has several levels of column names: flatten them to one.")
-        self._labels = self.frame.columns.tolist()
+        self.frame, self._columns = as_frame(data, copy)
+        self._nested = self.frame.columns.nlevels > 1
+        first = self.frame.columns.unique(level=0) if self._nested else self.frame.columns
+        self._labels = first.tolist()
         self.names = list(map(str, self._labels))
         if not "".join(self.names).isascii():
             self.names = list(map(composed, self.names))
@@ -63,7 +97,7 @@ class Table:
         self._repeated = set()
         if len(self.position) < len(self.names):
             self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
-        self._columns: dict[str, Column] = {}
+        self._added: dict[str, pd.Series] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -73,11 +107,35 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         if name not in self._columns:
-            self._columns[name] = read_column(self._series(name))
+            self._columns[name] = _read(self._series(name), name)
         return self._columns[name]
 
     def __setitem__(self, name: str, column: Column) -> None:
         self._columns[name] = column
+
+    def add(self, name: str, values: Any) -> None:
+        """A copy of a column or a matrix from outside the frame."""
+        given = self._in_order(values, name)
+        if isinstance(given, list | pd.Categorical) or given.ndim == 1:
+            given = self._added[name] = pd.Series(given)
+        self[name] = deepcopy(_read(given, name))
+
+    def gather(self, name: str, labels: Sequence[Any]) -> None:
+        """Make a matrix of these columns, if they are all there."""
+        places = [self.position.get(composed(str(label)), -1) for label in labels]
+        if min(places) >= 0 and not self._nested and not self._repeated:
+            self[name] = read_matrix(self.frame.iloc[:, places], name)
+
+    def has_integers(self, name: str) -> bool:
+        given = self._series(name) if name in self.position else self._added.get(name)
+        return isinstance(given, pd.Series) and pd.api.types.infer_dtype(given) == "integer"
+
+    def labels_of(self, names: Collection[str]) -> list[Any]:
+        """The frame's labels for these columns, in its order."""
+        wanted = {
+            label for label, name in zip(self._labels, self.names, strict=True) if name in names
+        }
+        return [one for one in self.frame.columns if (one[0] if self._nested else one) in wanted]
 
     def own_labels(self) -> dict[str, Any]:
         """By name, the frame's labels that are not the same as their names."""
@@ -86,8 +144,11 @@ class Table:
         pairs = zip(self.names, self._labels, strict=True)
         return {name: label for name, label in pairs if name != label}
 
-    def _series(self, name: str) -> pd.Series:
+    def _series(self, name: str) -> pd.Series | pd.DataFrame:
         place = self._locate(name)
+        if self._nested:
+            found = self.frame[self._labels[place]]
+            return found.iloc[:, 0] if found.shape[1:] == (1,) else found
         # By name is quicker, but to pandas the labels 1, 1.0 and True are one.
         if type(self._labels[place]) is str:
             return self.frame[self._labels[place]]
@@ -115,21 +176,26 @@ class Table:
         return SDRError(f"There is no column {name!r} in the data. {advice}")
 
     def aligned(self, values: Any, name: str) -> Column:
-        """A value for each row from outside the frame: a Series by its index, else in order."""
-        index = self.frame.index
-        if isinstance(values, pd.Series) and not values.index.equals(index):
-            if not values.index.is_unique or not index.isin(values.index).all():
-                raise SDRError(
-                    f"{name} is a Series whose index does not match the data's. "
-                    "To go by position, pass its .to_numpy()."
-                )
-            values = values.reindex(index)
+        """A value for each row from outside the frame."""
+        values = self._in_order(values, name)
         if np.ndim(values) != 1 or len(values) != len(self):
             raise SDRError(
                 f"{name} must be a column's name or have one value for each of the "
                 f"{len(self):,} rows; its shape is {np.shape(values)}."
             )
         return read_column(pd.Series(values, copy=True))
+
+    def _in_order(self, values: Any, name: str) -> Any:
+        """pandas' objects go by their index, and others by position."""
+        index = self.frame.index
+        if not isinstance(values, pd.Series | pd.DataFrame) or values.index.equals(index):
+            return values
+        if not values.index.is_unique or not index.isin(values.index).all():
+            raise SDRError(
+                f"{name} is a {type(values).__name__} whose index does not match the data's. "
+                "To go by position, pass its .to_numpy()."
+            )
+        return values.reindex(index)
 
     def column_or_values(self, given: Any, name: str) -> Column:
         if np.ndim(given) == 0:
@@ -189,7 +255,7 @@ class Table:
         return found
 
     def _view(self, first: int, count: int) -> Array | None:
-        if count < 2:
+        if count < 2 or self._nested:
             return None
         run = self.frame.iloc[:, first : first + count]
         # pandas 2 does not refuse to copy, and would read a categorical's labels as numbers.
@@ -200,6 +266,10 @@ class Table:
         except ValueError:
             return None
         return view if view.dtype.kind in "fiub" else None
+
+
+def _read(given: Any, name: str) -> Column:
+    return read_cells(given, name) if isinstance(given, pd.Series) else read_matrix(given, name)
 
 
 def nearest(name: str, names: Sequence[str], otherwise: str) -> str:

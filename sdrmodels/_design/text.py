@@ -42,7 +42,7 @@ def check_text(labels: Labels, name: object) -> None:
     levels = labels.levels
     step = len(levels) // 1000 + 1
     sampled = [level for level in levels[::step] if level.strip().lower() not in _NO_VALUE]
-    if _are_numbers(sampled):
+    if are_numbers(sampled):
         _check_dates(sampled, name)
         raise _numbers_as_text([*levels, *labels.dropped], name)
     spellings: dict[str, str] = {}
@@ -54,7 +54,7 @@ def check_text(labels: Labels, name: object) -> None:
             )
 
 
-def _are_numbers(levels: list[str]) -> bool:
+def are_numbers(levels: list[str]) -> bool:
     if len(levels) <= _FEW_LEVELS and _are_bins(levels):
         return False
     if 2 * sum(bool(_NUMBER_LIKE.fullmatch(level)) for level in levels) > len(levels):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from .._core.limits import check_responses
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, Sample
 from .._core.slicing import MAX_SLICES
-from .._core.spelling import warn_of_twins
-from .columns import Column, Labels, as_labels, as_numbers, label_of
-from .design import Design, Values, is_classes, lay_out_terms, response_array
-from .encoding import Factor
-from .expressions import Scope
+from .._core.spelling import composed, warn_of_twins
+from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of
+from .design import Design, Values, is_classes, is_logical, response_array
+from .encoding import Coding, Factor, Logical
+from .expressions.scope import Scope
 from .grammar.variables import Code, Variable
+from .layout import column_names, lay_out_terms, with_own_labels
 from .loan import Loan
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
@@ -157,11 +159,11 @@ class Selection:
         """The categorical variables, without unused levels. The groups come under None."""
         plan = self.reading.plan
         found: dict[Variable | None, Labels] = {
-            variable: value for variable, (value, _) in values.items() if isinstance(value, Labels)
+            variable: value for variable, value in values.items() if isinstance(value, Labels)
         }
         if is_classes(plan, values):
             only = plan.responses[0]
-            found[only] = as_labels(values[only][0], only)
+            found[only] = as_labels(values[only], only)
         if self.groups is not None:
             found[None] = self.groups
         return {variable: labels.compact() for variable, labels in found.items()}
@@ -170,7 +172,7 @@ class Selection:
         expressions = self.reading.plan.expressions
         return tuple(
             variable
-            for variable, (value, _) in values.items()
+            for variable, value in values.items()
             if variable in expressions
             and expressions[variable].opaque
             and not expressions[variable].treats_rows_alone(self.columns, value)
@@ -210,7 +212,14 @@ def learn_design(
 ) -> Design:
     """`labelled` has each categorical variable's levels and their counts, over all the rows."""
     plan = selection.reading.plan
-    classes, groups, ordered, factors = None, None, False, {}
+    classes, groups, ordered = None, None, False
+    crossed = {
+        one
+        for product in selection.reading.pieces
+        if isinstance(product, tuple) and len(product) > 1
+        for one in product
+    }
+    codings: dict[Variable, Coding] = {one: Logical() for one in crossed if is_logical(values[one])}
     for variable, (labels, counts) in labelled.items():
         check_labelled(plan, variable, labels, counts, options)
         if variable is None:
@@ -218,22 +227,29 @@ def learn_design(
         elif variable in plan.responses:
             classes, ordered = labels.levels, labels.ordered
         else:
-            factors[variable] = Factor.of(labels, counts, variable)
-
-    def suffixes(variable: Variable) -> list[str]:
-        return [f"[{name}]" for name in values[variable][1]] or [""]
-
-    terms, columns = lay_out_terms(plan, factors, suffixes)
-    responses = [f"{one}{suffix}" for one in plan.responses for suffix in suffixes(one)]
-    textual = {
+            codings[variable] = Factor.of(labels, counts, variable)
+    read = selection.reading.matrices | selection.columns
+    examples = {
         name: one[np.empty(0, int)]
-        for name, one in selection.columns.items()
-        if isinstance(one, Labels)
+        for name, one in read.items()
+        if isinstance(one, Labels | MatrixColumn)
+    }
+    matrices = {
+        name: one for name, one in [*read.items(), *values.items()] if isinstance(one, MatrixColumn)
+    }
+    terms, columns = lay_out_terms(plan.products, codings, matrices)
+    responses = with_own_labels(
+        [((one,), column_names(one, matrices)) for one in plan.responses], matrices
+    )
+    labels_in_matrices = (
+        one.labels or () for one in read.values() if isinstance(one, MatrixColumn)
+    )
+    own_labels = selection.reading.table.own_labels() | {
+        composed(str(label)): label for label in chain(*labels_in_matrices)
     }
     return Design(
-        formula, plan, terms, columns, responses, factors, textual, classes, ordered, groups,
-        options.group_columns, selection.reading.table.own_labels(),
-        selection.batch_dependent(values),
+        formula, plan, terms, columns, responses, codings, examples, classes, ordered, groups,
+        options.group_columns, own_labels, selection.batch_dependent(values),
     )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from .._core.progress import progress
 
 
 def eliminate(
-    variables: Sequence[frozenset[object]],
+    needed_by: Sequence[Collection[int]],
     protected: Collection[int],
     test: Callable[[list[int], list[int]], list[TestResult]],
     alpha: float,
@@ -15,16 +15,12 @@ def eliminate(
     """The terms kept, and those dropped with their tests. One term always stays.
 
     `test(kept, candidates)` tests each candidate in the model with the kept terms. A term is no
-    candidate while an interaction contains it.
+    candidate while one that it is `needed_by` is kept.
     """
-    kept, path = list(range(len(variables))), []
+    kept, path = list(range(len(needed_by))), []
     for _ in progress(range(len(kept) - 1), len(kept) - 1, "terms dropped"):
-        interactions = [variables[k] for k in kept if len(variables[k]) > 1]
-        candidates = [
-            k
-            for k in kept
-            if k not in protected and not any(variables[k] < other for other in interactions)
-        ]
+        present = set(kept)
+        candidates = [k for k in kept if k not in protected and present.isdisjoint(needed_by[k])]
         if not candidates:
             break
         tests = zip(candidates, test(kept, candidates), strict=True)

@@ -60,7 +60,9 @@ def for_rows(
     data, design = training.frame if data is None else data, training.design
 
     def on_frame(frame: Any) -> Any:
-        return finish(*_on_new_rows(design, Table(frame), groups, need_groups, compute, width))
+        return finish(
+            *_on_new_rows(design, design.table_of(frame), groups, need_groups, compute, width)
+        )
 
     if not is_dask(data):
         return on_frame(data)

@@ -12,7 +12,7 @@ from .._core.resampling import Seed
 from .._core.sample import MemorySample
 from .._design.columns import as_numbers
 from .._design.rows import with_positive
-from .._design.table import Table, is_dask
+from .._design.table import is_dask
 from .._inference import evaluation
 from .._inference.crossval import resolve_splits
 from .analysis import Analysis
@@ -41,7 +41,7 @@ def new_rows(analysis: Analysis, data: Any, groups: Any, weights: Any = None) ->
     """The complete rows of new data, with their responses."""
     if is_dask(data):
         raise SDRError("The new rows must be in memory. Pass data.compute(), or a sample of it.")
-    table = Table(data)
+    table = analysis.design.table_of(data)
     rows, positions = analysis.design.read_new(table, groups, need_groups=True, responses=True)
     if rows is not None and weights is not None:
         given = as_numbers(table.column_or_values(weights, "weights"), "weights")[positions]

@@ -72,9 +72,8 @@ def step(analysis: Analysis, alpha: float, keep: TermNames) -> Analysis:
         kinds.append(coordinate_test(reduced.fit).name)
         return reduced.test_terms([kept.index(k)] for k in candidates)
 
-    variables = [frozenset[object](term.product) for term in design.terms]
     alpha = check_positive("alpha", alpha, 1)
-    kept, dropped = eliminate(variables, design.find(keep), test, alpha)
+    kept, dropped = eliminate(design.needed_by(), design.find(keep), test, alpha)
     index = own_index(design, (design.terms[k].label for k, _ in dropped), "dropped")
     path = pd.DataFrame(test_columns([result for _, result in dropped]), index)
     path = path if analysis.path is None else pd.concat([analysis.path, path])

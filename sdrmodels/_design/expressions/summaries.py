@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._core.errors import SDRError
-from .._core.matrix import Array
+from ..._core.errors import SDRError
+from ..._core.matrix import Array
 
 INEXACT = (
     "its state cannot be learnt exactly across Dask partitions. Use scale, center, mean, sd, "
@@ -122,6 +123,7 @@ class Learning:
 def with_stats(function: Callable[..., Any]) -> Learning:
     """A function that is given the training `Stats` of its first argument before it."""
 
+    @wraps(function)
     def apply(learn: Learner, x: Any, /, *args: Any, **options: Any) -> Any:
         return function(learn(Stats.of, x), x, *args, **options)
 
