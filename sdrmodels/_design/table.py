@@ -165,7 +165,7 @@ class Table:
         if len(self.names) == 1 and re.search("[;\t|]", self.names[0]):
             only = self.names[0][:40]
             advice = f"Its only column is {only!r}: was the file read with the wrong sep=?"
-        elif "." in name and name.split(".")[0] in self.position:
+        elif name.split(".")[0] in self.position and hasattr(pd.Series, f"{name}.".split(".")[1]):
             advice = f"For an attribute of a column, write I({name})."
         elif not self.names:
             advice = "It has no columns; a pickled result keeps none, so pass an array."

@@ -77,7 +77,8 @@ def rows():
 R_PROGRAM = """
 library(splines)
 d <- read.csv("frame.csv", check.names=FALSE, stringsAsFactors=TRUE)
-d <- within(d, {b <- b == "True"; t <- t == "True"; digits <- factor(digits); date <- as.Date(date)})
+d <- within(d, {b <- b == "True"; t <- t == "True"})
+d <- within(d, {digits <- factor(digits); date <- as.Date(date)})
 d$NIR <- as.matrix(read.csv("nir.csv", check.names=FALSE))
 d <- d[readLines("names.txt")]
 x <- model.matrix(as.formula(readLines("formula.txt")), d)

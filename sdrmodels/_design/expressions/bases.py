@@ -19,6 +19,8 @@ MAX_BASIS = 500
 
 
 def check_size(name: str, size: Any) -> int:
+    if np.ndim(size):
+        raise SDRError(f"{name} must be one number")
     whole = int(size) if isinstance(size, float) and size.is_integer() else size
     return check_count(name, whole, 1, MAX_BASIS)
 

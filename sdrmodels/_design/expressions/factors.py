@@ -57,7 +57,9 @@ def factor(
 
 def relevel(x: Any, ref: Any) -> Labels:
     """The level is looked up once all the levels are known."""
-    return replace(_declared(x), reference=ref)
+    if np.size(ref) != 1:
+        raise SDRError("ref must be one level, or its position")
+    return replace(_declared(x), reference=np.ravel(ref).tolist()[0])
 
 
 def interaction(*factors: Any, sep: str = ".", drop: bool = True) -> Labels:

@@ -51,7 +51,7 @@ def read_variable(text: str) -> Variable:
     key = tuple(map(_unquoted, _PIECE.findall(text)))
     if len(key) == 1:
         return key[0]
-    if key[:2] == ("Q", "(") and len(key) == 4:
+    if key[:2] == ("Q", "(") and len(key) == 4 and key[2][0] == "'":
         return key[2][1:-1]
     return Code(key, re.sub(r"\s*\n\s*", " ", text))
 
