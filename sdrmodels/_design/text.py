@@ -17,6 +17,7 @@ _DATE = re.compile(
     rf"\s*({_DAY}|\d\d?:\d\d|(\d\d?[- ]?)?{_MONTH}[-.,\d ]+)([T :][-+:.\d ]*[a-z]{{0,3}})?\s*",
     re.IGNORECASE,
 )
+_ARRAY = re.compile(r"\[[-+\d\s.,naife]+\]")
 _NO_VALUE = {"n/a", "na", "nan", "null", "#n/a", "-", "--", ".", "?", "missing", "n.a.", "nd"}
 # Up to this many values such as "10 mg" or "<20" are doses or bins; more are measurements.
 _FEW_LEVELS = 15
@@ -40,6 +41,15 @@ def check_text(labels: Labels, name: object) -> None:
     if labels.declared:
         return
     levels = labels.levels
+    if (
+        levels
+        and all(_ARRAY.fullmatch(level) for level in levels[:20])
+        and len(levels) > _FEW_LEVELS
+    ):
+        raise SDRError(
+            f"{name} holds arrays as text, such as {levels[0][:30]!r}. For a matrix, convert them. "
+            "Dask makes such text unless its option dataframe.convert-string is False."
+        )
     step = len(levels) // 1000 + 1
     sampled = [level for level in levels[::step] if level.strip().lower() not in _NO_VALUE]
     if are_numbers(sampled):

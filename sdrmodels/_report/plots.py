@@ -134,9 +134,11 @@ def coefficients(
     names = values.index.to_series().astype(str)
     place = pd.to_numeric(names, errors="coerce")
     if place.isna().any() and len(values) > _MOST_LABELS:
-        stems = names.str.replace(r"\d+$", "", regex=True)
-        if stems.nunique() == 1:
-            place = pd.to_numeric(names.str.extract(r"(\d+)$")[0])
+        # As in x12, NIR[900] or "900 nm", but not the level in f[T.12].
+        last_number = r"(\d+(?:\.\d+)?)(?=\D*$)"
+        stems = names.str.replace(last_number, "", regex=True)
+        if stems.nunique() == 1 and "[T." not in stems.iloc[0]:
+            place = pd.to_numeric(names.str.extract(last_number)[0])
     if place.notna().all() and len(values) > 5:
         order = np.argsort(place.to_numpy())
         x = place.to_numpy()[order]

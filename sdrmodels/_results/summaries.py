@@ -11,6 +11,7 @@ from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._fits.base import Fit
 from .._fits.whitened import WhitenedFit
+from .._hypotheses.components.jackknife import JackknifeTest
 from .._hypotheses.semiparametric.base import index_model_serves
 from .._inference.diagnostics import Diagnosis
 from .._inference.dimension import selector
@@ -216,6 +217,7 @@ class ComponentSummaryWriter(SummaryWriter):
                 self.footnotes.append("The first 3 responses are shown; params has all.")
         intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
         tests = self._summary_tests() if self.dimension else []
+        self.footnotes.extend(self._score_test_note() if tests else ())
         size = np.abs(estimate[1:]) @ np.sqrt(fit.response.loss().deciding) * fit.scaling.spread
         title = "Coefficients" + ", and jackknife tests that a term's coefficients are 0" * bool(
             tests
@@ -224,6 +226,15 @@ class ComponentSummaryWriter(SummaryWriter):
         tested = test_cells(jackknife.wald_test(np.array([0]))) if tests else []
         first = ["Intercept", *intercept, *tested]
         return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
+
+    def _score_test_note(self) -> Iterator[str]:
+        terms, test = self.design.terms, self.fit.once(JackknifeTest)
+        each = zip(terms, self.analysis.hypotheses([k] for k in range(len(terms))), strict=True)
+        if wide := [term.label for term, one in each if test.hands_over(one, self.dimension)]:
+            yield (
+                f"The jackknife cannot test the many coefficients of {listed(wide)}. A score test "
+                "asks instead whether the term adds to a linear model of the others."
+            )
 
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()

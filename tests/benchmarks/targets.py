@@ -3,6 +3,7 @@
 import compileall
 import contextlib
 import io
+import itertools
 import subprocess
 import sys
 import warnings
@@ -88,7 +89,11 @@ def small():
     peer = lambda: dimred.SIR.from_formula(f"y ~ 0 + {terms}", data).fit(slice_n=20)  # noqa: E731
     row("`sir`, 200 x 8", fit, "statsmodels", peer, 8)
     call = "f <- dr(y ~ ., d, nslices=10, numdir=4"
-    row("`sir`, 200 x 8", fit, "`dr`", r_seconds("dr", call + ")", data), 2)
+    bare = r_seconds("dr", call + ")", data)
+    row("`sir`, 200 x 8", fit, "`dr`", bare, 2)
+    count = itertools.count()
+    unseen = lambda: sdr.sir(f"y ~ {terms} # {next(count)}", data, slices=10, dimension=2)  # noqa: E731
+    row("the same, a formula not seen before", unseen, "`dr`", bare, 1)
     theirs = r_seconds("dr", call + "); print(summary(f)); drop1(f, update=FALSE)", data)
     row(
         "the same with summary and coordinate tests",

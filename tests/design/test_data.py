@@ -163,7 +163,7 @@ def test_classes(convert):
         ({"day": pd.date_range("2020", periods=200).date}, {}, "day holds date"),
         ({"day": pd.period_range("2020", periods=200, freq="D")}, {}, "day holds date"),
         ({"z": DATA["x1"] * 1j}, {}, "z holds complex"),
-        ({"z": [[1]] * 200}, {}, "z holds"),
+        ({"z": [{1: 2}] * 200}, {}, "z holds"),
         ({"x2": DATA["x2"].mask(GAPS, np.inf)}, {}, "x2 is infinite or undefined in 12 rows"),
         ({"x2": DATA["x2"] * 1e200}, {}, "overflow"),
         ({"y": 0.1}, {}, "response y is constant"),

@@ -1,5 +1,6 @@
 """Formulas as R and pandas users write them."""
 
+import re
 import time
 
 import formulaic
@@ -10,6 +11,9 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, simulated
 
 import sdrmodels as sdr
+from sdrmodels._api.fitting import read
+from sdrmodels._design.expressions.functions import FUNCTIONS
+from sdrmodels._design.rows import RowOptions
 
 RNG = np.random.default_rng(5)
 DATA = simulated(240, 4).assign(
@@ -149,6 +153,160 @@ def test_terms_keep_their_order_and_spelling():
     assert sdr.sir("y ~ x1:x2 + I(x3^2) + x1", DATA).terms == ["x1:x2", "I(x3^2)", "x1"]
 
 
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        ("(x3 + x1 + x2)^2", "x3 x1 x2 x3:x1 x3:x2 x1:x2"),
+        ("(x3 + x1 + x2)^3 - x1", "x3 x2 x3:x1 x3:x2 x1:x2 x3:x1:x2"),
+        ("(x2:x3 + x1)**2", "x2:x3 x1 x2:x3:x1"),
+        ("x2 * x1 * x3", "x2 x1 x2:x1 x3 x2:x3 x1:x3 x2:x1:x3"),
+        ("(x1 + x2) / x3", "x1 x2 x1:x2:x3"),
+        ("x1 %in% x2", "x1:x2"),
+        ("(x1 + x2) %in% (x3 + x4)", "x1:x3:x4 x2:x3:x4"),
+        ("x1 * x2 %in% x3", "x1 x2:x3 x1:x2:x3"),
+        ("x1 + x2 + -x1 - -x3", "x2 x3"),
+        ("--x1 + x2:x1 + x1:x2", "x1 x2:x1"),
+        ("I(f=='a') + I(f == \"a\") + I(`f` == 'a')", "I(f=='a')"),
+        ("x1 + # x2 +\n abs(x3 # it's )\n)", "x1 abs(x3|)"),
+    ],
+)
+def test_the_terms_and_their_order(terms, expected):
+    found = sdr.pls(f"y ~ {terms}", DATA, dimension=1).terms
+    assert found == [term.replace("|", " ") for term in expected.split()]
+
+
+@pytest.mark.parametrize(
+    ("term", "suffixes"),
+    [
+        ("relevel(factor(k %% 3 + 1), ref = 2)", "[T.1] [T.3]"),
+        ("relevel(factor(k %% 3 + 2), ref = 2)", "[T.2] [T.4]"),
+        ("relevel(factor(k %% 3 + 2), ref = '2')", "[T.3] [T.4]"),
+        ("relevel(factor(k %% 3 + 2010), ref = 2012)", "[T.2010] [T.2011]"),
+        ("relevel(f, 2)", "[T.a] [T.c]"),
+        ("C(k %% 3 + 1, contr.treatment(3))", "[T.2] [T.3]"),
+        ("C(k %% 3 + 1, contr.treatment(2))", "[T.1] [T.3]"),
+        ("C(k %% 3, contr.treatment(3, base = 2))", "[T.0] [T.2]"),
+        ("C(k %% 3, contr.treatment(base = 2))", "[T.0] [T.1]"),
+        ("factor(k %% 3, levels = 2:0)", "[T.1] [T.0]"),
+        ("poly(x1, x2, degree = 2)", "[1.0] [2.0] [0.1] [1.1] [0.2]"),
+    ],
+)
+def test_base_levels_and_names(term, suffixes):
+    assert list(design(f"y ~ {term}")) == [term + suffix for suffix in suffixes.split()]
+
+
+def test_booleans_in_an_interaction():
+    data = DATA.assign(b=k > 4)
+    assert list(design("y ~ b:x1", data)) == ["b[False]:x1", "b[True]:x1"]
+    assert list(design("y ~ b * x1", data)) == ["b", "x1", "b:x1"]
+    fit = sdr.pls("y ~ b:x1", data, dimension=2)
+    assert_allclose(fit.predict(data.assign(b=1 * data["b"])), fit.predict())
+
+
+def test_step_keeps_the_term_that_holds_anothers_margin():
+    # Without x2:f, the one column of x2:g would give its first level no slope.
+    data = DATA.assign(y=x1 + 3 * x2 * (DATA["g"] == "v") + DATA["x3"] / 10)
+    fit = sdr.pls("y ~ x1 + x2:f + x2:g", data, dimension=5)
+    assert fit.test_coordinates().loc["x2:f", "pvalue"] > 1e-6
+    assert fit.step(1e-6).terms == ["x1", "x2:f", "x2:g"]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "Int64", object])
+def test_integers_become_text_as_in_pandas_and_never_overflow(dtype):
+    def is_one(values):
+        return values.astype(str) == "1"
+
+    def power(values):
+        return values**30
+
+    data = DATA.assign(k=k.astype(dtype))
+    fit = sdr.pls("y ~ is_one(k) + I((k // 2).map(str) == '1') + power(k)", data, dimension=1)
+    assert_allclose(fit._fit.sample.rows.x, np.c_[k == 1, k // 2 == 1, k**30.0])
+    assert_allclose(fit.predict(DATA.assign(k=k * 1.0)), fit.predict())
+
+
+def test_numbers_read_as_text_are_not_joined():
+    data = DATA.assign(a=k.astype(str), b=(k + 1).astype(str))
+    with pytest.raises(sdr.SDRError, match="a holds numbers as text"):
+        design("y ~ C(a + b)", data)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns", "date", "zone"])
+def test_a_date_is_its_days_in_any_unit(unit):
+    dates = pd.to_datetime(18_000 + k, unit="D")
+    stored = {"date": lambda: dates.dt.date, "zone": lambda: dates.dt.tz_localize("UTC")}
+    data = DATA.assign(day=stored.get(unit, lambda: dates.dt.as_unit(unit))())
+    formula = "y ~ as.numeric(day) + scale(day, scale = FALSE) + I(day > '2019-04-18')"
+    assert_allclose(design(formula, data), np.c_[18_000 + k, k - k.mean(), k > 4], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "same"),
+    [
+        ("y ~ x1 * f + np.log(pos)", "y ~ x1 + f + np.log(pos) + x1:f"),
+        ("y + pos ~ 0 + (x1 + x2)^2", "cbind(y, pos) ~ x1 * x2"),
+        ("y ~ {(x1 + 1)**2} + I((x2 > 0) & (k < 3))", "y ~ I((x1 + 1)^2) + I(x2 > 0 & k < 3)"),
+        ("y ~ `a:b` + abs(`a:b`) + C(f, contr.sum)", "y ~ x1 + abs(x1) + C(f, contr.sum)"),
+    ],
+)
+def test_a_formula_object(formula, same):
+    data = DATA.assign(**{"a:b": x1})
+    assert_allclose(design(formulaic.Formula(formula), data), design(same))
+    shown = sdr.pls(formulaic.Formula(formula), data, dimension=1).formula
+    assert_allclose(design(shown, data), design(same))
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ I((x1 + 1)^2)", r"Pass the formula as text, or write \*\*"),
+        ("y ~ I(((x1 > 0) & (k < 3)) == 0)", "each comparison in brackets"),
+        ("y ~ x1 | g", "one part on each side"),
+        ("x1 + x2", "needs a response"),
+        ("y ~ 2:x1", "number 2"),
+    ],
+)
+def test_a_formula_object_that_cannot_be_read_safely(formula, message):
+    with pytest.raises(sdr.SDRError, match=message):
+        sdr.sir(formulaic.Formula(formula), DATA)
+
+
+INTERNALS = re.compile(
+    r"ufunc|dtype|ndarray|Series|NoneType|object|<class|<lambda>|\b_[a-z]|positional|operand"
+    r"|keyword|Traceback|broadcast|\x1b|\n"
+)
+
+
+def test_no_error_shows_pythons_internals():
+    rng, refused = np.random.default_rng(0), 0
+    arguments = ["x1", "f", "k", "x1 > 0", "2", "'a'", "c(1, 2)", "bs(x1)", "factor(k)", "df = x2"]
+    operators = ["+", "-", "/", "^", "%%", "%in%", "%*%", ":", "&", "<", "==", "in", "is", ">>"]
+    terms = [
+        f"{name}({', '.join(rng.choice(arguments, count))})"
+        for name in [*FUNCTIONS, "np.log", "x1.clip", "f.str.len"]
+        for count in (1, 2, 2, 3)
+    ]
+    for operator in operators * 8:
+        terms.append(f"I({rng.choice(arguments)} {operator} {rng.choice(arguments)})")
+    pieces = [*"()[]{}`'~|*/:^-+%.,#! ", "x1", "f", "2", "%in%", "log"]
+    terms += ["".join(rng.choice(pieces, rng.integers(1, 7))) for _ in range(600)]
+    for term in terms:
+        try:
+            read(f"y ~ {term}", DATA, RowOptions())
+        except sdr.SDRError as error:
+            refused += 1
+            assert not INTERNALS.search(str(error)), term
+    assert refused > 500
+
+
+def test_what_the_users_function_raises_is_passed_on():
+    def positive(values):
+        raise ValueError("Only positive values.")
+
+    with pytest.raises(sdr.SDRError, match="positive says: Only positive values"):
+        sdr.sir("y ~ positive(x1)", DATA)
+
+
 def test_small_integers_do_not_overflow():
     data = DATA.assign(a=(k * 15).astype("int8"), b=(k + 100).astype("int8"))
     assert_allclose(design("y ~ a:b + I(a * b)", data), np.c_[k * 15 * (k + 100)].repeat(2, axis=1))
@@ -241,8 +399,28 @@ def test_the_callers_variables_and_functions():
         ("cbind(y, f) ~ x1", "f holds classes"),
         ("y ~ C(f, levels=['a', 'b'])", "level 'c'"),
         ("y ~ poly(k, 9)", "distinct values"),
-        ("y ~ I(x1 - mean(x1, 0.2))", "positional"),
-        ("y ~ poly(x1, 2)[, 1]", "not supported"),
+        ("y ~ I(x1 - mean(x1, 0.2))", r"It is written mean\(x\)"),
+        ("y ~ max(x1, x2)", r"pmax\(a, b\)"),
+        ("y ~ quantile(x1)", "one value for each row"),
+        ("y ~ I(x1 > quantile(x1)[2])", "R counts a subscript from 1"),
+        ("y ~ I(k & 1)", r"k != 0"),
+        ("y ~ I(~k)", r"k != 0"),
+        ("y ~ 1/x1", r"I\(1 / x\)"),
+        ("y ~ (x1 + 1)^2", r"I\(x1\^2\)"),
+        ("(y + pos) ~ x1", "For arithmetic"),
+        ("y ~ x1 ~ x2", "one tilde"),
+        ("y ~ x1 + () x2", "unexpected"),
+        ("y ~ 'x1'", "backticks"),
+        ("y ~ log(length)", "no column 'length'"),
+        ("y ~ sqrt(pos, x1)", r"sqrt\(x\)"),
+        ("y ~ cr(x1, df=1)", "at least 2"),
+        ("y ~ C(f, contr.sum(4))", "for 4 levels, and it has 3"),
+        ("y ~ relevel(f, 7)", "not among the levels"),
+        ("y ~ C(f:g)", r"interaction\(f, g\)"),
+        ("y ~ x1.apply(lambda v: v)", "outside the formula"),
+        ("y ~ I(x1 if k else x2)", "ifelse"),
+        ("y ~ I(k %in% 1:1e9)", "10,000,000 steps"),
+        ("y ~ as.Date(f)", "needs its format"),
         (None, "must be text"),
     ],
 )

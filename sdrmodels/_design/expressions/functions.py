@@ -14,7 +14,7 @@ from . import bases, factors
 from .contrasts import SCHEMES
 from .operators import MAX_SEQUENCE, sequence, truth
 from .summaries import Learner, Learning, Quantiles, Stats, with_stats
-from .values import as_times, is_text, numbers, plain, time_kind
+from .values import as_date, is_text, numbers, plain, time_kind
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 
@@ -113,17 +113,8 @@ def _as_numeric(x: Any) -> Any:
     return pd.Series(as_numbers(column, "it").astype(float))
 
 
-def _as_date(x: Any, format: str = "ISO8601") -> Any:
-    """Only the year-first form is read unasked, since 01/02/2020 is two dates."""
-    if time_kind(x):
-        dates = as_times(x)
-    elif not is_text(x):
-        raise SDRError("as.Date reads text or dates")
-    else:
-        text = plain(x).astype(object) if np.ndim(x) else x
-        dates = pd.to_datetime(text, format=format, errors="coerce")
-        if len(unread := np.ravel(text)[np.ravel(pd.isna(dates) & pd.notna(text))]):
-            raise SDRError(f"{str(unread[0])!r} needs its format, as in as.Date(day, '%d/%m/%Y')")
+def _as_day(x: Any, format: str = "ISO8601") -> Any:
+    dates = as_date(x, format)
     return dates.dt.normalize() if np.ndim(dates) else dates.normalize()
 
 
@@ -215,7 +206,7 @@ ON_LABELS: dict[str, Any] = {
     "as.character": factors.as_character,
     "paste": factors.paste,
     "paste0": partial(factors.paste, sep=""),
-    "as.Date": _as_date,
+    "as.Date": _as_day,
 }
 
 FUNCTIONS: dict[str, Any] = {

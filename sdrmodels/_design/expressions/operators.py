@@ -15,6 +15,7 @@ from ..text import are_numbers
 from .factors import labels_in, paste
 from .values import (
     TextError,
+    as_date,
     as_times,
     is_text,
     labelled_like,
@@ -120,9 +121,7 @@ def _compare(name: str, left: Any, right: Any) -> Any:
     if name not in _COMPARISONS:
         raise SDRError("to compare values write == or !=")
     if time_kind(left) or time_kind(right):
-        left, right = (
-            numbers(pd.Timestamp(one) if isinstance(one, str) else one) for one in (left, right)
-        )
+        left, right = (numbers(as_date(one) if is_text(one) else one) for one in (left, right))
     left, right = plain(left), plain(right)
     if (
         name in ("Eq", "NotEq")

@@ -133,6 +133,20 @@ def as_times(value: Any) -> Any:
     return pd.to_datetime(value) if time_kind(value) == "date" else pd.to_timedelta(value)
 
 
+def as_date(x: Any, format: str = "ISO8601") -> Any:
+    """Only the year-first form is read unasked, since 01/02/2020 is two dates."""
+    if time_kind(x):
+        dates = as_times(x)
+    elif not is_text(x):
+        raise SDRError("as.Date reads text or dates")
+    else:
+        text = plain(x).astype(object) if np.ndim(x) else x
+        dates = pd.to_datetime(text, format=format, errors="coerce")
+        if len(unread := np.ravel(text)[np.ravel(pd.isna(dates) & pd.notna(text))]):
+            raise SDRError(f"{str(unread[0])!r} needs its format, as in as.Date(day, '%d/%m/%Y')")
+    return dates
+
+
 def numbers(value: Any) -> Any:
     """A date is its days since 1970, as in R, and a span is its days."""
     if is_text(value):

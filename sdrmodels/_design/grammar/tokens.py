@@ -156,7 +156,9 @@ def _with_orders(tokens: list[Token]) -> list[Token]:
 
 
 def not_a_crossing(base: object, order: object) -> SDRError:
-    return SDRError(f"In a formula, (a + b)^2 crosses terms. A power goes inside I(), as in I({base}^{order}).")
+    return SDRError(
+        f"In a formula, (a + b)^2 crosses terms. A power goes inside I(), as in I({base}^{order})."
+    )
 
 
 def unexpected(text: str, start: int, token: str) -> SDRError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from ..._core.errors import SDRError
 from ..._core.hypothesis import CoordinateTest, Hypothesis, TestResult
 from ..._core.matrix import Array
 from ..._core.resampling import Resampling
+from .wide_terms import score_test
+
+# With fewer rows than this for each tested column, beyond a few columns, the replicates' smallest
+# axes are too small: pcr's test rejected 13% of true nulls at 10 rows, and 97% at 1.2.
+_ROWS_PER_COLUMN, _FEW_COLUMNS = 20, 3
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,9 @@ class Jackknife:
         return TestResult(statistic, k, float(fdtrc(k, room, statistic * room / (self.df * k))))
 
 
-class JackknifedFit(Protocol):
-    def attainable(self, dimension: int) -> int: ...
+class JackknifeTest(CoordinateTest[Any]):
+    """Columns that are too many for it have the score test, which does not ask the dimension."""
 
-    def jackknife(self, dimension: int) -> Jackknife:
-        """Of the intercepts, then the slopes."""
-
-
-class JackknifeTest(CoordinateTest[JackknifedFit]):
     name = "jackknife"
     needs_dimension = True
 
@@ -74,5 +74,16 @@ class JackknifeTest(CoordinateTest[JackknifedFit]):
         self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
     ) -> list[TestResult]:
         assert dimension is not None
-        jackknife = self.fit.jackknife(self.fit.attainable(dimension))
-        return [jackknife.wald_test(one.columns + 1) for one in hypotheses]
+        dimension = self.fit.attainable(dimension)
+        return [
+            score_test(self.fit, one.columns)
+            if self.hands_over(one, dimension)
+            else self.fit.jackknife(dimension).wald_test(one.columns + 1)
+            for one in hypotheses
+        ]
+
+    def hands_over(self, hypothesis: Hypothesis, dimension: int) -> bool:
+        columns, layout = len(hypothesis.columns), self.fit.sample.layout
+        if columns > max(_FEW_COLUMNS, layout.n / _ROWS_PER_COLUMN):
+            return True
+        return columns > 1 and columns * layout.responses > self.fit.jackknife(dimension).df
