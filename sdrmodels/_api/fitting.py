@@ -25,7 +25,8 @@ _SHARED = {
         R's syntax, such as "y ~ log(x1) + x2 * f", "y ~ ." or "cbind(y1, y2) ~ .", or a
         `formulaic.Formula`. It is code: pass only text that you trust.
     data
-        A DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns. It is never changed.""",
+        A DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns and matrices. It is
+        never changed.""",
     "{slices}": """slices
         A count, or right-closed cut points. Ties are never split, and a response with classes,
         or with no more values than slices, gets a slice for each. With several responses: a

@@ -229,8 +229,9 @@ class ComponentSummaryWriter(SummaryWriter):
 
     def _score_test_note(self) -> Iterator[str]:
         terms, test = self.design.terms, self.fit.once(JackknifeTest)
-        each = zip(terms, self.analysis.hypotheses([k] for k in range(len(terms))), strict=True)
-        if wide := [term.label for term, one in each if test.hands_over(one, self.dimension)]:
+        several = [k for k, term in enumerate(terms) if term.width > 1]
+        each = zip(several, self.analysis.hypotheses([k] for k in several), strict=True)
+        if wide := [terms[k].label for k, one in each if test.hands_over(one, self.dimension)]:
             yield (
                 f"The jackknife cannot test the many coefficients of {listed(wide)}. A score test "
                 "asks instead whether the term adds to a linear model of the others."
