@@ -18,6 +18,8 @@ def pls(
     scale: bool = False,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> ComponentResults:
@@ -40,7 +42,7 @@ def pls(
     [1.0, 1.0, 1.0, 0.0]
     """
     method = PLS(scale)
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(ComponentResults, method, formula, data, dimension, options)
 
 
@@ -52,6 +54,8 @@ def pcr(
     scale: bool = False,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> ComponentResults:
@@ -73,5 +77,5 @@ def pcr(
     [1.0, 1.0, 1.0, 0.0]
     """
     method = PCR(scale)
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(ComponentResults, method, formula, data, dimension, options)

@@ -40,6 +40,12 @@ _SHARED = {
         The number of directions. By default it is chosen on first use, and the summary says how.
     weights
         Sampling weights: a column's name or an array. Their scale does not matter.
+    cluster
+        Rows with one label may be correlated, as those of one person, school or sampling unit are:
+        a column's name or an array, or a list of names for their combinations. The tests, folds,
+        resamples and intervals then go by whole clusters.
+    strata
+        A survey's strata, given in the same way. Each cluster lies in one.
     subset
         The rows to use: booleans, a column's name, or a condition such as "age > 30".
     missing

@@ -26,6 +26,8 @@ def sir(
     pooled: bool = False,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -54,7 +56,7 @@ def sir(
     [0.7, 0.7, 0.0]
     """
     method = sir_method(slices, pooled, ridge)
-    options = RowOptions(weights, subset, groups, missing)
+    options = RowOptions(weights, subset, groups, missing, cluster, strata)
     return fit_formula(Results, method, formula, data, dimension, options)
 
 
@@ -68,6 +70,8 @@ def save(
     pooled: bool = False,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -88,7 +92,7 @@ def save(
     >>> sdr.save("bowl ~ x1 + x2 + x3", data).directions["dir1"].abs().idxmax()
     'x3'
     """
-    options = RowOptions(weights, subset, groups, missing)
+    options = RowOptions(weights, subset, groups, missing, cluster, strata)
     return fit_formula(Results, SAVE(slices, pooled), formula, data, dimension, options)
 
 
@@ -102,6 +106,8 @@ def directional(
     pooled: bool = False,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -119,7 +125,7 @@ def directional(
     >>> sdr.directional("bowl ~ x1 + x2 + x3", data).directions["dir1"].abs().idxmax()
     'x3'
     """
-    options = RowOptions(weights, subset, groups, missing)
+    options = RowOptions(weights, subset, groups, missing, cluster, strata)
     return fit_formula(Results, Directional(slices, pooled), formula, data, dimension, options)
 
 
@@ -133,6 +139,8 @@ def ire(
     pooled: bool = False,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -153,7 +161,7 @@ def ire(
     >>> sdr.ire("y ~ x1 + x2 + x3", data).directions["dir1"].abs().round(1).tolist()
     [0.7, 0.7, 0.0]
     """
-    options = RowOptions(weights, subset, groups, missing)
+    options = RowOptions(weights, subset, groups, missing, cluster, strata)
     return fit_formula(Results, IRE(slices, pooled), formula, data, dimension, options)
 
 
@@ -164,6 +172,8 @@ def cume(
     *,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -179,7 +189,7 @@ def cume(
     >>> sdr.cume("y ~ x1 + x2 + x3", data).directions["dir1"].abs().round(1).tolist()
     [0.7, 0.7, 0.0]
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, CUME(), formula, data, dimension, options)
 
 
@@ -192,6 +202,8 @@ def sparse_sir(
     penalty: float | None = None,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -215,5 +227,5 @@ def sparse_sir(
     [0.7, 0.7, 0.0]
     """
     method = SparseSIR(slices, penalty=penalty)
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, method, formula, data, dimension, options)

@@ -17,6 +17,8 @@ def mave(
     target: str = "mean",
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -38,7 +40,7 @@ def mave(
     >>> sdr.mave("bowl ~ x1 + x2 + x3", data, dimension=1).directions["dir1"].abs().idxmax()
     'x3'
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, MAVE(target), formula, data, dimension, options)
 
 
@@ -50,6 +52,8 @@ def opg(
     target: str = "mean",
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -70,5 +74,5 @@ def opg(
     >>> sdr.opg("bowl ~ x1 + x2 + x3", data, dimension=1).directions["dir1"].abs().idxmax()
     'x3'
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, OPG(target), formula, data, dimension, options)

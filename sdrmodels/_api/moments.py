@@ -20,6 +20,8 @@ def iht(
     kind: str = "residual",
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -43,7 +45,7 @@ def iht(
     >>> sdr.iht("y ~ x1 + x2 + x3", data).directions["dir1"].abs().round(1).tolist()
     [0.7, 0.7, 0.0]
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, IHT(moments, kind), formula, data, dimension, options)
 
 
@@ -55,6 +57,8 @@ def phd(
     kind: str = "residual",
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -75,7 +79,7 @@ def phd(
     >>> sdr.phd("bowl ~ x1 + x2 + x3", data).directions["dir1"].abs().idxmax()
     'x3'
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, PHD(kind), formula, data, dimension, options)
 
 
@@ -87,6 +91,8 @@ def covk(
     moments: int = 2,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -106,7 +112,7 @@ def covk(
     >>> sdr.covk("y ~ x1 + x2 + x3", data, moments=1).directions["dir1"].abs().round(1).tolist()
     [0.7, 0.7, 0.0]
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, CovK(moments), formula, data, dimension, options)
 
 
@@ -118,6 +124,8 @@ def phdk(
     moments: int = 2,
     dimension: int | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     subset: Any = None,
     missing: str = "drop",
 ) -> Results:
@@ -135,5 +143,5 @@ def phdk(
     >>> sdr.phdk("bowl ~ x1 + x2 + x3", data).directions["dir1"].abs().idxmax()
     'x3'
     """
-    options = RowOptions(weights, subset, None, missing)
+    options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(Results, PHDK(moments), formula, data, dimension, options)

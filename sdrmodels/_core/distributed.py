@@ -112,6 +112,7 @@ class _Fingerprint:
         of_x, of_y = np.split(self.mix, [block.matrix.shape[1]])
         with np.errstate(all="ignore"):
             totals = block.x @ of_x + block.y @ of_y + block.cells - self.center
+            totals += 0 if block.cluster is None else np.log1p(block.cluster)
             return np.array([len(block), block.w @ np.log1p(np.square(totals))])
 
 

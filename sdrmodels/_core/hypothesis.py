@@ -18,6 +18,32 @@ class TestResult(NamedTuple):
     df: float
     pvalue: float
 
+    @property
+    def evidence(self) -> float:
+        """A p-value for asking whether a signal is beyond doubt, at levels such as 1e-8."""
+        return self.pvalue
+
+    @property
+    def design_effect(self) -> float:
+        """How many rows tell as much as one would, if they were independent."""
+        return 1.0
+
+
+class ClusteredResult(TestResult):
+    """Among few clusters no p-value can be tiny, since a signal swells its own null law.
+
+    So its `evidence` comes from scores that have the signal taken out.
+    """
+
+    evidence: float = 1.0
+    design_effect: float = 1.0
+
+    @classmethod
+    def of(cls, result: TestResult, evidence: float, design_effect: float) -> "ClusteredResult":
+        self = cls(*result)
+        self.evidence, self.design_effect = evidence, design_effect
+        return self
+
 
 class Hypothesis(NamedTuple):
     """Columns to test, and whether they vary in only a few rows.
@@ -33,6 +59,7 @@ class Hypothesis(NamedTuple):
 class HypothesisTest(ABC, Generic[F]):
     # What the user passes as `method=`.
     name: ClassVar[str]
+    needs_independent_rows: ClassVar[bool] = False
 
     def __init__(self, fit: Any) -> None:
         self.fit: F = fit

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from .clusters import Clusters
 from .errors import SDRError
 from .matrix import Array, Matrix, RowIndex
 from .progress import progress
@@ -25,12 +26,13 @@ _EAGER_CELLS = 2**21
 
 @dataclass(slots=True)
 class Block:
-    """Some rows. `cell` numbers each row's stratum: its group, or later its slice."""
+    """Some rows. `cell` numbers each row's part of the sample: its group, or later its slice."""
 
     matrix: Matrix
     y: Array
     weights: Array | None = None
     cell: Array | None = None
+    cluster: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -51,14 +53,14 @@ class Block:
         return values if self.weights is None else values * (self.weights**power)[:, None]
 
     def take(self, rows: RowIndex) -> "Block":
-        weights, cell = (None if v is None else v[rows] for v in (self.weights, self.cell))
-        return Block(self.matrix.take(rows), self.y[rows], weights, cell)
+        rest = (None if v is None else v[rows] for v in (self.weights, self.cell, self.cluster))
+        return Block(self.matrix.take(rows), self.y[rows], *rest)
 
     def with_x(self, x: Array) -> "Block":
-        return Block(Matrix([x]), self.y, self.weights, self.cell)
+        return Block(Matrix([x]), self.y, self.weights, self.cell, self.cluster)
 
     def with_cell(self, cell: Array | None) -> "Block":
-        return Block(self.matrix, self.y, self.weights, cell)
+        return Block(self.matrix, self.y, self.weights, cell, self.cluster)
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Layout:
     groups: tuple[str, ...] = ("",)
     weighted: bool = False
     ordered: bool = False  # the classes are
+    clusters: Clusters | None = None
 
 
 class Cuts(NamedTuple):
@@ -142,9 +145,13 @@ class Sample(ABC):
 
     def gathered(self) -> "MemorySample":
         """All the rows, brought into memory from wherever they are."""
-        blocks = self.reduce(lambda block: _Listed([(block.x, block.y, block.w, block.cells)]))
-        x, y, weights, cells = map(np.concatenate, zip(*blocks.items, strict=True))
-        rows = Block(Matrix([x]), y, weights if self.layout.weighted else None, cells)
+        clustered = self.layout.clusters is not None
+
+        def read(block: Block) -> _Listed:
+            return _Listed([(block.x, block.y, block.w, block.cells, *[block.cluster] * clustered)])
+
+        x, y, weights, *codes = map(np.concatenate, zip(*self.reduce(read).items, strict=True))
+        rows = Block(Matrix([x]), y, weights if self.layout.weighted else None, *codes)
         return MemorySample(rows, self.layout)
 
     def collect(self, compute: Callable[[Block], Array], width: int = 0) -> Array:
@@ -160,6 +167,22 @@ class Sample(ABC):
             self.map(partial(_members, part == k), n=int(size), groups=("",))
             for k, size in enumerate(sizes)
         ]
+
+    def design_effect(self, values: Callable[[Block], Array]) -> float:
+        """The variance of the values' weighted sums over what independent rows give; at least 1."""
+        clusters = self.layout.clusters
+        if clusters is None:
+            return 1.0
+
+        def summarize(block: Block) -> tuple[Array, Array]:
+            weighted = block.weigh(np.column_stack([np.ones(len(block)), values(block)]))
+            own = np.array([weighted[:, 0] @ weighted, np.square(weighted).sum(axis=0)])
+            return clusters.sums(block.cluster, weighted), own
+
+        sums, (linear, squares) = self.reduce(summarize)
+        means = sums.sum(axis=0) / sums[:, 0].sum()
+        by_rows = (squares - 2 * means * linear + means**2 * squares[0]).sum()
+        return float(max(np.square(sums - sums[:, :1] * means).sum() / max(by_rows, 1e-300), 1))
 
     def where(self, flag: Callable[[Block], Array]) -> Array:
         """The positions of the rows that are flagged."""
@@ -188,20 +211,23 @@ class MemorySample(Sample):
 
     @classmethod
     def of(
-        cls, rows: Block, classes: int = 0, groups: tuple[str, ...] = ("",), ordered: bool = False
+        cls,
+        rows: Block,
+        classes: int = 0,
+        groups: tuple[str, ...] = ("",),
+        ordered: bool = False,
+        clusters: Clusters | None = None,
     ) -> "MemorySample":
         if rows.weights is not None:
             weights = rows.weights / rows.weights.max()
             rows = replace(rows, weights=None if weights.min() == 1 else weights / weights.mean())
-        weighted = rows.weights is not None
-        return cls(
-            rows, Layout(*rows.matrix.shape, rows.y.shape[1], classes, groups, weighted, ordered)
-        )
+        (n, p), responses, weighted = rows.matrix.shape, rows.y.shape[1], rows.weights is not None
+        return cls(rows, Layout(n, p, responses, classes, groups, weighted, ordered, clusters))
 
     @classmethod
     def like(cls, rows: Block, layout: Layout) -> "MemorySample":
-        """Other rows, with the same kind of response and the same groups."""
-        return cls.of(rows, layout.classes, layout.groups, layout.ordered)
+        """Other rows, with the same kind of response and the same groups and clusters."""
+        return cls.of(rows, layout.classes, layout.groups, layout.ordered, layout.clusters)
 
     def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
         size = _block_rows(max(width, self.p, 1), long)

@@ -267,7 +267,12 @@ def crossed(parts: Sequence[Labels], sep: str) -> Labels:
     """The combinations that occur, in the order of the first part, then the next."""
     stacked = np.array([part.codes for part in parts])
     complete, codes = (stacked >= 0).all(axis=0), np.full(len(parts[0]), -1)
-    cells, codes[complete] = np.unique(stacked[:, complete], axis=1, return_inverse=True)
+    found = np.zeros(complete.sum(), np.intp)
+    for part, own in zip(parts, stacked[:, complete], strict=True):
+        _, first, found = np.unique(
+            found * len(part.levels) + own, return_index=True, return_inverse=True
+        )
+    cells, codes[complete] = stacked[:, complete][:, first], found
     every = [part.sort_keys() for part in parts]
     names, order = [], {}
     for cell in cells.T.tolist():

@@ -35,11 +35,16 @@ class Design:
     classes: list[Any] | None
     ordered: bool  # the classes are
     groups: list[Any] | None
-    group_columns: tuple[str, ...]
+    # The columns that each of groups, cluster and strata names, if it was given.
+    named: dict[str, tuple[str, ...]]
     # By name, the data's column labels that are not text, such as 900.
     own_labels: dict[str, Any]
     # Terms whose value for a row depends on the other rows, so that new data cannot have them.
     batch_dependent: tuple[Variable, ...] = ()
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return self.named.get("groups", ())
 
     @property
     def group_name(self) -> str:

@@ -24,6 +24,7 @@ from .expressions.expression import Expression
 from .expressions.scope import Scope
 from .expressions.summaries import Quantiles, Question, Stats
 from .grammar.variables import Variable
+from .nesting import Nesting
 from .partition_types import with_common_types
 from .plan import Plan
 from .rows import RowOptions
@@ -36,6 +37,8 @@ from .training import (
     check_labelled,
     group_names,
     learn_design,
+    nesting_of,
+    with_clusters,
 )
 
 
@@ -51,11 +54,15 @@ class _Recipe:
         rows = self.select(frame).rows
         return frame if rows is None else frame.iloc[rows]
 
-    def block(self, design: Design, weight_scale: float, frame: pd.DataFrame) -> Block | None:
+    def block(
+        self, design: Design, weight_scale: float, nesting: Nesting | None, frame: pd.DataFrame
+    ) -> Block | None:
         selection = self.select(frame)
         if not selection.n:
             return None
-        block = selection.block(design, selection.reading.values(selection.columns, "replay"))
+        block = selection.block(
+            design, selection.reading.values(selection.columns, "replay"), nesting
+        )
         if block.weights is not None:
             block.weights = block.weights * weight_scale if weight_scale else None
         return block
@@ -88,6 +95,7 @@ class _Survey:
     response: Stats | None = None
     weights: Stats | None = None
     example: pd.DataFrame | None = None
+    memberships: pd.DataFrame | None = None
     batch_dependent: tuple[Variable, ...] = ()
 
 
@@ -122,6 +130,7 @@ def _survey(recipe: _Recipe, frame: pd.DataFrame) -> _Survey:
             survey.response = Stats.of(response_array(plan, values, None))
     survey.weights = None if selection.weights is None else Stats.of(selection.weights)
     survey.example = frame.iloc[[0 if selection.rows is None else selection.rows[0]]].copy()
+    survey.memberships = selection.memberships()
     survey.batch_dependent = selection.batch_dependent(values)
     return survey
 
@@ -201,22 +210,26 @@ def _read_as_text(recipe: _Recipe) -> set[str]:
     expressions = [*recipe.plan.expressions.values(), recipe.options.subset]
     textual = (one for one in expressions if isinstance(one, Expression) and one.reads_text)
     return {
-        *recipe.options.group_columns,
+        *recipe.options.label_columns,
         *(name for one in textual for name in one.columns.values()),
     }
 
 
 def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
-    header, groups = Table(make_meta(data)), options.groups
-    several = isinstance(groups, list | tuple) and len(groups) <= len(header.names)
-    given = {
-        "weights": options.weights,
-        "subset": options.subset,
-        "groups": None if several else groups,
-    }
-    for name, value in given.items():
-        if not isinstance(value, str | int | float | None):
+    header = Table(make_meta(data))
+    for name in ("weights", "subset", "groups", "cluster", "strata"):
+        given = getattr(options, name)
+        several = name not in ("weights", "subset") and isinstance(given, list | tuple)
+        if not (
+            isinstance(given, str | int | float | None)
+            or (several and len(given) <= len(header.names))
+        ):
             raise SDRError(f"With a Dask DataFrame, {name} must be the name of a column.")
+    if options.strata is not None and options.cluster is None:
+        raise SDRError(
+            "With a Dask DataFrame, strata= needs cluster=. If each row is a sampling unit, name a "
+            "column of row identifiers there."
+        )
     options = options.bound(header, scope)
     recipe = _Recipe(Plan.of(formula, header, scope, options.reserved), options)
     names = _used(recipe.plan) | set(options.reserved)
@@ -247,7 +260,9 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
     scale = 1 / weights.mean if weights is not None and weights.high > weights.low else 0
     p, responses, classes = len(design.columns), len(design.responses), len(design.classes or ())
     layout = Layout(n, p, responses, classes, group_names(design), bool(scale), design.ordered)
-    sample = DistributedSample(occupied, partial(recipe.block, design, scale), layout)
+    nesting = nesting_of([survey.memberships for survey in filled], options)
+    sample = DistributedSample(occupied, partial(recipe.block, design, scale, nesting), layout)
+    sample = with_clusters(sample, nesting, design)
     usable = data.map_partitions(recipe.usable, meta=make_meta(data))
     return Training(design, sample, dropped, usable)
 

@@ -1,6 +1,6 @@
-"""The options that choose and weigh rows: subset, weights, groups and missing."""
+"""The options that choose, weigh and label rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from .expressions.expression import Expression
 from .expressions.scope import Scope
 from .table import Table
 
-_GIVEN = ("weights", "subset", "groups")
+_LABELS = ("groups", "cluster", "strata")
+_GIVEN = ("weights", "subset", *_LABELS)
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class RowOptions:
     subset: Any = None
     groups: Any = None
     missing: str = "drop"
-    # Once `bound`: the columns that `groups` names.
-    group_columns: tuple[str, ...] = ()
+    cluster: Any = None
+    strata: Any = None
+    # Once `bound`: the columns that each of groups, cluster and strata names.
+    named: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("drop", "raise"))
@@ -34,29 +37,42 @@ class RowOptions:
 
         The name alone proves nothing: `data.x > 0` is also named x.
         """
-        found: dict[str, Any] = {}
+        found: dict[str, Any] = {"named": {}}
         for option in _GIVEN:
             given = getattr(self, option)
             if given is None:
                 continue
             if isinstance(given, pd.Series) and table.has_series(given):
                 given = given.name
-            if option == "groups":
+            if option in _LABELS:
                 if isinstance(given, pd.DataFrame):
                     own = all(table.has_series(column) for _, column in given.items())
                     given = given.columns.tolist() if own else given
-                found["group_columns"] = table.names_in(given, option) or ()
+                found["named"][option] = table.names_in(given, option) or ()
             elif option == "subset" and isinstance(given, str) and composed(given) not in table:
                 found[option] = Expression.bind(given, table, scope)
             elif np.ndim(given) == 0:
                 found[option] = table.checked_name(given, option)
-        return replace(self, **found) if found else self
+        return replace(self, **found)
 
     @property
     def reserved(self) -> list[str]:
         """The columns that these options name."""
         named = (given for given in (self.weights, self.subset) if isinstance(given, str))
-        return [*named, *self.group_columns]
+        return [*named, *self.label_columns]
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [name for names in self.named.values() for name in names]
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return self.named.get("groups", ())
+
+    def name_of(self, option: str) -> str:
+        """For messages: "cluster (school)", or "cluster" if it came as values."""
+        names = self.named.get(option)
+        return f"{option} ({', '.join(names)})" if names else option
 
 
 def wanted_rows(subset: Any, table: Table) -> Array | None:

@@ -1,30 +1,35 @@
 """From a formula, a table and the options on rows to a design and a sample."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from .._core.cluster_design import FEW_CLUSTERS, clustered, in_few_clusters
 from .._core.errors import SDRError, warn
 from .._core.limits import check_responses
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, Sample
 from .._core.slicing import MAX_SLICES
 from .._core.spelling import composed, warn_of_twins
-from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of
+from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of, listed
 from .design import Design, Values, is_classes, is_logical, response_array
 from .encoding import Coding, Factor, Logical
 from .expressions.scope import Scope
 from .grammar.variables import Code, Variable
 from .layout import column_names, lay_out_terms, with_own_labels
 from .loan import Loan
+from .nesting import Nesting, memberships
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
 from .table import COPY_ON_WRITE, Table
 from .text import check_levels
+
+S = TypeVar("S", bound=Sample)
 
 MAX_LEVELS = 2000
 MAX_GROUPS = MAX_SLICES // 2
@@ -113,14 +118,15 @@ class Training:
 
 @dataclass
 class Selection:
-    """A table's usable rows, with their weights, groups and source columns."""
+    """A table's usable rows, with their weights, labels and source columns."""
 
     reading: Reading
     rows: Array | None
     n: int
     dropped: Dropped
     weights: Array | None = None
-    groups: Labels | None = None
+    # Those of groups, cluster and strata that were given.
+    labels: dict[str, Labels] = field(default_factory=dict)
     columns: dict[str, Column] = field(default_factory=dict)
 
     @classmethod
@@ -130,30 +136,48 @@ class Selection:
         reading = Reading.of(plan, table, responses=True, loan=loan)
         wanted = wanted_rows(options.subset, table)
         weights: Any = None
-        groups: Any = None
         if options.weights is not None:
             column = table.column_or_values(options.weights, "weights")
             weights = as_numbers(column, "weights").astype(float)
             reading.note_gaps("weights", weights)
             wanted = with_positive(weights, wanted)
-        if options.groups is not None:
-            groups = table.labels(options.groups, "groups", options.group_columns)
-            reading.note_gaps("groups", groups)
+        labels = {}
+        for option, names in options.named.items():
+            labels[option] = table.labels(getattr(options, option), option, names)
+            reading.note_gaps(option, labels[option])
         rows, gaps = reading.complete(wanted, options.missing == "raise")
         offered = len(table) if wanted is None else int(wanted.sum())
         n = offered if rows is None else len(rows)
         rows = None if n == len(table) else rows
         if rows is not None:
             weights = None if weights is None else weights[rows]
-            groups = None if groups is None else groups[rows]
+            labels = {option: one[rows] for option, one in labels.items()}
         return cls(
-            reading, rows, n, Dropped(offered - n, gaps), weights, groups, reading.columns(rows)
+            reading, rows, n, Dropped(offered - n, gaps), weights, labels, reading.columns(rows)
         )
 
-    def block(self, design: Design, values: Values) -> Block:
+    @property
+    def groups(self) -> Labels | None:
+        return self.labels.get("groups")
+
+    @cached_property
+    def clusters(self) -> Labels | None:
+        """With strata alone, each row is a sampling unit."""
+        if "strata" in self.labels and "cluster" not in self.labels:
+            return Labels(np.arange(self.n), list(range(self.n)))
+        return self.labels.get("cluster")
+
+    def memberships(self) -> pd.DataFrame | None:
+        return self.clusters and memberships(self.clusters, self.labels.get("strata"))
+
+    def block(self, design: Design, values: Values, nesting: Nesting | None) -> Block:
         cell = None if self.groups is None else self.groups.coded_as(design.groups or [], "groups")
-        y = response_array(design.plan, values, design.classes)
-        return Block(design.matrix(self.reading, self.rows, values), y, self.weights, cell)
+        cluster = nesting.codes(self.clusters) if nesting and self.clusters else None
+        x, y = (
+            design.matrix(self.reading, self.rows, values),
+            response_array(design.plan, values, design.classes),
+        )
+        return Block(x, y, self.weights, cell, cluster)
 
     def labelled(self, values: Values) -> dict[Variable | None, Labels]:
         """The categorical variables, without unused levels. The groups come under None."""
@@ -185,7 +209,7 @@ def check_labelled(
     """Check the levels of a factor, of the response or, for None, of the groups."""
     name: object = variable
     if variable is None:
-        name = f"groups ({', '.join(options.group_columns)})" if options.group_columns else "groups"
+        name = options.name_of("groups")
         labels, most, advice = replace(labels, declared=True), MAX_GROUPS, "Merge some groups."
     elif variable in plan.responses:
         labels = replace(labels, declared=labels.declared or are_class_codes(labels.levels))
@@ -249,12 +273,31 @@ def learn_design(
     }
     return Design(
         formula, plan, terms, columns, responses, codings, examples, classes, ordered, groups,
-        options.group_columns, own_labels, selection.batch_dependent(values),
+        options.named, own_labels, selection.batch_dependent(values),
     )  # fmt: skip
 
 
 def group_names(design: Design) -> tuple[str, ...]:
     return ("",) if design.groups is None else tuple(map(label_of, design.groups))
+
+
+def nesting_of(parts: Sequence[Any], options: RowOptions) -> Nesting | None:
+    if parts[0] is None:
+        return None
+    return Nesting.of(parts, options.strata is not None, options.name_of("cluster"))
+
+
+def with_clusters(sample: S, nesting: Nesting | None, design: Design) -> S:
+    if nesting is None:
+        return sample
+    sample = clustered(sample, len(nesting.labels), nesting.stratum)
+    if len(rare := in_few_clusters(sample)):
+        warn(
+            f"Fewer than {FEW_CLUSTERS} clusters have a 1, or a 0, in "
+            f"{listed(design.columns[j] for j in rare)}. The tests cannot tell an effect of such a "
+            "column from those clusters' own."
+        )
+    return sample
 
 
 def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
@@ -267,7 +310,9 @@ def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Trainin
     values = selection.reading.values(selection.columns, "train")
     labelled = {name: (one, one.counts) for name, one in selection.labelled(values).items()}
     design = learn_design(formula, selection, values, labelled, options)
-    block = selection.block(design, values)
+    nesting = nesting_of([selection.memberships()], options)
+    block = selection.block(design, values, nesting)
     check_responses(design.responses, block.y.min(axis=0), block.y.max(axis=0))
     sample = MemorySample.of(block, len(design.classes or ()), group_names(design), design.ordered)
+    sample = with_clusters(sample, nesting, design)
     return Training(design, sample, selection.dropped, table.frame, selection.rows, loan)

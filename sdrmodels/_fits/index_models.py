@@ -79,7 +79,9 @@ class IndexModels(Cached):
         rows = self.model(dimension).rows
         if self._subsample is None:
             return Subsample(rows.sample, rows.sample)
-        return Subsample(*map(rows.like, self._subsample))
+        few = Subsample(*map(rows.like, self._subsample))
+        # Some of a cluster's rows cannot stand for its sum.
+        return few if self.sampling.by_rows else few._replace(for_variances=rows.sample)
 
     @cached_property
     def candidates(self) -> Block:

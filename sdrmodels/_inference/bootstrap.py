@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import TypeVar, cast
 
 import numpy as np
@@ -29,13 +28,13 @@ _MOST_FAILED = 0.25  # of the resamples; the rest would be too selected to stand
 
 
 def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
-    """Refits to rows drawn within groups. A few may fail, as when a rare class is missed."""
+    """Refits to resamples. A few may fail, as when a rare class is missed."""
     sample = fit.sample.in_memory("The bootstrap")
     sample = sample.with_x(np.ascontiguousarray(sample.rows.x))
     failures = 0
-    for rows in fit.sampling.resamples(resampling, default):
+    for resample in fit.sampling.resampled(sample, resampling, default):
         try:
-            yield fit.resampled(sample.take(rows))
+            yield fit.resampled(resample)
         except SDRError as error:
             failures += 1
             if failures > _MOST_FAILED * resampling.size(default):
@@ -53,6 +52,7 @@ class Draws:
 
     estimate: Array
     resampled: Array
+    df: float
     unbiased: "Draws | None" = None
 
     @property
@@ -73,9 +73,9 @@ class Draws:
         its interval, and the others' length within theirs. The index model's
         intervals are stretched to hold the estimate.
         """
-        from scipy.special import ndtri
+        from scipy.special import stdtrit
 
-        z, unit = ndtri(1 - alpha / 2), unit_columns(self.estimate)
+        z, unit = stdtrit(self.df, 1 - alpha / 2), unit_columns(self.estimate)
         if self.unbiased:
             lower, upper = self.unbiased.interval(alpha)
             return np.minimum(lower, unit), np.maximum(upper, unit)
@@ -143,13 +143,13 @@ def bootstrap(fit: Fit, dimension: int, resampling: Resampling) -> Replicates:
     cosines = np.linalg.svd(left.mT @ np.linalg.qr(estimate)[0], compute_uv=False)
     angles = np.arccos(np.minimum(cosines, 1))
     departures = np.arccos(np.minimum(np.linalg.norm(left.mT @ estimate, axis=1), 1))
-    spread = fit.scaling.spread[:, None]
-    raw, standardized = Draws(basis, aligned), Draws(basis * spread, aligned * spreads)
+    spread, df = fit.scaling.spread[:, None], fit.sampling.df
+    raw, standardized = Draws(basis, aligned, df), Draws(basis * spread, aligned * spreads, df)
     if _index_model_gives_intervals(fit, dimension):
         drawn = _index_model_draws(cast(WhitenedFit, fit), dimension, resampling, len(found))
         (own,), others = np.split(_aligned(drawn, to_scores, estimate)[0], [1])
-        raw = replace(raw, unbiased=Draws(own, others))
-        standardized = replace(standardized, unbiased=Draws(own * spread, others * spreads))
+        raw = replace(raw, unbiased=Draws(own, others, df))
+        standardized = replace(standardized, unbiased=Draws(own * spread, others * spreads, df))
     return Replicates(raw, standardized, angles, departures)
 
 
@@ -175,7 +175,6 @@ def _index_model_draws(fit: WhitenedFit, d: int, resampling: Resampling, count: 
     """The index model's basis, and then in each resample, moved by the sum of its rows' effects."""
     model = fit.index_models.estimated(d)
     free, effects = row_effects(model, fit.index_models.design_effect)
-    resamples = islice(fit.sampling.resamples(resampling, USUAL_RESAMPLES), count)
-    moves = [(np.bincount(rows, minlength=len(rows)) - 1) @ effects for rows in resamples]
+    moves = fit.sampling.resampled_sums(effects, resampling, USUAL_RESAMPLES)[:count]
     turns = np.reshape([0 * moves[0], *moves], (count + 1, -1, free.shape[1]))[:, :d]
     return np.asarray(fit.whitened.whitening.matrix @ (model.basis + free @ turns.mT))

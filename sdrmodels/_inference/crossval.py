@@ -13,8 +13,8 @@ from .._fits.base import Fit
 from .._fits.held_out import HeldOut
 from .._responses.base import Loss
 from .._responses.numeric import squared_error
+from .._sampling.base import USUAL_FOLDS
 from .._sampling.folds import Folds, TrainTest, folds_of_clusters
-from .._sampling.independent import USUAL_FOLDS
 from .prediction import Model
 from .refitting import Refits
 

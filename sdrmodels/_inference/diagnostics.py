@@ -91,11 +91,18 @@ class Diagnosis:
             return Check(skipped=self._no_index_model)
         fit = cast(WhitenedFit, self.fit)
         # A direction of noise fits better wherever it is turned to.
-        d = min(self.dimension, first_accepted(dimension_tests(fit, least=1), _LEVEL))
+        tests = dimension_tests(fit, least=1)
+        d = min(
+            self.dimension,
+            next((m for m, one in enumerate(tests) if one.evidence > _LEVEL), len(tests)),
+        )
         if not 0 < d < fit.whitened.rank or not is_within_limits(fit.index_models, d):
             return Check()
         model, own = fit.index_models.pilot.model(d), fit.white_basis(d)
-        pvalue = chi2_test(gain_over(model, own), d * (len(own) - d)).pvalue
+        gain = gain_over(model, own)
+        if not fit.sampling.by_rows:
+            gain /= fit.index_models.pilot.once(DimensionResults).at(d).design_effect
+        pvalue = chi2_test(gain, d * (len(own) - d)).pvalue
         per_deviation = fit.scaling.spread[:, None] * fit.whitened.whitening.matrix
         turn = _turn(per_deviation @ own, per_deviation @ model.basis)
         return Check(pvalue < _LEVEL and turn > _TURN, turn, pvalue)

@@ -24,6 +24,7 @@ from .._fits.base import Fit
 from .._hypotheses.permutation.independence import ExactResult, IndependenceTest
 from .._hypotheses.robust.dimension import RobustDimensionTest
 from .._hypotheses.semiparametric.base import SemiparametricTest
+from .._sampling.independent import of_rows
 
 T = TypeVar("T", bound=HypothesisTest[Any])
 
@@ -39,6 +40,8 @@ def chosen_test(fit: Fit, offered: Sequence[type[T]], kind: str | None, what: st
     for test in offered:
         tested = fit if issubclass(test, SemiparametricTest) else fit.unrefined
         if tested.once(test).serves if kind is None else test.name == kind:
+            if test.needs_independent_rows:
+                of_rows(fit.sampling, f"The {test.name} test of {what}")
             return tested.once(test)
     listed = " or ".join(repr(test.name) for test in offered)
     raise SDRError(f"{name} tests {what} with method={listed}, not {kind!r}.")
@@ -63,7 +66,7 @@ def independence_test(fit: Fit) -> IndependenceTest | None:
     robust = fit.method.dimension_tests and isinstance(
         dimension_test(fit).test_at(0), RobustDimensionTest
     )
-    return fit.once(IndependenceTest) if robust else None
+    return fit.once(IndependenceTest) if robust and fit.sampling.by_rows else None
 
 
 def dimension_tests(

@@ -56,7 +56,7 @@ class Uncertainty:
         weights = sample.rows.w[order]
         ranks = (weights.cumsum(axis=0) - weights / 2 + 0.5) / (sample.n + 1)
         some = sample.rows.take(
-            np.concatenate([rows[:_USUAL_ROWS] for rows in fit.sampling.strata])
+            np.concatenate([rows[:_USUAL_ROWS] for rows in fit.sampling.by_group])
         )
         variance = np.exp(2 * np.clip(log_scale(some), *limits))
         usual = (_jackknife_variance(refits, some) / variance).mean(axis=0)

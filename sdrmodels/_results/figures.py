@@ -34,11 +34,13 @@ def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
     rows = replace(_rows(analysis), y=y.to_numpy()[:, None])
     members = split_by(rows.cells, len(analysis.fit.sample.layout.groups))
     values = analysis.fit.response.ranges[response_place(analysis.design, response)]
+    clusters = analysis.fit.sample.layout.clusters
     for one, name in zip(axes, indices, strict=False):
         smooths = []
         if analysis.design.classes is None:
             block = rows.with_x(indices[[name]].to_numpy())
-            smooths = [_smooth(block.take(group), values) for group in members]
+            parts = (MemorySample.of(block.take(group), clusters=clusters) for group in members)
+            smooths = [_smooth(part, values) for part in parts]
         plots.response_by_index(one, indices[name], y, groups, smooths)
     return figure
 
@@ -167,6 +169,6 @@ def _labelled(codes: Array, levels: list[Any], name: str) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes.astype(int), labels), name=name)
 
 
-def _smooth(block: Block, values: Range) -> tuple[Array, Array]:
-    grid = np.linspace(block.x.min(), block.x.max(), 200)
-    return grid, fit_spline(MemorySample.of(block), values)(grid[:, None])[:, 0]
+def _smooth(index: MemorySample, values: Range) -> tuple[Array, Array]:
+    grid = np.linspace(index.rows.x.min(), index.rows.x.max(), 200)
+    return grid, fit_spline(index, values)(grid[:, None])[:, 0]

@@ -12,8 +12,41 @@ from .._sampling.folds import TrainTest
 
 
 def read_folds(training: Training, folds: Any, groups: Any) -> tuple[Any, Array | None]:
-    """A count, "loo", each row's code or a list of splits; and each row's cluster."""
-    clusters = None if groups is None else training.labels(groups, "groups")
+    """A count, "loo", each row's code or a list of splits; and the codes of the `groups`."""
+    together = None if groups is None else training.labels(groups, "groups")
+    if training.sample.layout.clusters is None:
+        return _read(training, folds, together)
+    if together is None and hasattr(folds, "get_n_splits"):
+        # Only a splitter that goes by groups asks for them; the others would warn.
+        asked = hasattr(folds, "get_metadata_routing") and folds.get_metadata_routing().consumes(
+            "split", ["groups"]
+        )
+        together = _cluster_codes(training) if asked else None
+    folds, together = _read(training, folds, together)
+    for given in (folds, together):
+        if isinstance(given, np.ndarray | list) and _splits_a_cluster(
+            _cluster_codes(training), given
+        ):
+            raise SDRError(
+                "These folds put rows of one cluster on both sides of a split, which would "
+                "understate the error. Pass a number of folds, or ones that keep clusters whole."
+            )
+    return folds, together
+
+
+def _cluster_codes(training: Training) -> Array:
+    return np.asarray(training.sample.in_memory("Giving the folds").rows.cluster)
+
+
+def _splits_a_cluster(cluster: Array, folds: Array | list[TrainTest]) -> bool:
+    if isinstance(folds, list):
+        return any(np.isin(cluster[test], cluster[train]).any() for train, test in folds)
+    own = np.empty(cluster.max() + 1, folds.dtype)
+    own[cluster] = folds
+    return bool((own[cluster] != folds).any())
+
+
+def _read(training: Training, folds: Any, clusters: Array | None) -> tuple[Any, Array | None]:
     if isinstance(folds, str):
         return (folds if folds == "loo" else training.labels(folds, "folds")), clusters
     if hasattr(folds, "get_n_splits"):

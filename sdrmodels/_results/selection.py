@@ -12,7 +12,7 @@ from .._design.training import Training
 from .._inference.crossval import Validation, cross_validate
 from .._inference.dimension import selector
 from .._inference.selectors.validation import CrossValidation
-from .._sampling.independent import USUAL_FOLDS
+from .._sampling.base import USUAL_FOLDS
 from .analysis import Analysis
 from .folds import read_folds
 from .frames import named_for

@@ -35,6 +35,7 @@ from .selection import unscored_note, validation_frame
 from .term_grid import term_grid, test_cells
 
 _MOST_DIRECTIONS = 4
+_FEW_EFFECTIVE = 10
 
 
 class SummaryWriter:
@@ -66,6 +67,13 @@ class SummaryWriter:
         ]
         if design.groups is not None:
             facts.append(("Groups:", f"{len(design.groups)} ({design.group_name or 'given'})"))
+        if clusters := fit.sample.layout.clusters:
+            if "cluster" in design.named:
+                facts.append(
+                    ("Clusters:", f"{len(clusters.unit)} ({clusters.effective:.1f} effective)")
+                )
+            if clusters.stratified:
+                facts.append(("Strata:", str(clusters.strata)))
         if fit.sample.layout.weighted:
             facts.append(("Weights:", "sampling weights"))
         return facts
@@ -161,6 +169,11 @@ class SummaryWriter:
             yield (
                 f"At dimension 0 the prediction is the mean. {about.name} is blind to "
                 f"{about.blind_to}."
+            )
+        if (clusters := fit.sample.layout.clusters) and clusters.effective < _FEW_EFFECTIVE:
+            yield (
+                f"With fewer than {_FEW_EFFECTIVE} effective clusters, the tests are conservative "
+                "and weak."
             )
         yield from fit.troubles(self.dimension)
         yield from fit.notes(self.dimension)

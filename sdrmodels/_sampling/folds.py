@@ -26,10 +26,11 @@ class TrainTest(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """A sample whose cells are its folds."""
+    """A sample whose cells are its folds. Where each is a survey's unit, `stratum` has its own."""
 
     sample: Sample
     count: int
+    stratum: Array | None = None
 
     def __post_init__(self) -> None:
         if self.count < 2:
@@ -84,16 +85,23 @@ def _dealt(split: Split, count: int, block: Block) -> Block:
 
 
 def folds_of_clusters(clusters: Array, count: int, order: Array, salt: int) -> Array:
-    """Each row's fold: the clusters, largest first, go each to the fold with the fewest rows."""
+    """Each row's fold. The clusters are taken as they arrive in this `order` of the rows."""
     sizes = np.bincount(clusters)
     if count >= len(sizes):
         return clusters
     arrival = np.argsort(np.unique(clusters[order], return_index=True)[1])
-    shuffled = np.random.default_rng(salt).permutation(arrival)
+    return dealt_by_size(sizes[arrival], count, salt)[np.argsort(arrival)[clusters]]
+
+
+def dealt_by_size(sizes: Array, count: int, salt: int) -> Array:
+    """Each cluster's fold: largest first, they go each to the fold with the fewest rows."""
+    if count >= len(sizes):
+        return np.arange(len(sizes))
+    shuffled = np.random.default_rng(salt).permutation(len(sizes))
     # A little jitter in the sizes lets repeats differ.
     jitter = np.random.default_rng(salt).uniform(0.5, 1, len(sizes))
     fold, filled = np.empty(len(sizes), np.intp), np.zeros(count, int)
     for cluster in shuffled[np.argsort(-sizes[shuffled] * jitter)]:
         fold[cluster] = np.argmin(filled)
         filled[fold[cluster]] += sizes[cluster]
-    return np.asarray(fold[clusters])
+    return fold

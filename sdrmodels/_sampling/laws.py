@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,27 @@ def _chi2_tail(df: float, x: float) -> float:
     from scipy.special import chdtrc
 
     return float(chdtrc(df, max(x, 0.0)))
+
+
+class Form(Protocol):
+    """n times the squared size of a block, with what its null law needs. s1 is that law's mean."""
+
+    @property
+    def statistic(self) -> float: ...
+
+    @property
+    def df(self) -> float: ...
+
+    @property
+    def s1(self) -> float: ...
+
+    def __add__(self, other: Any) -> "Form": ...
+
+    def plus_correlated(self, other: Any, overlap: float) -> "Form": ...
+
+    def __mul__(self, c: float) -> "Form": ...
+
+    def test(self) -> TestResult: ...
 
 
 @dataclass(frozen=True)

@@ -16,21 +16,64 @@ from .._core.subspace import complement
 
 
 @dataclass(frozen=True)
+class Regression:
+    """What the residuals in the scores were fitted on, from which clusters get their leverage.
+
+    `variables` gives regressors F, whose weighted mean of FF' is I, and the tested features u. By
+    variable and block, `fitted` weighs their squares to |F|^2, and `tested` to |u|^2. One column
+    serves all the blocks.
+    """
+
+    variables: Callable[[Block], Array]
+    fitted: Array
+    tested: Array
+
+    @classmethod
+    def split_at(
+        cls, variables: Callable[[Block], Array], width: int, *firsts: int
+    ) -> "Regression":
+        """For each block, its first so many variables are F, and the rest u."""
+        fitted = np.arange(width)[:, None] < np.array(firsts)
+        return cls(variables, 1.0 * fitted, 1.0 * ~fitted)
+
+    def only(self, cases: Sequence[int]) -> "Regression":
+        kept = (one if one.shape[1] == 1 else one[:, cases] for one in (self.fitted, self.tested))
+        return Regression(self.variables, *kept)
+
+
+def _constant(block: Block) -> Array:
+    return np.ones((len(block), 1))
+
+
+MEAN_ALONE = Regression(_constant, np.ones((1, 1)), np.ones((1, 1)))
+
+
+@dataclass(frozen=True)
 class Scores:
     """For several blocks, which can share work on the rows. `compute` yields g for some of them.
 
-    `work` is how many numbers it makes for a row on the way, if more than g has.
+    `work` is how many numbers it makes for a row on the way, if more than g has. If the residuals
+    are from a fit that has the tested terms too, `null_means` are the blocks, laid out as g is.
     """
 
     rows: Sample
     compute: Callable[[Block, Sequence[int]], Iterable[Array]]
     widths: Sequence[int]
     work: int = 0
+    regression: Regression = MEAN_ALONE
+    null_means: Sequence[Array] = ()
 
     @classmethod
-    def of(cls, rows: Sample, g: Callable[[Block], Array], width: int, work: int = 0) -> "Scores":
+    def of(
+        cls,
+        rows: Sample,
+        g: Callable[[Block], Array],
+        width: int,
+        work: int = 0,
+        regression: Regression = MEAN_ALONE,
+    ) -> "Scores":
         """For one block."""
-        return cls(rows, lambda block, _: [g(block)], [width], work)
+        return cls(rows, lambda block, _: [g(block)], [width], work, regression)
 
     @property
     def n(self) -> int:
@@ -63,6 +106,7 @@ class ColumnScores:
     rows: Sample
     factors: Callable[[Block], tuple[Array, Array, Array]]
     slopes: Array
+    regression: Regression = MEAN_ALONE
 
     @property
     def n(self) -> int:
@@ -76,7 +120,8 @@ class ColumnScores:
             for j in cases:
                 yield (f[j] * u[j] * (e + np.outer(slopes[j], u[j]))).T
 
-        return Scores(self.rows, compute, [slopes.shape[1]] * len(slopes), max(slopes.shape))
+        widths = [slopes.shape[1]] * len(slopes)
+        return Scores(self.rows, compute, widths, max(slopes.shape), self.regression)
 
 
 @dataclass(frozen=True)
@@ -121,6 +166,7 @@ class SlicedScores:
     features: Callable[[Block, int], Array]
     widths: Sequence[int]
     by_slice: Sequence[SliceTable | SliceIndicators]
+    regression: Regression = MEAN_ALONE
 
     @property
     def n(self) -> int:

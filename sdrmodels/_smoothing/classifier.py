@@ -76,9 +76,16 @@ def fit_classifier(sample: Sample, classes: int, scores: Array | None) -> Link:
         models = [] if size * classes > _MOST_COEFFICIENTS else _models(classes, size, scores)
         for free in models:
             coefficients, deviance = _logistic(rows, classes, squared, free)
-            score = deviance + free.shape[1] * np.log(sample.n)
+            # As in Lumley and Scott's (2015) BIC, a coefficient costs its design effect.
+            effect = rows.design_effect(partial(_scores, classes, squared, coefficients))
+            score = deviance + free.shape[1] * effect * np.log(sample.n / effect)
             best = (score, squared, coefficients) if best is None or score < best[0] else best
     return Classifier(scaling, *(best[1:] if best else (0, _discriminant(rows, classes))))
+
+
+def _scores(classes: int, squared: int, coefficients: Array, block: Block) -> Array:
+    features = _features(block.x, squared)
+    return row_products(indicators(classes, block) - _softmax(features @ coefficients), features)
 
 
 def _models(classes: int, size: int, scores: Array | None) -> list[Array]:

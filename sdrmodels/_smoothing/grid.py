@@ -33,7 +33,7 @@ def binned(rows: Sample) -> Sample:
     weights, means = sums[0, sums[0] > 0], sums[1:, sums[0] > 0].T
     means /= weights[:, None]
     cells = Block(Matrix([means[:, :d]]), means[:, d:], weights)
-    return MemorySample(cells, replace(rows.layout, n=len(cells), weighted=True))
+    return MemorySample(cells, replace(rows.layout, n=len(cells), weighted=True, clusters=None))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Ridge regression beside a free linear part, with the penalty chosen by leave-one-out errors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial, reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._core.axes import Axes
+from .._core.cluster_design import FEW_CLUSTERS
 from .._core.matrix import Array
-from .._core.sample import Block, Sample
+from .._core.sample import Block, Sample, add, split_by
 from .families import Gaussian
 
 _PENALTIES = np.logspace(2, -9, 23)  # times the largest eigenvalue: from the line to an interpolant
@@ -18,6 +20,9 @@ _MOST_LEVERAGE = 0.999
 _SETTLED = 1e-3  # a step's fall in the deviance
 # The penalty is chosen afresh in the first steps, and then held, since the choice could cycle.
 _TUNED_STEPS, _MOST_STEPS = 6, 40
+_FOLDS = 10
+
+_Sums: TypeAlias = tuple[Array, Array, float]
 
 
 class Ridge(NamedTuple):
@@ -74,17 +79,9 @@ class _Path:
     total: float  # the response's sum of squares
 
     @classmethod
-    def of(cls, problem: RidgeProblem, at: Array) -> "_Path":
+    def of(cls, problem: RidgeProblem, at: Array, sums: _Sums | None = None) -> "_Path":
         family, free = problem.family, problem.free
-
-        def summarize(block: Block) -> tuple[Array, Array, float]:
-            x = block.x
-            weights, response = family.working(block.y[:, 0], x @ at)
-            weights = weights * block.w
-            rooted = x if (weights == 1).all() else x * np.sqrt(weights)[:, None]
-            return rooted.T @ rooted, (weights * response) @ x, weights @ response**2
-
-        gram, cross, total = problem.rows.reduce(summarize)
+        gram, cross, total = sums or problem.rows.reduce(partial(_sums, family, at))
         prior = family.precision * np.eye(free)
         linear = Axes.of(gram[:free, :free] + prior).floored(1e-12).whitener
         shared = linear.T @ gram[:free, free:]
@@ -110,11 +107,11 @@ class _Path:
         A gain that rests on one row is one standard error, so no bend is bought by a single row.
         """
         n, penalties = self.problem.rows.n, self._plausible_penalties()
-        totals, products = self._left_out_losses(penalties)
+        totals, covariance = self._losses_by_cluster(penalties) or self._left_out_losses(penalties)
         least = np.argmin(totals)
         gaps = totals - totals[least]
-        squares = products.diagonal() - 2 * products[least] + products[least, least]
-        gap_se = np.sqrt(np.maximum(squares - gaps**2 / n, 0) * n / max(n - 1, 1))
+        variances = covariance.diagonal() - 2 * covariance[least] + covariance[least, least]
+        gap_se = np.sqrt(np.maximum(variances, 0))
         # After an exact fit the losses are only rounding.
         chosen = np.argmax(gaps <= gap_se + 1e-20 * n)
         return self.fit(penalties[chosen], totals[least] / n)
@@ -130,7 +127,7 @@ class _Path:
         return penalties[: np.flatnonzero(kept)[-1] + 1]
 
     def _left_out_losses(self, penalties: Array) -> tuple[Array, Array]:
-        """Their sums and products. Without its row, a residual is divided by 1 - leverage."""
+        """Their sums and covariance. Without its row, a residual is divided by 1 - leverage."""
         family, at, rotation = self.problem.family, self.at, self.rotation
         inverses = self._inverses(penalties)
         coefficients = inverses * self.along
@@ -147,4 +144,54 @@ class _Path:
             losses *= block.w
             return losses.sum(axis=1), losses @ losses.T
 
-        return self.problem.rows.reduce(summarize)
+        n, (totals, products) = self.problem.rows.n, self.problem.rows.reduce(summarize)
+        return totals, (products - np.outer(totals, totals) / n) * n / max(n - 1, 1)
+
+    def _losses_by_cluster(self, penalties: Array) -> tuple[Array, Array] | None:
+        """The same where whole clusters are held out, by folds; None without clusters to hold out.
+
+        A row that is left out alone is predicted by its cluster's other rows, and a curve through
+        each cluster would seem best.
+        """
+        rows, family, at = self.problem.rows, self.problem.family, self.at
+        clusters = rows.layout.clusters
+        if clusters is None:
+            return None
+        weights = rows.reduce(lambda block: clusters.sums(block.cluster, block.w))
+        if (present := int(np.count_nonzero(weights))) < FEW_CLUSTERS:
+            return None
+        count = min(present, _FOLDS)
+        fold = ((weights > 0).cumsum() % count)[clusters.unit]
+
+        def by_fold(block: Block) -> list[_Sums]:
+            return [
+                _sums(family, at, block.take(own)) for own in split_by(fold[block.cluster], count)
+            ]
+
+        each = rows.reduce(by_fold)
+        paths = [
+            _Path.of(self.problem, at, reduce(add, each[:k] + each[k + 1 :])) for k in range(count)
+        ]
+        coefficients = [one.rotation @ (one._inverses(penalties) * one.along).T for one in paths]
+
+        def summarize(block: Block) -> Array:
+            x, predicted = block.x, np.empty((len(penalties), len(block)))
+            for own, mix in zip(split_by(fold[block.cluster], count), coefficients, strict=True):
+                predicted[:, own] = (x[own] @ mix).T
+            return clusters.sums(
+                block.cluster, block.weigh(family.loss(block.y[:, 0], predicted).T)
+            )
+
+        losses = rows.reduce(summarize)
+        totals = losses.sum(axis=0)
+        deviations = losses - np.outer(weights / weights.sum(), totals)
+        return totals, deviations.T @ deviations * present / (present - 1)
+
+
+def _sums(family: Gaussian, at: Array, block: Block) -> _Sums:
+    """x'x, x'y and y'y, for the working response and weights."""
+    x = block.x
+    weights, response = family.working(block.y[:, 0], x @ at)
+    weights = weights * block.w
+    rooted = x if (weights == 1).all() else x * np.sqrt(weights)[:, None]
+    return rooted.T @ rooted, (weights * response) @ x, weights @ response**2

@@ -88,7 +88,9 @@ def fit_spline(indices: Sample, values: Range, tuning: Tuning | None = None) -> 
     whitener, family = Whitener.of(indices), _family(values)
     origin, unit = _origin_and_unit(indices, values)
     rows = indices.map(
-        lambda b: Block(Matrix([whitener(b.x)]), (b.y - origin) / (unit or 1), b.weights),
+        lambda b: Block(
+            Matrix([whitener(b.x)]), (b.y - origin) / (unit or 1), b.weights, None, b.cluster
+        ),
         p=whitener.matrix.shape[1],
     )
     few = _standing_for(rows)

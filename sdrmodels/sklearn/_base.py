@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+import pandas as pd
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -15,6 +16,7 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._core.cluster_design import clustered
 from .._core.errors import SDRError, check_count, check_flag, warn
 from .._core.limits import check_responses
 from .._core.matrix import Array, Matrix
@@ -80,25 +82,26 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     def _method(self) -> Method:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to predictors and a response; `sample_weight` are sampling weights.
 
-        A fit that fails leaves the estimator as it was.
+        `groups` label clusters of correlated rows, as for `GroupKFold`; in a formula they are
+        `cluster=`. A fit that fails leaves the estimator as it was.
         """
         fitted = type(self)(**self.get_params(deep=False))
-        fitted._fit(X, y, sample_weight)
+        fitted._fit(X, y, sample_weight, groups)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         for name, value in vars(fitted).items():
             setattr(self, name, value)
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         method = self._method()
         check_flag("refine", self.refine)
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1)
-        sample = self._sample(X, y, sample_weight)
+        sample = self._sample(X, y, sample_weight, groups)
         before = None
         if not method.takes_wide and sample.n <= sample.p and sample.n <= count_varying(sample):
             before = self._principal_components(sample, method)
@@ -132,7 +135,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         )
         return components.reduction(count)
 
-    def _sample(self, X: Any, y: Any, sample_weight: Any) -> MemorySample:
+    def _sample(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> MemorySample:
         response = Target.of(y, isinstance(self._method(), ComponentMethod))
         several = self._any_responses or np.shape(response.values)[1:] > (1,)
         x, y = validate_data(
@@ -148,11 +151,17 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             self.classes_, self._class_codes, y = response.coded(y)
             classes = len(self.classes_)
         rows = Block(Matrix([x]), np.array(y, dtype=float).reshape(len(x), -1))
+        rows.cluster = None if groups is None else _cluster_codes(groups, len(x))
         if sample_weight is not None:
             rows = _weighted(rows, sample_weight)
         names = ["y"] if self._flat else [f"y[:, {k}]" for k in range(rows.y.shape[1])]
         check_responses(names, rows.y.min(axis=0), rows.y.max(axis=0))
-        return MemorySample.of(_without_copies(rows), classes, ordered=response.order is not None)
+        ordered = response.order is not None
+        if rows.cluster is None:
+            return MemorySample.of(_without_copies(rows), classes, ordered=ordered)
+        # Zero weights may have emptied some clusters.
+        used, rows.cluster = np.unique(rows.cluster, return_inverse=True)
+        return clustered(MemorySample.of(rows, classes, ordered=ordered), len(used))
 
     def _apply(self, X: Any, link: bool) -> Array:
         check_is_fitted(self, "components_")
@@ -201,6 +210,15 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._any_responses
         return tags
+
+
+def _cluster_codes(groups: Any, n: int) -> Array:
+    if np.shape(groups) not in ((n,), (n, 1)):
+        raise SDRError(f"groups must have one label for each of the {n:,} rows.")
+    codes, labels = pd.factorize(np.ravel(np.asarray(groups, dtype=object)))
+    if (codes < 0).any():
+        raise SDRError("Input groups contains NaN or None. Drop those rows, or fit from a formula.")
+    return np.asarray(pd.factorize(pd.Index(map(composed, labels)), sort=True)[0][codes])
 
 
 def _weighted(rows: Block, sample_weight: Any) -> Block:

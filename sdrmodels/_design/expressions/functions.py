@@ -226,9 +226,9 @@ FUNCTIONS: dict[str, Any] = {
         "there is no linear predictor to offset; subtract it from the response, as in I(y - z)"
     ),
     "is.na": _refused("incomplete rows are dropped first; fill them in the data instead"),
-    "lag": _refused(
-        "rows are taken as independent; add the lagged column to the data with shift()"
-    ),
+    "lag": _refused("the rows have no order; add the lagged column to the data with shift()"),
+    "cluster": _refused("pass its column as cluster=, outside the formula"),
+    "strata": _refused("pass its column as strata= for a survey's strata, or else as groups="),
     "Surv": _refused("censored responses are not supported; cbind(status, time) ~ slices on both"),
 }
 

@@ -30,7 +30,8 @@ _BINARY = {"*", "/", ":", "in", "^", "**"}
 
 _MISSING = "A term or a closing bracket is missing."
 _ADVICE = {
-    "|": "For separate groups pass groups='name'; for a logical or, write I(a | b).",
+    "|": "For rows that are correlated within id, as in (1 | id), pass cluster='id'. For "
+    "directions within each of a few groups, pass groups='name'. For a logical or, write I(a | b).",
     "$": "Write the column's name alone, and pass its frame as data.",
     "`": "A backtick is not closed.",
     "'": "A column's name goes in `backticks`, and quotes come in pairs.",

@@ -13,7 +13,7 @@ F = TypeVar("F", bound=Fit)
 
 
 class ClassicalDimensionTest(DimensionTest[F]):
-    name = "classical"
+    name, needs_independent_rows = "classical", True
 
     @abstractmethod
     def test(self, null: int) -> TestResult: ...
@@ -23,7 +23,7 @@ class ClassicalDimensionTest(DimensionTest[F]):
 
 
 class ClassicalCoordinateTest(CoordinateTest[F]):
-    name = "classical"
+    name, needs_independent_rows = "classical", True
 
     @abstractmethod
     def test(self, columns: Array, dimension: int | None) -> TestResult: ...

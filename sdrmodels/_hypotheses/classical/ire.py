@@ -27,7 +27,7 @@ class DiscrepancyCoordinateTest(ClassicalCoordinateTest[DiscrepancyFit]):
 
 
 class DiscrepancyJointTest(JointTest[DiscrepancyFit]):
-    name = "classical"
+    name, needs_independent_rows = "classical", True
 
     def __call__(self, hypothesis: Hypothesis, dimension: int) -> TestResult:
         df = _df(self.fit, dimension) + dimension * len(hypothesis.columns)

@@ -10,6 +10,7 @@ from ..._core.errors import SDRError
 from ..._core.hypothesis import CoordinateTest, Hypothesis, TestResult
 from ..._core.matrix import Array
 from ..._core.resampling import Resampling
+from ..._sampling.cluster_laws import within_strata
 from .wide_terms import score_test
 
 # With fewer rows than this for each tested column, beyond a few columns, the replicates' smallest
@@ -23,17 +24,19 @@ class Jackknife:
 
     estimate: Array
     deviations: Array
+    df: int
 
     @classmethod
-    def of(cls, estimate: Array, replicates: Array) -> "Jackknife":
+    def of(cls, estimate: Array, replicates: Array, stratum: Array | None = None) -> "Jackknife":
         """Overwrites the `replicates`, which can be as large as the data."""
+        count = len(replicates)
         replicates -= replicates.mean(axis=0)
-        replicates *= np.sqrt(1 - 1 / len(replicates))
-        return cls(estimate, replicates)
-
-    @property
-    def df(self) -> int:
-        return len(self.deviations) - 1
+        if stratum is None:
+            replicates *= np.sqrt(1 - 1 / count)
+            return cls(estimate, replicates, count - 1)
+        # Each deviation is its unit's influence, times count / (count - 1).
+        deviations = within_strata(replicates.reshape(count, -1) * (1 - 1 / count), stratum)
+        return cls(estimate, deviations.reshape(replicates.shape), count - len(set(stratum)))
 
     @property
     def se(self) -> Array:
@@ -44,11 +47,11 @@ class Jackknife:
         from scipy.special import fdtrc
 
         estimate = self.estimate[rows].ravel()
-        deviations = self.deviations[:, rows].reshape(self.df + 1, -1)
+        deviations = self.deviations[:, rows].reshape(len(self.deviations), -1)
         if len(estimate) > self.df:
             raise SDRError(
-                f"The jackknife's {self.df + 1} refits cannot test {len(estimate)} coefficients "
-                "at once."
+                f"The jackknife's {len(deviations)} refits cannot test {len(estimate)} "
+                "coefficients at once."
             )
         se = np.sqrt(np.vecdot(deviations.T, deviations.T))
         varying = se > 0
@@ -84,6 +87,6 @@ class JackknifeTest(CoordinateTest[Any]):
 
     def hands_over(self, hypothesis: Hypothesis, dimension: int) -> bool:
         columns, layout = len(hypothesis.columns), self.fit.sample.layout
-        if columns > max(_FEW_COLUMNS, layout.n / _ROWS_PER_COLUMN):
+        if columns > max(_FEW_COLUMNS, self.fit.sampling.units / _ROWS_PER_COLUMN):
             return True
         return columns > 1 and columns * layout.responses > self.fit.jackknife(dimension).df

@@ -19,7 +19,7 @@ from ..._core.sample import Block, Sample
 from ..._core.scaling import Scaling
 from ..._core.subspace import thin_svd
 from ..._fits.base import Fit
-from ..._sampling.scores import Scores
+from ..._sampling.scores import Regression, Scores
 
 # The other columns are allowed for by their leading principal components, up to this share of the
 # rows, so that residuals remain.
@@ -34,7 +34,7 @@ _MOST_LEVERAGE = 0.99
 
 def score_test(fit: Fit, columns: Array) -> TestResult:
     rows, n, scaling = fit.sample, fit.sample.n, fit.scaling
-    responses = Scaling.of_responses(rows)
+    units, responses = fit.sampling.units, Scaling.of_responses(rows)
     others = np.setdiff1d(np.flatnonzero(~fit.aliased), columns)
     adjusted = _principal_axes(
         rows, lambda block: scaling.predictors(block)[:, others], len(others)
@@ -57,7 +57,7 @@ def score_test(fit: Fit, columns: Array) -> TestResult:
     tested = _principal_axes(rows, lambda block: residuals(block)[0], len(columns))
     if not len(tested.values):
         return TestResult(0.0, 0, 1.0)
-    ridge = _ridge(tested.values, _MOST_WHITENED * n)
+    ridge = _ridge(tested.values, _MOST_WHITENED * units)
     whitener = tested.vectors / np.sqrt(tested.values + ridge)
 
     def factors(block: Block) -> tuple[Array, Array]:
@@ -68,8 +68,12 @@ def score_test(fit: Fit, columns: Array) -> TestResult:
         u, e, leverage = residuals(block)
         return row_products(u @ whitener, e) / np.sqrt(1 - leverage)[:, None]
 
+    def fitted_and_tested(block: Block) -> Array:
+        return np.hstack([variables(block)[0], factors(block)[0]])
+
     block = mean_product(rows, factors)
-    return fit.sampling.form(block, Scores.of(rows, scores, block.size, rows.p)).test()
+    regression = Regression.split_at(fitted_and_tested, len(slopes) + len(block), len(slopes))
+    return fit.sampling.form(block, Scores.of(rows, scores, block.size, rows.p, regression)).test()
 
 
 def _principal_axes(rows: Sample, centred: Callable[[Block], Array], width: int) -> Axes:

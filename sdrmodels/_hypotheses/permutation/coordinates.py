@@ -10,6 +10,7 @@ from ..._core.matrix import Array
 from ..._core.resampling import Resampling, permutation_pvalue
 from ..._fits.spectral import CrossCovariance, SpectralFit
 from ..._responses.rank_scores import normal_scores
+from ..._sampling.independent import of_rows
 from ..._sampling.laws import resampled_test
 from ..robust.coordinates import robust_coordinate_test
 from ..robust.features import Features, adjust, unexplained
@@ -23,7 +24,7 @@ class PermutationCoordinateTest(CoordinateTest[SpectralFit[Any]]):
     ranks can be. So a rare term is also tested on normal scores, and the two are combined.
     """
 
-    name = "permutation"
+    name, needs_independent_rows = "permutation", True
 
     def __init__(self, fit: Any) -> None:
         self.fit = fit.spectral.once(in_memory) or fit.spectral
@@ -33,7 +34,7 @@ class PermutationCoordinateTest(CoordinateTest[SpectralFit[Any]]):
     ) -> list[TestResult]:
         fit, robust = self.fit, robust_coordinate_test(self.fit)
         robust.check_size()
-        groups, strata, n = fit.moments.covariances, fit.sampling.strata, fit.sample.n
+        groups, strata, n = fit.moments.covariances, fit.sampling.by_group, fit.sample.n
         # A group holds its rows in their original order.
         members = [np.sort(rows) for rows in strata] if len(groups) > 1 else [np.arange(n)]
         place = np.empty(n, np.intp)
@@ -46,7 +47,7 @@ class PermutationCoordinateTest(CoordinateTest[SpectralFit[Any]]):
         observed = sum(one.observed for one in each)
         resampled = [
             sum(one.permuted(place[order[rows]]) for one, rows in zip(each, members, strict=True))
-            for order in fit.sampling.permutations(resampling)
+            for order in of_rows(fit.sampling, self.name).permutations(resampling)
         ]
         statistics, tests = np.array([observed, *resampled]), []
         for k, hypothesis in enumerate(hypotheses):

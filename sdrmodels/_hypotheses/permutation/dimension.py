@@ -13,6 +13,7 @@ from ..._core.hypothesis import DimensionTest, TestResult
 from ..._core.matrix import Array
 from ..._core.resampling import Resampling, permutation_pvalue
 from ..._fits.spectral import SpectralFit
+from ..._sampling.independent import of_rows
 from ..._sampling.laws import resampled_test
 from ..robust.dimension import robust_dimension_test
 from .rows import in_memory, permuted, whitened_rows
@@ -21,7 +22,7 @@ _BATCH = 200
 
 
 class PermutationTest(DimensionTest[SpectralFit[Any]]):
-    name = "permutation"
+    name, needs_independent_rows = "permutation", True
 
     def __init__(self, fit: Any) -> None:
         self.fit = fit.spectral.once(in_memory) or fit.spectral
@@ -29,7 +30,9 @@ class PermutationTest(DimensionTest[SpectralFit[Any]]):
 
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:
         observed = np.array([self._tail(self.fit, m) for m in nulls])
-        resampled = self.permuted_tails(nulls, self.fit.sampling.permutations(resampling))
+        resampled = self.permuted_tails(
+            nulls, of_rows(self.fit.sampling, self.name).permutations(resampling)
+        )
         df, pvalues = map(self._robust.df, nulls), permutation_pvalue(observed, resampled)
         return list(map(resampled_test, observed, resampled.T, df, pvalues))
 

@@ -13,14 +13,14 @@ import numpy as np
 
 from ..._core.hypothesis import CoordinateTest, Hypothesis, TestResult
 from ..._core.matrix import Array
-from ..._core.moments import squared_norms
+from ..._core.moments import project, squared_norms, with_constant
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
 from ..._core.sample import Block
 from ..._fits.spectral import CrossCovariance, M, SpectralFit
 from ..._sampling import Sampling
-from ..._sampling.laws import QuadraticForm
-from ..._sampling.scores import ColumnScores, Scores
+from ..._sampling.laws import Form
+from ..._sampling.scores import ColumnScores, Regression, Scores
 from .base import Basis, RobustTest
 from .features import Adjusted, Features, adjust, unexplained
 from .given_dimension import given_dimension
@@ -44,7 +44,7 @@ class RobustCoordinateTest(RobustTest[M], CoordinateTest[SpectralFit[M]]):
 
     def quadratic_forms(
         self, hypotheses: Sequence[Hypothesis], dimension: int | None
-    ) -> list[QuadraticForm]:
+    ) -> list[Form]:
         """Groups are independent, so their statistics and cumulants add."""
         basis, by_group = self.basis, []
         groups = basis.fit.moments.covariances
@@ -74,8 +74,8 @@ def robust_coordinate_test(fit: SpectralFit[Any]) -> RobustCoordinateTest[Any]:
     return fit.once(next(robust))
 
 
-def _forms(sampling: Sampling, group: CrossCovariance, each: list[Features]) -> list[QuadraticForm]:
-    adjusted, found = adjust(group, each), dict[int, QuadraticForm]()
+def _forms(sampling: Sampling, group: CrossCovariance, each: list[Features]) -> list[Form]:
+    adjusted, found = adjust(group, each), dict[int, Form]()
     single = [k for k, one in enumerate(each) if one.plain and one.tested.shape[1] == 1]
     others = sorted(set(range(len(each))) - set(single))
     for cases, scores_of in ((single, _single_column_scores), (others, _scores)):
@@ -88,6 +88,18 @@ def _forms(sampling: Sampling, group: CrossCovariance, each: list[Features]) -> 
 
 def _fitted_count(group: CrossCovariance, features: Features) -> int:
     return group.rows.p - features.tested.shape[1] + group.means_fitted
+
+
+def _on_kept(adjusted: list[Adjusted]) -> Regression:
+    """The kept predictors' squared size is that of z less that of u."""
+    every = np.hstack([one.features.tested for one in adjusted])
+    owner = np.arange(len(adjusted)).repeat([one.features.tested.shape[1] for one in adjusted])
+    own = np.vstack([np.zeros((1 + len(every), len(adjusted))), np.eye(len(adjusted))[owner]])
+
+    def variables(block: Block) -> Array:
+        return with_constant(z := block.x, project(z, every))
+
+    return Regression(variables, (np.arange(len(own)) <= len(every))[:, None] - own, own)
 
 
 def _scores(group: CrossCovariance, adjusted: list[Adjusted]) -> Scores:
@@ -104,7 +116,9 @@ def _scores(group: CrossCovariance, adjusted: list[Adjusted]) -> Scores:
             power = _ESTIMATED_FEATURES if estimated else TWO_RESIDUALS
             yield g * leverage_factor(block, leverage, fitted[case], n, power)[:, None]
 
-    return Scores(group.rows, compute, [one.tested_block.size for one in adjusted])
+    return Scores(
+        group.rows, compute, [one.tested_block.size for one in adjusted], 0, _on_kept(adjusted)
+    )
 
 
 def _single_column_scores(group: CrossCovariance, adjusted: list[Adjusted]) -> ColumnScores:
@@ -121,4 +135,4 @@ def _single_column_scores(group: CrossCovariance, adjusted: list[Adjusted]) -> C
         np.subtract(1 + squared_norms(z), leverage, out=leverage)
         return e, u, leverage_factor(block, leverage, fitted, n)
 
-    return ColumnScores(group.rows, factors, tested.T @ cross @ mix)
+    return ColumnScores(group.rows, factors, tested.T @ cross @ mix, _on_kept(adjusted))

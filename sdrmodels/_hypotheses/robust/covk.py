@@ -8,7 +8,7 @@ from ..._core.matrix import Array
 from ..._core.sample import Block
 from ..._core.subspace import off
 from ..._fits.powers import PowerMoments, Powers
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from .base import MAX_JACKKNIFED_COLUMNS
 from .dimension import RobustDimensionTest
 from .jackknife import LeftOut, jackknife_rank_form
@@ -21,7 +21,7 @@ _FITS = 0.5
 class PowerRankTest(RobustDimensionTest[PowerMoments]):
     most_columns = MAX_JACKKNIFED_COLUMNS
 
-    def form(self, null: int) -> QuadraticForm:
+    def form(self, null: int) -> Form:
         fit, rows = self.fit, self.fit.moments.rows
         if not null:
             return rank_form(fit.sampling, fit.moments.covariances, 0)

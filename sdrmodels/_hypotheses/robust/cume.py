@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from ..._fits.cumulative import CumulativeMoments
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from ..._sampling.scores import SlicedScores, SliceTable
-from .rank import ESTIMATED_TARGETS, RankTest, inactive_rows
+from .rank import ESTIMATED_TARGETS, RankTest, inactive_rows, on_leading
 
 
 class CumulativeMeansTest(RankTest[CumulativeMoments]):
@@ -21,7 +21,7 @@ class CumulativeMeansTest(RankTest[CumulativeMoments]):
     def testable(self) -> int:
         return min(self.fit.moments.covariances[0].cross.shape)
 
-    def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+    def quadratic_forms(self, nulls: Sequence[int]) -> list[Form]:
         moments = self.fit.moments
         left, values, right = np.linalg.svd(moments.covariances[0].cross)
         scores = SlicedScores(
@@ -29,6 +29,7 @@ class CumulativeMeansTest(RankTest[CumulativeMoments]):
             partial(inactive_rows, nulls, self.fit.sample.n, ESTIMATED_TARGETS),
             [len(left) - m for m in nulls],
             [SliceTable(moments.table @ right[m:].T) for m in nulls],
+            on_leading(np.eye(len(left)), nulls),
         )
         df = list(map(self.df, nulls))
         return self.fit.sampling.quadratic_forms([values[m:] for m in nulls], scores, df)

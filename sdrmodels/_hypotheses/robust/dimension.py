@@ -8,15 +8,15 @@ from ..._core.hypothesis import DimensionTest, TestResult
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
 from ..._fits.spectral import M, SpectralFit
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from .base import RobustTest
 
 
 class RobustDimensionTest(RobustTest[M], DimensionTest[SpectralFit[M]]):
     @abstractmethod
-    def form(self, null: int) -> QuadraticForm: ...
+    def form(self, null: int) -> Form: ...
 
-    def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+    def quadratic_forms(self, nulls: Sequence[int]) -> list[Form]:
         return [self.form(null) for null in progress(nulls, len(nulls), "dimensions")]
 
     def __call__(self, nulls: Sequence[int], resampling: Resampling) -> list[TestResult]:

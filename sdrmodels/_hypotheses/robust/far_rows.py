@@ -1,5 +1,6 @@
 """Less weight for rows so far out that one of them could pass for a direction of curvature."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -51,7 +52,7 @@ def _downweighted(whitened: Whitened) -> Sample | None:
     scale, group = sample.n / weight, whitened.group
 
     def reweighted(block: Block) -> Block:
-        return Block(block.matrix, block.y, scale * block.w * shares(block), group[block.cells])
+        return replace(block, weights=scale * block.w * shares(block), cell=group[block.cells])
 
     return sample.map(reweighted, weighted=True) if far else None
 

@@ -37,15 +37,17 @@ def given_dimension(
 
     loadings, variance = np.split(mean_product(group.rows, factors), [d], axis=1)
     mix, strength, _ = np.linalg.svd(loadings, full_matrices=False)
-    weakest = group.rows.n * strength[-1] ** 2
+    # Clusters raise the noise in the targets' products with every direction.
+    n = group.rows.n / group.rows.design_effect(lambda block: row_products(targets(block), block.x))
+    weakest = n * strength[-1] ** 2
     if len(mix) > d and weakest < _CLEAR * _noise_edge(variance, mix, len(active)):
         return list(each)
     # The mix is estimated from the same rows, so it leans toward the noise that it then tests.
-    noise = max(variance.trace() - np.vdot(mix, variance @ mix), 0) / group.rows.n
+    noise = max(variance.trace() - np.vdot(mix, variance @ mix), 0) / n
     if curved and not kept_only:
         # So do the indices that multiply u, and they have all the inactive directions to lean in.
         bent = mix[np.arange(len(mix)) % (d + 1) > 0]
-        noise += (len(active) - d) * squared_norms(bent.T) / group.rows.n
+        noise += (len(active) - d) * squared_norms(bent.T) / n
     inflation = 1 / (1 - np.minimum(noise / np.maximum(strength**2, 1e-300), _MOST_LEANING))
 
     def narrowed(features: Features) -> Features:

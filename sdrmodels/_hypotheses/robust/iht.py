@@ -10,7 +10,7 @@ from ..._core.sample import Block
 from ..._core.subspace import off
 from ..._fits.powers import IteratedMoments, Powers
 from ..._fits.spectral import SpectralFit
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from .base import MAX_JACKKNIFED_COLUMNS
 from .coordinates import RobustCoordinateTest
 from .dimension import RobustDimensionTest
@@ -29,7 +29,7 @@ class IteratedRankTest(RobustDimensionTest[IteratedMoments]):
 
     curved, most_columns = True, MAX_JACKKNIFED_COLUMNS
 
-    def form(self, null: int) -> QuadraticForm:
+    def form(self, null: int) -> Form:
         sampling = self.fit.sampling
         if not null:
             return rank_form(sampling, self.fit.moments.covariances, 0)

@@ -5,6 +5,7 @@ and a test built on them rejects far too often.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from ..._core.matrix import Array
 from ..._core.moments import squared_norms
 from ..._core.sample import Block, Sample
 from ..._sampling import Sampling
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from ..._sampling.scores import Scores
+from .rank import on_leading
 
 # One less a leverage. Uncapped, the absence of a row that is nearly alone in a column would move
 # that column's slopes without bound, and hide every signal.
@@ -58,7 +60,7 @@ def jackknife_rank_form(
     losses: Callable[[Block], Array],
     rank: int,
     fits: float,
-) -> QuadraticForm:
+) -> Form:
     """`losses` are what the kernel loses without each row, by (its column, its row, data row).
 
     The jackknife overstates the error that comes of fitting p slopes. That is taken back as if
@@ -77,4 +79,7 @@ def jackknife_rank_form(
         g = (tested - rest).reshape(len(block), -1)
         return tested.ravel() + deflation * (n / block.w - 1)[:, None] * g
 
-    return sampling.form(tested, Scores.of(rows, scores, tested.size, kernel.size))
+    regression = on_leading(left, [rank])
+    # The slopes were fitted on all the predictors.
+    regression = replace(regression, fitted=np.ones_like(regression.fitted))
+    return sampling.form(tested, Scores.of(rows, scores, tested.size, kernel.size, regression))

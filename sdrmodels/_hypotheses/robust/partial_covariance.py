@@ -8,8 +8,8 @@ from ..._core.matrix import Array
 from ..._core.moments import mean_product, project, regress, row_products, squared_norms
 from ..._core.sample import Block, Sample
 from ..._sampling import Sampling
-from ..._sampling.laws import QuadraticForm
-from ..._sampling.scores import Scores
+from ..._sampling.laws import Form
+from ..._sampling.scores import Regression, Scores
 from .leverage import TWO_RESIDUALS, leverage_factor
 
 
@@ -18,7 +18,7 @@ def partial_form(
     rows: Sample,
     variables: Callable[[Block], Sequence[Array]],
     power: float = TWO_RESIDUALS,
-) -> QuadraticForm:
+) -> Form:
     """Test that targets and features are uncorrelated given regressors; `variables` gives them.
 
     The block is the covariance of the two residuals, and a row's score is their product.
@@ -47,8 +47,15 @@ def partial_form(
         return row_products(targets * factor[:, None], tested)
 
     block = mean_product(rows, lambda block: residuals(block)[:2], features + regressors)
-    form = sampling.form(block, Scores.of(rows, scores, block.size))
+
+    def fitted_and_tested(block: Block) -> Array:
+        _, tested, given = residuals(block)
+        return np.hstack([given @ whitener, tested])
+
+    fitted = whitener.shape[1]
+    regression = Regression.split_at(fitted_and_tested, fitted + features, fitted)
+    form = sampling.form(block, Scores.of(rows, scores, block.size, 0, regression))
     if form.s1 < 1e-14:
         # Only rounding is left, as when the regressors span the squares of a factor's columns.
-        return QuadraticForm(0, block.size, 0, 0, 0)
+        return form * 0
     return form

@@ -18,7 +18,7 @@ from ..._core.subspace import complement
 from ..._fits.powers import PowerMoments, Powers
 from ..._fits.quadratic import hessian_of
 from ..._fits.spectral import SpectralFit
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form, QuadraticForm
 from .base import MAX_SQUARED_COLUMNS
 from .coordinates import RobustCoordinateTest
 from .dimension import RobustDimensionTest
@@ -49,7 +49,7 @@ class CurvatureTest(RobustDimensionTest[PowerMoments]):
         left = self.fit.whitened.rank - null
         return self.fit.moments.powers.count * left * (left + 1) / 2
 
-    def form(self, null: int) -> QuadraticForm:
+    def form(self, null: int) -> Form:
         p, n = self.fit.whitened.rank, self.fit.sample.n
         if null and 1 + p + null * (p - (null - 1) / 2) > MOST_LEVERAGE * n:
             # The quadratic has so many terms that too little of the residuals is left to restore.
@@ -63,9 +63,7 @@ class CurvatureTest(RobustDimensionTest[PowerMoments]):
             return max(form, other, key=lambda one: one.test().pvalue)
         return form
 
-    def _form_from(
-        self, guide: SpectralFit[PowerMoments], start: Array, null: int
-    ) -> QuadraticForm:
+    def _form_from(self, guide: SpectralFit[PowerMoments], start: Array, null: int) -> Form:
         rows, powers = self.fit.moments.rows, self.fit.moments.powers
         white = _refined(guide.moments.rows, guide.moments.powers, start, null) if null else start
         basis = self.fit.own_basis(guide, white)

@@ -12,14 +12,14 @@ import numpy as np
 from ..._core.errors import SDRError
 from ..._core.limits import MAX_HELD_CELLS
 from ..._core.matrix import Array
-from ..._core.moments import project, row_products, squared_norms
+from ..._core.moments import project, row_products, squared_norms, with_constant
 from ..._core.sample import Block
 from ..._core.subspace import complement, off
 from ..._fits.groups import common_basis
 from ..._fits.spectral import CrossCovariance, M
 from ..._sampling import Sampling
-from ..._sampling.laws import QuadraticForm
-from ..._sampling.scores import GroupedScores, Scores
+from ..._sampling.laws import Form
+from ..._sampling.scores import GroupedScores, Regression, Scores
 from ..._sampling.sketch import check_width
 from .dimension import RobustDimensionTest
 from .leverage import leverage_factor
@@ -30,11 +30,11 @@ ESTIMATED_TARGETS = 1.5
 
 
 class RankTest(RobustDimensionTest[M]):
-    def form(self, null: int) -> QuadraticForm:
+    def form(self, null: int) -> Form:
         return rank_form(self.fit.sampling, self.fit.moments.covariances, null)
 
 
-def rank_form(sampling: Sampling, groups: Sequence[CrossCovariance], rank: int) -> QuadraticForm:
+def rank_form(sampling: Sampling, groups: Sequence[CrossCovariance], rank: int) -> Form:
     """Test that the groups' covariances lie in one subspace of this dimension."""
     if len(groups) > 1:
         return _grouped_rank_form(sampling, groups, rank)
@@ -43,12 +43,10 @@ def rank_form(sampling: Sampling, groups: Sequence[CrossCovariance], rank: int) 
     contrasts = right[rank:].T
     g = partial(_scores, only.targets, contrasts, None, left, rank, only.rows.n, 1.0)
     tested = left[:, rank:].T @ only.cross @ contrasts
-    return sampling.form(tested, Scores.of(only.rows, g, tested.size))
+    return sampling.form(tested, Scores.of(only.rows, g, tested.size, 0, on_leading(left, [rank])))
 
 
-def _grouped_rank_form(
-    sampling: Sampling, groups: Sequence[CrossCovariance], rank: int
-) -> QuadraticForm:
+def _grouped_rank_form(sampling: Sampling, groups: Sequence[CrossCovariance], rank: int) -> Form:
     """What each group has outside the common subspace, less what moving that could explain."""
     n = sum(group.rows.n for group in groups)
     basis = common_basis([group.kernel for group in groups], rank)
@@ -72,7 +70,7 @@ def _grouped_rank_form(
         both, size = np.hstack([active, own]), group.rows.n
         # A group's weights have mean 1 in the group, not in the whole.
         g = partial(_scores, group.targets, every, explained, both, rank, size, scale * n / size)
-        scores.append(Scores.of(group.rows, g, len(blocks[-1])))
+        scores.append(Scores.of(group.rows, g, len(blocks[-1]), 0, on_leading(both, [rank])))
     movable = np.linalg.qr(np.vstack(tangents))[0]
     tested = off(movable, np.concatenate(blocks))
     return sampling.form(tested, GroupedScores(scores, movable), moments - movable.shape[1])
@@ -94,6 +92,15 @@ def _scores(
     if explained is not None:
         errors -= project(z, explained)
     return row_products(factor * errors, inactive)
+
+
+def on_leading(basis: Array, nulls: Sequence[int]) -> Regression:
+    """For each null m: the first m indices of an orthonormal basis are fitted, the rest tested."""
+    return Regression.split_at(partial(_indices, basis), len(basis) + 1, *(m + 1 for m in nulls))
+
+
+def _indices(basis: Array, block: Block) -> Array:
+    return with_constant(project(block.x, basis))
 
 
 def inactive_rows(nulls: Sequence[int], n: int, power: float, block: Block, case: int) -> Array:

@@ -25,7 +25,7 @@ from ..._fits.groups import common_basis, pooled_kernel
 from ..._fits.slices import GroupSlices, SlicedMoments, directional_kernel
 from ..._fits.spectral import CrossCovariance, SpectralFit, Spectrum, untied
 from ..._sampling import Sampling
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from ..._sampling.scores import SlicedScores, SliceIndicators
 from .base import MAX_SQUARED_COLUMNS
 from .coordinates import RobustCoordinateTest
@@ -65,7 +65,7 @@ class SecondMomentTest(RobustDimensionTest[SlicedMoments]):
         left = self.fit.whitened.rank - null
         return sum(len(one.cells) - 1 for one in self.fit.moments.groups) * left * (left + 1) / 2
 
-    def form(self, null: int) -> QuadraticForm:
+    def form(self, null: int) -> Form:
         moments, sampling = self.fit.moments, self.fit.sampling
         inactive = self.fit.own_basis(*(self.basis if null else self.as_fitted))[:, null:]
         left, pairs = inactive.shape[1], list(zip(moments.groups, moments.by_group, strict=True))
@@ -118,7 +118,7 @@ def _spread_variables(
 
 def _shape_form(
     sampling: Sampling, group: CrossCovariance, slices: GroupSlices, inactive: Array
-) -> QuadraticForm:
+) -> Form:
     """The inactive second moments less a multiple of the identity, which ellipticity allows."""
     left = inactive.shape[1]
     width = left * (left + 1) // 2

@@ -8,11 +8,11 @@ import numpy as np
 from ..._core.hypothesis import Hypothesis, JointTest, TestResult
 from ..._fits.slices import SlicedMoments
 from ..._fits.spectral import SpectralFit
-from ..._sampling.laws import QuadraticForm
+from ..._sampling.laws import Form
 from ..._sampling.scores import SlicedScores, SliceIndicators
 from .coordinates import RobustCoordinateTest
 from .leverage import TWO_RESIDUALS
-from .rank import RankTest, inactive_rows
+from .rank import RankTest, inactive_rows, on_leading
 
 
 class SliceMeansTest(RankTest[SlicedMoments]):
@@ -20,7 +20,7 @@ class SliceMeansTest(RankTest[SlicedMoments]):
 
     nulls_at_once = 4
 
-    def quadratic_forms(self, nulls: Sequence[int]) -> list[QuadraticForm]:
+    def quadratic_forms(self, nulls: Sequence[int]) -> list[Form]:
         """Without groups, a row's mix of the indicators depends on its slice alone."""
         fit = self.fit
         if fit.moments.grouped:
@@ -34,6 +34,7 @@ class SliceMeansTest(RankTest[SlicedMoments]):
             partial(inactive_rows, nulls, fit.sample.n, TWO_RESIDUALS),
             [p - m for m in nulls],
             [SliceIndicators(slices.shares, removed[:, : m + 1]) for m in nulls],
+            on_leading(np.eye(p), nulls),
         )
         df = [self.df(m) for m in nulls]
         return fit.sampling.quadratic_forms([values[m:] for m in nulls], scores, df)

@@ -7,6 +7,7 @@ from ..._core.hypothesis import HypothesisTest, TestResult
 from ..._core.limits import MAX_HELD_CELLS
 from ..._core.resampling import Resampling, permutation_pvalue
 from ..._fits.index_models import IndexModels
+from ..._sampling.independent import of_rows
 from ..._sampling.laws import resampled_test
 from ..robust.dimension import RobustDimensionTest
 from .score import Tested, feature_count
@@ -78,12 +79,14 @@ class SemiparametricTest(HypothesisTest[Any]):
 class WildBootstrap(SemiparametricTest):
     """The same statistic, with a p-value from flipping the scores' signs."""
 
-    name = "bootstrap"
+    name, needs_independent_rows = "bootstrap", True
 
     def results(self, tested: Tested, resampling: Resampling) -> list[TestResult]:
         found, scores = [], tested.scores
         for case, (block, df) in enumerate(zip(tested.blocks, tested.df, strict=True)):
-            resampled = self.fit.sampling.wild_bootstrap(scores, case, resampling)
+            resampled = of_rows(self.fit.sampling, self.name).wild_bootstrap(
+                scores, case, resampling
+            )
             observed = scores.n * float((block**2).sum())
             pvalue = float(permutation_pvalue(observed, resampled))
             found.append(resampled_test(observed, resampled, df, pvalue))

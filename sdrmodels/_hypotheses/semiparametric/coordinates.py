@@ -27,7 +27,7 @@ from ..._smoothing.index_model.smooth import Specification
 from ..._smoothing.index_model.tangent import Tangent
 from .base import SemiparametricTest, WildBootstrap, check_size
 from .curves import Curves, with_curves
-from .dimension import OBVIOUS, DimensionResults
+from .dimension import DimensionResults, is_obvious
 from .doubt import Term, in_doubt, is_long
 from .score import Allowance, ScoreTest, feature_count, nonlinear_features
 
@@ -56,25 +56,26 @@ class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):
         models = curves.models
         dimensions = models.once(DimensionResults)
         dimension = dimension or dimensions.sufficient(self.fit.max_dimension)
-        clear = dimensions.sufficient(dimension, _CLEAR)
+        clear = dimensions.clear(dimension, _CLEAR)
         terms = [_term(curves, one.columns) for one in hypotheses]
 
-        def results(models: IndexModels, d: int, test: ScoreTest, spans: list[slice]) -> Results:
+        def results(
+            models: IndexModels, d: int, test: ScoreTest, spans: list[slice], shared: bool = False
+        ) -> Results:
             say = np.where(np.arange(test.rows.layout.responses) < clear, 1, _OTHER_TARGETS)
             allowance = Allowance(_LEVERAGE_POWER, models.design_effect)
             tested = test.tested(spans, say, allowance, models.few_rows(d).for_variances)
+            if shared:
+                tested = tested._replace(scores=replace(tested.scores, null_means=tested.blocks))
             return self.results(tested, resampling)
 
         def refitted(models: IndexModels, term: Term) -> TestResult:
-            if (
-                models.pilot is not models
-                and (one := refitted(models.pilot, term)).pvalue < OBVIOUS
-            ):
+            if models.pilot is not models and is_obvious(one := refitted(models.pilot, term)):
                 return one
             return results(models, dimension, *_refitted(models, dimension, term))[0]
 
         shared = clear if is_long(models, dimension) else dimension
-        tests = results(models, shared, *_at_once(models, shared, terms))
+        tests = results(models, shared, *_at_once(models, shared, terms), shared=True)
         doubtful = in_doubt(models, shared, shared == clear, terms, tests)
         for k in progress(doubtful, len(doubtful), "terms"):
             tests[k] = refitted(models, terms[k])

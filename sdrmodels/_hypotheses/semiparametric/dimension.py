@@ -25,6 +25,10 @@ _LEAST_POWER, _POWER_RATE, _FEW_COLUMNS = 0.25, 12, 1 / 16
 OBVIOUS = 1e-12  # a pilot's p-value that all the rows could only make smaller
 
 
+def is_obvious(pilots: TestResult) -> bool:
+    return pilots.evidence < OBVIOUS and pilots.pvalue < ALPHA
+
+
 def beyond(models: IndexModels, dimension: int) -> Tested:
     """U is the directions outside the basis, and those of their products that the method sees."""
     check_size(models, dimension)
@@ -56,7 +60,7 @@ class DimensionResults(Cached):
         pilot = self.models.pilot
         if pilot is not self.models:
             found = pilot.once(DimensionResults).at(dimension)
-            if found.pvalue < OBVIOUS:
+            if is_obvious(found):
                 return found
         (form,) = self.models.sampling.quadratic_forms(*beyond(self.models, dimension))
         return form.test()
@@ -72,6 +76,15 @@ class DimensionResults(Cached):
         ):
             dimension += 1
         return dimension
+
+    def clear(self, most: int, level: float) -> int:
+        """How many of the first `most` directions are beyond doubt."""
+        return next((d for d in range(most) if not self._is_clear(d, level)), most)
+
+    def _is_clear(self, null: int, level: float) -> bool:
+        models = self.models
+        fits = null < models.whitened.rank and is_within_limits(models, null + 1)
+        return fits and self.at(null).evidence <= level
 
 
 class SemiparametricDimensionTest(SemiparametricTest, DimensionTest[Any]):

@@ -11,6 +11,7 @@ from ..._core.moments import project
 from ..._core.sample import Block, Sample
 from ..._fits.index_models import IndexModels
 from ..._smoothing.index_model.radial import knot_count
+from .dimension import DimensionResults
 
 # With this many rows for each knot and coefficient, the null's fit is linear in the full one at any
 # dimension, and a direction that is not clear explains too little to matter.
@@ -50,15 +51,15 @@ def in_doubt(
     is_linear = is_steady and support.least_left > _FREE_LEFT
     is_linear &= dimension == 1 or is_long(models, dimension)
 
-    def trusted(term: Term, leverage: float, pvalue: float) -> bool:
+    def trusted(term: Term, leverage: float, test: TestResult) -> bool:
         left, is_spread = support.share_left(term.dropped), leverage < _MOST_LEVERAGE
-        if pvalue < _CERTAIN:
+        if test.evidence < _CERTAIN:
             return is_steady and is_spread and left > _HARDLY_LEFT
-        return left > _MOSTLY_LEFT and ((is_linear and is_spread) or pvalue > _IN_DOUBT)
+        return left > _MOSTLY_LEFT and ((is_linear and is_spread) or test.pvalue > _IN_DOUBT)
 
     leverages = _greatest_leverages(models.few_rows(dimension).for_means, terms) / n
     each = zip(terms, leverages, tests, strict=True)
-    return [k for k, (term, h, test) in enumerate(each) if not trusted(term, h, test.pvalue)]
+    return [k for k, (term, h, test) in enumerate(each) if not trusted(term, h, test)]
 
 
 def _greatest_leverages(rows: Sample, terms: list[Term]) -> Array:
@@ -75,5 +76,7 @@ def _greatest_leverages(rows: Sample, terms: list[Term]) -> Array:
 
 def is_long(models: IndexModels, dimension: int) -> bool:
     n, groups = models.source.n, len(models.source.layout.groups)
-    knots = groups * knot_count(n / groups, dimension)
-    return n >= _LONG * (knots + dimension * models.whitened.rank)
+    needed = _LONG * (groups * knot_count(n / groups, dimension) + dimension * models.whitened.rank)
+    if n < needed or models.sampling.by_rows or dimension == models.whitened.rank:
+        return n >= needed
+    return n >= needed * models.once(DimensionResults).at(dimension).design_effect

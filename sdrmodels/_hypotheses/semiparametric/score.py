@@ -8,18 +8,19 @@ one more Gauss-Newton step. With the tangent T, H = T'T and A = (I kron U)'T, a 
 whose second term is the row's effect on the block by way of the directions.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.caching import keeping_last
 from ..._core.matrix import Array
 from ..._core.moments import bounded, row_products, row_squares, squared_norms
 from ..._core.sample import Block, Sample
 from ..._fits.base import Visible
-from ..._sampling.scores import Scores
+from ..._sampling.scores import Regression, Scores
 from ..._smoothing.index_model.estimation import IndexModel
 from ..._smoothing.index_model.smooth import Residuals, Smooth, Specification, solvable, work_for
 
@@ -139,12 +140,13 @@ class ScoreTest:
         influence, smooth, first = self.influence(allowance), self.smooth, self.first
         block = (self.covariance - self.sensitivity @ influence.step) * say[:, None]
         block /= np.sqrt(self.rows.n * few.n)
+        residuals_of = keeping_last(smooth.residuals)
         through_directions = self.sensitivity @ self.inverse * say[:, None, None]
         shape = through_directions.shape[:3]
         through_directions = through_directions.reshape(block.size, len(self.pull))
 
         def compute(block: Block, cases: Sequence[int]) -> Iterator[Array]:
-            residuals = smooth.residuals(block)
+            residuals = residuals_of(block)
             errors, pulls = influence(block, residuals)
             # `Scores` are without the weights, whose roots are in both factors here.
             errors, pulls = errors * say[:, None] / block.w, pulls / -block.w
@@ -157,15 +159,51 @@ class ScoreTest:
 
         blocks = [block[:, :, span] for span in spans]
         widths = [one.size for one in blocks]
-        return Tested(blocks, Scores(few, compute, widths, self.work), [*widths])
+        regression = self.regression(residuals_of, say**2, allowance.power, spans)
+        return Tested(blocks, Scores(few, compute, widths, self.work, regression), [*widths])
+
+    def regression(
+        self,
+        residuals_of: Callable[[Block], Residuals],
+        say: Array,
+        power: float,
+        spans: Sequence[slice],
+    ) -> Regression:
+        """F is each group's spline, and each target's tangent, which counts as in `Allowance`."""
+        whitener, first, n = self.smooth.whitener, self.first, self.rows.n
+        root = np.linalg.cholesky(self.inverse).T
+        splines, width = whitener.shape[0] * whitener.shape[2], self.covariance.shape[2]
+
+        def variables(block: Block) -> Array:
+            residuals = residuals_of(block)
+            (groups, _, spline, _), (gradient, free) = residuals.variables, residuals.tangent
+            by_group = np.zeros((len(whitener), whitener.shape[2], len(block)))
+            for own, mix, rows in zip(by_group, whitener, groups.members, strict=True):
+                own[:, rows] = mix.T @ spline[rows].T
+            tangents = [root @ row_products(one.T, free.T).T for one in gradient]
+            u = residuals.predictors.T[first : first + width]
+            found = np.concatenate([*by_group, *tangents, u])
+            found *= np.sqrt(n / block.w)
+            return np.asarray(found.T)
+
+        on_tangents = (say / say.sum() * (1 + power)).repeat(len(root))
+        fitted = np.concatenate([np.ones(splines), on_tangents, np.zeros(width)])
+        tested = np.zeros((len(fitted), len(spans)))
+        for case, span in enumerate(spans):
+            tested[len(fitted) - width :][span, case] = 1
+        return Regression(variables, fitted[:, None], tested)
 
 
-def row_effects(model: IndexModel, design_effect: float) -> tuple[Array, Array]:
+def row_effects(model: IndexModel, design_effect: float) -> tuple[Array, Scores]:
     """The free directions, and how far each row turns each index toward each of them."""
     specification = model.specification()
-    test = ScoreTest.of(model.rows.sample, specification, specification.free.shape[1], 0)
-    influence, smooth = test.influence(Allowance(0, design_effect)), test.smooth
-    pulls = test.rows.collect(
-        lambda block: influence(block, smooth.residuals(block))[1].T, test.work
-    )
-    return specification.free, pulls @ test.inverse
+    test = ScoreTest.of(model.rows.sample, specification, 0, specification.free.shape[1])
+    influence, inverse = test.influence(Allowance(0, design_effect)), test.inverse
+    residuals_of = keeping_last(test.smooth.residuals)
+
+    def effects(block: Block) -> Array:
+        return np.asarray((influence(block, residuals_of(block))[1] / block.w).T @ inverse)
+
+    say = np.square(test.smooth.penalized).sum(axis=(0, 1)) + 1e-300
+    regression = test.regression(residuals_of, say, 0, [slice(None)])
+    return specification.free, Scores.of(test.rows, effects, len(inverse), test.work, regression)

@@ -11,6 +11,7 @@ from ..._core.resampling import Resampling
 from ..._fits.spectral import SpectralFit
 from ..._hypotheses.permutation.rows import permuted
 from ..._hypotheses.robust.base import own_spectrum
+from ..._sampling.independent import of_rows
 from ..testing import USUAL_NULLS
 from .base import Choice, Selector, resampling_in
 from .tests import has_signal
@@ -33,6 +34,7 @@ class BIC(Selector):
 
     def __call__(self, fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
         fit, penalty, resampling = fit.spectral, options.get("penalty"), resampling_in(options)
+        of_rows(fit.sampling, "BIC")
         n, p, top = fit.sample.n, fit.whitened.rank, fit.max_dimension
         unit = n / 2 / max(_log_likelihood(fit.spectrum.values).sum(), 1e-300)
         gains = unit * _log_likelihood(fit.spectrum.values[:top])
@@ -66,7 +68,7 @@ def _log_likelihood(eigenvalues: Any) -> Any:
 
 def _noise_ceilings(fit: SpectralFit[Any], resampling: Resampling) -> Iterator[float]:
     """For each m, how large the next eigenvalue gets when the directions beyond m are permuted."""
-    orders = list(fit.sampling.permutations(resampling, _PERMUTATIONS))
+    orders = list(of_rows(fit.sampling, "BIC").permutations(resampling, _PERMUTATIONS))
     basis = fit.once(own_spectrum).vectors
     # The margin grows with n, as BIC's penalty does, so that the choice is consistent.
     margin = math.sqrt(2 * math.log(fit.sample.n))

@@ -71,11 +71,10 @@ class Augmentation(Selector):
             min(p, fit.max_dimension, max(_LEAST_TRIED, p // _PREDICTORS_A_DIMENSION)),
             p // _PREDICTORS_A_NOISE + 1,
         )
-        z, order = fit.once(whitened_rows).x, fit.sampling.order
+        z = fit.once(whitened_rows).x
         lengths, spectra = [], []
         for generator in resampling_in(options).repeat(_AUGMENTATIONS, "augmentations"):
-            noise = np.empty((sample.n, added))
-            noise[order] = generator.standard_normal(noise.shape)
+            noise = fit.sampling.noise(generator, z, added)
             refit = fit.refit(sample.with_x(np.hstack([z, noise])))
             # Whitening keeps the columns' order, so the last coordinates are the noise's.
             lengths.append(np.square(own_spectrum(refit).vectors[p:, :top]).sum(axis=0))

@@ -22,8 +22,8 @@ from ..._hypotheses.components.jackknife import Jackknife, JackknifeTest
 from ..._hypotheses.components.randomization import USUAL_COMPONENTS, RandomizationTest
 from ..._inference.selectors.tests import SequentialTests
 from ..._inference.selectors.validation import CrossValidation
+from ..._sampling.base import USUAL_FOLDS
 from ..._sampling.folds import Folds
-from ..._sampling.independent import USUAL_FOLDS
 from ..._smoothing.link import Linear, Link
 from .equations import (
     Coordinates,
@@ -307,7 +307,7 @@ class ComponentFit(Fit):
             batch = replicates[done : done + len(slopes)]
             batch[:, 0], batch[:, 1:] = intercepts, slopes.mT
             done += len(batch)
-        return Jackknife.of(estimate, replicates)
+        return Jackknife.of(estimate, replicates, folds.stratum)
 
     def _jackknife_folds(self) -> Folds:
         sample = self.sample

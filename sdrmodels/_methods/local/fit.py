@@ -55,7 +55,9 @@ def _on_scores(chosen_for: Any) -> Fit | None:
         return None
     scores = fit.targets_of(sample)[:, : _CHOOSING_TARGETS * sample.layout.responses]
     rows = replace(sample.rows, y=scores / np.sqrt(sample.rows.w @ scores**2 / sample.n))
-    return LocalFit(replace(fit.method, target="mean"), MemorySample.of(rows))
+    return LocalFit(
+        replace(fit.method, target="mean"), MemorySample.of(rows, clusters=sample.layout.clusters)
+    )
 
 
 class _RobustDimension(SemiparametricDimensionTest):

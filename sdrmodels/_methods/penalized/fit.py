@@ -27,7 +27,9 @@ def _on_scores(fit: "PenalizedFit") -> Fit | None:
     if not response.is_numeric or response.outputs > 1:
         return None
     scores = quadratic_scores(fit.slice_sizes)[fit.rows.cell]
-    sample = MemorySample.of(replace(fit.sample.rows, y=scores))
+    sample = MemorySample.of(
+        replace(fit.sample.rows, y=scores), clusters=fit.sample.layout.clusters
+    )
     return fit.with_same_penalty(replace(fit.method, slices=[len(fit.slice_sizes), 2]), sample)
 
 

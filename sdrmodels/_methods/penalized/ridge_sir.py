@@ -10,7 +10,7 @@ from ..._core.matrix import Array
 from ..._core.sample import Sample
 from ..._core.subspace import thin_svd
 from ..._fits.base import About, Method
-from ..._sampling.independent import USUAL_FOLDS
+from ..._sampling.base import USUAL_FOLDS
 from ..inverse.sir import SIR
 from .fit import PenalizedFit, PenalizedMethod
 from .rows import ScaledRows

@@ -16,8 +16,8 @@ from ..._core.slicing import Slices
 from ..._core.subspace import thin_svd
 from ..._responses import response_of
 from ..._responses.rank_scores import indicator_scores
+from ..._sampling.base import USUAL_FOLDS
 from ..._sampling.folds import Folds
-from ..._sampling.independent import USUAL_FOLDS
 
 _CHUNK_CELLS = 2**22
 

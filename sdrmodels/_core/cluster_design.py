@@ -1,0 +1,81 @@
+"""From a sample whose rows have their clusters' codes to one with its `Clusters`."""
+
+import copy
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from .clusters import Clusters
+from .errors import SDRError
+from .matrix import Array
+from .ordering import RowKey, RowSize, occurrences, standardized_size
+from .sample import Block, Sample
+from .scaling import Scaling
+
+S = TypeVar("S", bound=Sample)
+
+# Unions of independent clusters are independent too, and so many give a variance to about 3%.
+MOST_UNITS = 2000
+FEW_CLUSTERS = 3  # the null law's third cumulant needs triples
+_SAME_KEY = 1e-9
+
+
+def clustered(sample: S, count: int, stratum: Array | None = None) -> S:
+    """The codes run up to `count`, and `stratum` has a code for each of them."""
+    if count < 2:
+        raise SDRError(
+            "All the rows are in one cluster, so nothing shows how clusters vary. If the rows are "
+            "independent within it, leave the clusters out."
+        )
+    weights, keys = _weights_and_keys(sample, count, None)
+    gaps = np.diff(np.sort(keys))
+    # A discrete response gives clusters one key more often than chance would.
+    if (gaps < _SAME_KEY).sum() > 3 * count**2 * _SAME_KEY:
+        keys = _weights_and_keys(sample, count, standardized_size(Scaling.of_predictors(sample)))[1]
+    order = np.argsort(keys, kind="stable")
+    strata = _by_arrival(np.zeros(count, np.intp) if stratum is None else stratum[order])
+    sizes = np.bincount(strata)
+    kept = np.minimum(sizes, np.maximum(sizes * MOST_UNITS // count, 2))
+    unit = np.empty(count, np.intp)
+    unit[order] = (kept.cumsum() - kept)[strata] + occurrences(strata, np.arange(count)) % kept[
+        strata
+    ]
+    effective = float(weights.sum() ** 2 / (weights @ weights))
+    found = copy.copy(sample)
+    clusters = Clusters(unit, np.arange(len(kept)).repeat(kept), stratum is not None, effective)
+    found.layout = replace(sample.layout, clusters=clusters)
+    return found
+
+
+def _weights_and_keys(sample: Sample, count: int, size: RowSize | None) -> tuple[Array, Array]:
+    key = RowKey.of(sample, size)
+
+    def summarize(block: Block) -> Array:
+        codes = np.asarray(block.cluster)
+        return np.array([np.bincount(codes, one, count) for one in (block.w, key(block))])
+
+    weights, totals = sample.reduce(summarize)
+    return weights, totals % 1
+
+
+def _by_arrival(codes: Array) -> Array:
+    """Numbered in the order in which they first appear."""
+    _, first, places = np.unique(codes, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[places]
+
+
+def in_few_clusters(sample: Sample) -> Array:
+    """The 0/1 columns that are 1, or 0, in some clusters but fewer than `FEW_CLUSTERS`."""
+    clusters = sample.layout.clusters
+    binary = np.flatnonzero(np.isin(sample.head().x, (0, 1)).all(axis=0))
+    if clusters is None or not len(binary):
+        return binary[:0]
+
+    def summarize(block: Block) -> tuple[Array, Array]:
+        x = block.x[:, binary]
+        return clusters.sums(block.cluster, np.hstack([x == 0, x == 1])), (x * x != x).sum(axis=0)
+
+    counts, others = sample.reduce(summarize)
+    fewest = (counts > 0).sum(axis=0).reshape(2, -1).min(axis=0)
+    return binary[(others == 0) & (fewest > 0) & (fewest < FEW_CLUSTERS)]
