@@ -102,6 +102,8 @@ class MatrixColumn:
 
     values: Array
     labels: list[Any] | None = None
+    # Of a basis that sums to one: the label of its first column, which is left out.
+    left_out: Any = None
     ndim: ClassVar[int] = 2
 
     @classmethod

@@ -1,5 +1,6 @@
 """What a fit remembers of its formula, and how it turns any table into the same columns."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from .._core.errors import SDRError
 from .._core.matrix import Array, Matrix, Panel
 from .._core.sample import Block
 from .._core.spelling import composed
-from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers
+from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of
 from .encoding import Coding, Interaction
 from .grammar.parser import parse
 from .grammar.variables import Terms, Variable, collected, key_of, spelled
@@ -151,18 +152,21 @@ class Design:
         matrices = {
             name: one for name, one in self.examples.items() if isinstance(one, MatrixColumn)
         }
-        if isinstance(data, np.ndarray) and not data.dtype.names:
-            read = {
-                name
-                for term in self.terms
-                for one in term.product
-                for name in self.plan.sources(one)
-            }
-            if len(read) == 1 and read <= matrices.keys():
-                data = {read.pop(): np.atleast_2d(data)}
+        if not matrices:
+            return Table(data)
+        variables = {one for term in self.terms for one in term.product}
+        read = {name for one in variables for name in self.plan.sources(one)}
+        bare = isinstance(data, np.ndarray) and not data.dtype.names
+        if bare and len(read) == 1 and read <= matrices.keys():
+            data = {next(iter(read)): np.atleast_2d(data)}
         table = Table(data)
+        claims = Counter(read)
+        for name in read & matrices.keys():
+            claims.update(map(label_of, matrices[name].labels or ()))
         for name, matrix in matrices.items():
-            if name not in table and matrix.labels:
+            # Labels that the terms use twice would fill two things from one column.
+            shared = name in read and any(claims[label_of(one)] > 1 for one in matrix.labels or ())
+            if name not in table and matrix.labels and not shared:
                 table.gather(name, matrix.labels)
         return table
 
@@ -216,8 +220,5 @@ def is_classes(plan: Plan, values: Values) -> bool:
         if isinstance(value, Labels) and len(plan.responses) > 1:
             check_text(value.compact(), response)
             raise SDRError(f"Several responses must all be numeric, and {response} holds classes.")
-    return len(plan.responses) == 1 and (isinstance(value, Labels) or is_logical(value))
-
-
-def is_logical(column: Column) -> bool:
-    return isinstance(column, np.ndarray) and column.dtype == bool
+    logical = isinstance(value, np.ndarray) and value.dtype == bool
+    return len(plan.responses) == 1 and (isinstance(value, Labels) or logical)

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.errors import SDRError
 from .._core.matrix import Array, Panel, RowIndex
 from .._core.moments import row_products
-from .columns import Column, Labels, as_labels, label_of
+from .columns import Column, Labels, MatrixColumn, as_labels, label_of
 from .expressions.contrasts import place_of
 
 
@@ -52,20 +52,35 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Logical:
-    """Booleans are 0 and 1; but as in R, b:x without x has a slope for False too."""
+class Parts:
+    """Columns that would sum to one with a first that is left out: booleans, or some splines.
+
+    As a factor's first level does, that column returns where the term's margin is absent.
+    """
+
+    reduced: list[str]
+    every: list[str]
+
+    @classmethod
+    def of(cls, column: Column) -> "Parts | None":
+        if isinstance(column, np.ndarray) and column.dtype == bool:
+            return cls([""], ["[False]", "[True]"])
+        if not isinstance(column, MatrixColumn) or column.left_out is None:
+            return None
+        rest = [f"[{one}]" for one in column.labels or range(1, column.shape[1] + 1)]
+        return cls(rest, [f"[{column.left_out}]", *rest])
 
     def suffixes(self, full: bool) -> list[str]:
-        return ["[False]", "[True]"] if full else [""]
+        return self.every if full else self.reduced
 
     def coded(self, column: Column, name: object) -> Array:
-        return np.asarray(column)
+        return np.asarray(column).reshape(len(column), -1)
 
     def panel(self, values: Array, full: bool) -> Panel:
-        return np.column_stack([1.0 - values, values]) if full else values[:, None]
+        return np.column_stack([1.0 - values.sum(axis=1), values]) if full else values
 
 
-Coding: TypeAlias = Factor | Logical
+Coding: TypeAlias = Factor | Parts
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A matrix as one column of the data, in the forms that users bring it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,19 @@ def read_cells(series: pd.Series, name: str) -> Column:
             f"The rows of {name} have from {min(lengths):,} to {max(lengths):,} values, so it is "
             "not a matrix."
         )
-    values = np.asarray(cells)
+    try:
+        values = np.asarray(cells)
+    except ValueError:
+        return column
     if not present.all():
         values = pd.DataFrame(values, np.flatnonzero(present)).reindex(column.index).to_numpy()
     return read_matrix(values, name)
+
+
+def places_among(labels: Sequence[Any], wanted: Sequence[Any]) -> list[int]:
+    """Where each wanted label is, or -1. 900, 900.0 and "900" are one label."""
+    places = {label_of(label): k for k, label in enumerate(labels)}
+    return [places.get(label_of(label), -1) for label in wanted]
 
 
 def like_training(column: Column, name: str, trained: MatrixColumn) -> MatrixColumn:
@@ -55,15 +65,14 @@ def like_training(column: Column, name: str, trained: MatrixColumn) -> MatrixCol
     if isinstance(column, pd.Series | np.ndarray) and pd.isna(column).all():
         column = MatrixColumn(np.full((len(column), trained.shape[1]), np.nan))
     if isinstance(column, MatrixColumn) and column.labels and trained.labels:
-        places = {label_of(label): k for k, label in enumerate(column.labels)}
-        wanted = list(map(label_of, trained.labels))
-        if absent := [label for label in wanted if label not in places]:
+        places = places_among(column.labels, trained.labels)
+        if absent := [label for label, k in zip(trained.labels, places, strict=True) if k < 0]:
             raise SDRError(
                 f"{name} lacks the fit's columns {listed(absent)}. To go by position, pass an "
                 "array."
             )
-        if wanted != list(places):
-            column = MatrixColumn(column.values[:, [places[label] for label in wanted]])
+        if places != list(range(column.shape[1])):
+            column = MatrixColumn(column.values[:, places])
     width = column.shape[1] if isinstance(column, MatrixColumn) else 1
     if width != trained.shape[1]:
         raise SDRError(

@@ -25,6 +25,7 @@ from .columns import (
 from .expressions.expression import Expression
 from .expressions.scope import Scope
 from .grammar.parser import parse
+from .grammar.tokens import without_comments
 from .grammar.variables import Code, Product, Terms, Variable
 from .loan import Loan, row_totals
 from .matrices import like_training
@@ -41,6 +42,9 @@ class Plan:
     def of(cls, formula: str, table: Table, scope: Scope, reserved: Collection[str]) -> "Plan":
         """`reserved` columns, like the responses', stay out of the dot."""
         parsed = parse(formula)
+        for name in table.names if "#" in formula else ():
+            if "#" in name and name in formula and name not in without_comments(formula):
+                raise SDRError(f"In a formula, # starts a comment. For the column, write `{name}`.")
         expressions: dict[Variable, Expression] = {}
 
         def bind(variable: Variable) -> Collection[str]:

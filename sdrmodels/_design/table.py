@@ -16,7 +16,7 @@ from .._core.matrix import Array
 from .._core.spelling import composed
 from .columns import Column, Labels, as_labels, crossed, listed, read_column
 from .grammar.variables import quoted
-from .matrices import read_cells, read_matrix
+from .matrices import places_among, read_cells, read_matrix
 
 COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
@@ -122,7 +122,7 @@ class Table:
 
     def gather(self, name: str, labels: Sequence[Any]) -> None:
         """Make a matrix of these columns, if they are all there."""
-        places = [self.position.get(composed(str(label)), -1) for label in labels]
+        places = places_among(self._labels, labels)
         if min(places) >= 0 and not self._nested and not self._repeated:
             self[name] = read_matrix(self.frame.iloc[:, places], name)
 

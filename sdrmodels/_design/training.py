@@ -15,8 +15,8 @@ from .._core.sample import Block, MemorySample, Sample
 from .._core.slicing import MAX_SLICES
 from .._core.spelling import composed, warn_of_twins
 from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of
-from .design import Design, Values, is_classes, is_logical, response_array
-from .encoding import Coding, Factor, Logical
+from .design import Design, Values, is_classes, response_array
+from .encoding import Coding, Factor, Parts
 from .expressions.scope import Scope
 from .grammar.variables import Code, Variable
 from .layout import column_names, lay_out_terms, with_own_labels
@@ -219,7 +219,9 @@ def learn_design(
         if isinstance(product, tuple) and len(product) > 1
         for one in product
     }
-    codings: dict[Variable, Coding] = {one: Logical() for one in crossed if is_logical(values[one])}
+    codings: dict[Variable, Coding] = {
+        one: parts for one in crossed if (parts := Parts.of(values[one]))
+    }
     for variable, (labels, counts) in labelled.items():
         check_labelled(plan, variable, labels, counts, options)
         if variable is None:

@@ -240,6 +240,35 @@ def test_a_date_is_its_days_in_any_unit(unit):
     assert_allclose(design(formula, data), np.c_[18_000 + k, k - k.mean(), k > 4], atol=1e-9)
 
 
+def test_text_is_read_in_a_dates_own_zone_or_frequency():
+    hours = pd.Series(pd.date_range("2020-01-04", periods=240, freq="h", tz="America/New_York"))
+    months = pd.Series(pd.period_range("2020-01", periods=12, freq="M").repeat(20))
+    data = DATA.assign(t=hours, month=months)
+    for condition, rows in [
+        ("t >= '2020-01-06'", 192),
+        ("as.Date(t) == '2020-01-06'", 24),
+        ("!(as.Date(t) %in% c('2020-01-05', '2020-01-06'))", 192),
+        ("month == '2020-03-15'", 20),
+    ]:
+        assert sdr.pls("y ~ x1", data, subset=condition, dimension=1).nobs == rows
+    expected = (hours + pd.DateOffset(months=1)).dt.day
+    assert_allclose(
+        design("y ~ I((t + pd.DateOffset(months=1)).dt.day)", data).iloc[:, 0], expected
+    )
+
+
+def test_a_position_counts_a_categoricals_unused_levels():
+    data = DATA.assign(f=pd.Categorical(DATA["f"], ["none", "a", "b", "c"]))
+    assert list(design("y ~ relevel(f, 3)", data)) == ["relevel(f, 3)[T.a]", "relevel(f, 3)[T.c]"]
+
+
+def test_a_columns_name_is_not_taken_for_a_comment():
+    data = DATA.assign(**{"x1#2": x2})
+    assert list(design("y ~ `x1#2` # a comment", data)) == ["x1#2"]
+    with pytest.raises(sdr.SDRError, match="starts a comment"):
+        design("y ~ x1#2 + x3", data)
+
+
 @pytest.mark.parametrize(
     ("formula", "same"),
     [

@@ -106,6 +106,29 @@ def test_new_data(new):
     assert_allclose(pickle.loads(pickle.dumps(FIT)).predict(new), FLAT.predict()[:1])
 
 
+def test_two_matrices_are_not_filled_from_the_same_columns():
+    fit = sdr.pls("fat ~ A + B", {"fat": FAT, "A": NIR, "B": NIR**2}, dimension=2)
+    with pytest.raises(sdr.SDRError, match="no column 'A'"):
+        fit.predict(NIR)
+
+
+def test_a_callers_vector_goes_by_columns_unless_the_matrix_is_square():
+    mean = NIR.mean()
+    fit = sdr.pls("fat ~ I(NIR / mean)", nested(), dimension=3)
+    assert_allclose(
+        fit.predict(NIR[:100]),
+        sdr.pls("fat ~ .", (NIR / mean).assign(fat=FAT), dimension=3).predict()[:100],
+    )
+    values = mean.to_numpy()  # noqa: F841
+    with pytest.raises(sdr.SDRError, match="both the rows and the matrix's columns"):
+        sdr.pls("fat ~ I(NIR / values)", nested()[:100])
+
+
+def test_columns_that_change_places_lose_their_labels():
+    fit = sdr.pls("fat ~ np.flip(NIR, axis=1)", nested(), dimension=1)
+    assert fit.params.index[1] == "np.flip(NIR, axis=1)[1]"
+
+
 def test_a_missing_value_drops_its_row():
     cells = [None if k == 3 else row for k, row in enumerate(NIR.to_numpy())]
     for matrix in (HOLED, cells):

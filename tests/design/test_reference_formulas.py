@@ -70,7 +70,7 @@ def test_the_shared_grammar_is_formulaics(terms, intercept):
     try:
         trained = training(f"y ~ {terms}{intercept}", DATA)
     except ValueError as error:
-        assume("needs one on each side" not in str(error))
+        assume("needs one on its left" not in str(error))
         raise
     expected = {frozenset(map(str, term.factors)) for term in theirs.model_spec.terms[1:]}
     found = {

@@ -23,7 +23,9 @@ def dense_pvalue(x, others, y, w):
         return root * centred / np.sqrt(w @ centred**2 / n)
 
     basis = np.c_[root / np.sqrt(n), np.linalg.svd(standardized(others))[0][:, : others.shape[1]]]
-    hat = basis[:, : n // 2] @ basis[:, : n // 2].T
+    held = np.cumsum(np.linalg.svd(standardized(others), compute_uv=False) ** 2)
+    basis = basis[:, : max(n // 2, 2 + np.argmax(held >= 0.999 * held[-1]))]
+    hat = basis @ basis.T
     u, e = (one - hat @ one for one in (standardized(x), standardized(y)))
     variances = np.linalg.svd(u, compute_uv=False) ** 2 / n
     ridge = 0
@@ -37,7 +39,7 @@ def dense_pvalue(x, others, y, w):
     return stats.chi2.sf(nu + (pairs.sum() - s1) * s2 / s3, nu)
 
 
-@pytest.mark.parametrize(("k", "others"), [(8, 2), (40, 2), (150, 2), (8, 45), (150, 90)])
+@pytest.mark.parametrize(("k", "others"), [(8, 2), (40, 2), (150, 2), (8, 45), (150, 50)])
 def test_against_the_dense_formula(k, others):
     rng = np.random.default_rng(k + others)
     x, z, w = walks(rng, 60, k), walks(rng, 60, others), rng.uniform(0.5, 2, 60)
@@ -66,6 +68,20 @@ def test_the_summary_says_which_terms_have_it(n, k, scored):
     assert (
         "A score test" in " ".join(str(sdr.pls("y ~ X", data, dimension=1).summary()).split())
     ) == scored
+
+
+def test_a_wide_neighbours_effect_is_not_put_down_to_the_term():
+    rng = np.random.default_rng(4)
+
+    def pvalue(others):
+        z = rng.standard_normal((60, others))
+        data = {"y": 2 * z[:, 0] + rng.standard_normal(60), "Z": z}
+        data["A"] = rng.standard_normal((60, 50)) + z[:, :1]
+        return sdr.pls("y ~ A + Z", data, dimension=2).test_coordinates(drop="A")["pvalue"].iloc[0]
+
+    assert_level([pvalue(45) < 0.05 for _ in range(60)])
+    with pytest.raises(sdr.SDRError, match="cannot be tested"):
+        pvalue(100)
 
 
 def test_on_dask():

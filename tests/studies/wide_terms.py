@@ -27,15 +27,15 @@ def pvalue(rng, kind, n, k, case):
     signal = x[:, : max(k // 3, 1)].sum(axis=1)
     signal = (signal - signal.mean()) / signal.std()
     z, noise = signal + rng.standard_normal(n), rng.standard_normal(n)
-    walks = rng.standard_normal((n, 200)).cumsum(axis=1) / 10 + z[:, None]
+    spectra = rng.standard_normal((n, 200)).cumsum(axis=1).cumsum(axis=1) / 300 + z[:, None]
     formula, y = {
         "alone": ("y ~ X", noise),
         "beside z": ("y ~ X + z", z + noise),
         "uneven noise": ("y ~ X + z", z + noise * (0.3 + np.abs(signal))),
-        "beside a matrix": ("y ~ X + W", walks[:, :50].mean(axis=1) + noise),
+        "beside a matrix": ("y ~ X + W", spectra[:, :50].mean(axis=1) + noise),
         "power": ("y ~ X", signal + noise),
     }[case]
-    fit = sdr.pls(formula, {"y": y, "X": x, "z": z, "W": walks}, dimension=2)
+    fit = sdr.pls(formula, {"y": y, "X": x, "z": z, "W": spectra}, dimension=2)
     return fit.test_coordinates(drop="X")["pvalue"].iloc[0]
 
 

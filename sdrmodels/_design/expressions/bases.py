@@ -143,11 +143,12 @@ def _cubic_basis(
 
 
 def _without_first(basis: MatrixColumn) -> MatrixColumn:
-    """The columns sum to one, so the first adds nothing."""
-    return MatrixColumn(basis.values[:, 1:], basis.labels and basis.labels[1:])
+    """The columns sum to one, so beside a constant the first adds nothing."""
+    first, *rest = basis.labels or [None]
+    return MatrixColumn(basis.values[:, 1:], rest, first)
 
 
-def ns(learn: Learner, x: Any, df: Any = None, knots: Any = None, **options: Any) -> Array:
+def ns(learn: Learner, x: Any, df: Any = None, knots: Any = None, **options: Any) -> MatrixColumn:
     """R's ns: the same span, with inner knots at the quantiles of the values within the bounds."""
     intercept = options.pop("intercept", False)
     if knots is None:
@@ -159,13 +160,14 @@ def ns(learn: Learner, x: Any, df: Any = None, knots: Any = None, **options: Any
     else:
         # Without an inner knot it is a line, on which formulaic's cubic spline fails.
         basis = bs(learn, x, degree=1, intercept=True, **options)
-    return _without_first(basis).values
+    return MatrixColumn(basis.values[:, 1:], None, 0 if intercept else None)
 
 
 def cr(learn: Learner, x: Any, df: Any = None, knots: Any = None, **options: Any) -> Any:
     """formulaic's natural cubic spline, whose df counts the constant unless it is constrained."""
     if df is not None and df + ("constraints" in options) == 2:
-        return ns(learn, x, **{name: one for name, one in options.items() if name != "constraints"})
+        rest = {name: one for name, one in options.items() if name != "constraints"}
+        return ns(learn, x, intercept="constraints" not in options, **rest)
     return _cubic(transforms.natural_cubic_spline, learn, x, df, knots, options)
 
 

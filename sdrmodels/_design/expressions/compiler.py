@@ -7,7 +7,7 @@ from typing import Any
 
 BUILTIN_SLOT = "_f"
 # Marks R's m[, j], which counts from 1.
-R_COLUMNS = "..."
+R_COLUMNS = "_columns"
 
 # R binds these more tightly than * and /, and the colon most tightly. Each is spelled as a name
 # between two of Python's @, and the products that Python then reads are grouped anew.

@@ -61,6 +61,7 @@ class Expression(Translation):
         found = translate(text, table, scope)
         if not found.columns:
             raise SDRError(f"{text} uses no column of the data.")
+        _check_not_square(text, found, table)
         # Only the user's code and pandas' methods can tell an integer from a float.
         names = found.columns.values() if found.opaque else ()
         return cls(**vars(found), text=text, integers=frozenset(filter(table.has_integers, names)))
@@ -165,10 +166,24 @@ class Expression(Translation):
             if isinstance(alone, Labels):
                 same = list(plain(alone)) == list(plain(trained[some]))
             else:
-                same = np.allclose(alone, trained[some], rtol=1e-9, atol=0, equal_nan=True)
+                same = np.shape(alone)[1:] == np.shape(trained)[1:] and np.allclose(
+                    alone, trained[some], rtol=1e-9, atol=0, equal_nan=True
+                )
             if not same:
                 return False
         return True
+
+
+def _check_not_square(text: str, found: Translation, table: Table) -> None:
+    """Beside a square matrix, a caller's vector could have a value for each row or each column."""
+    names = set(found.columns.values())
+    lent = [name for name in names - table.position.keys() if np.ndim(table[name]) == 1]
+    if lent and any(np.shape(table[name])[1:] == (len(table),) for name in names):
+        raise SDRError(
+            f"In {text}, {lent[0]} is as long as both the rows and the matrix's columns. For the "
+            f"rows, add it to the data; for the columns, use a variable that holds "
+            f"np.atleast_2d({lent[0]})."
+        )
 
 
 def _arguments(

@@ -9,8 +9,9 @@ import pandas as pd
 from ..._core.errors import SDRError, check_flag
 from ..columns import Labels, as_labels, crossed, label_of, read_column
 from .bases import check_size
-from .contrasts import Contrasts
+from .contrasts import Contrasts, place_of
 from .summaries import Learner, Stats
+from .values import numbers
 
 
 def labels_in(values: Any) -> Labels:
@@ -59,7 +60,11 @@ def relevel(x: Any, ref: Any) -> Labels:
     """The level is looked up once all the levels are known."""
     if np.size(ref) != 1:
         raise SDRError("ref must be one level, or its position")
-    return replace(_declared(x), reference=np.ravel(ref).tolist()[0])
+    labels, level = _declared(x), np.ravel(ref).tolist()[0]
+    # A categorical's positions count its unused levels too.
+    if isinstance(getattr(x, "dtype", None), pd.CategoricalDtype):
+        level = label_of(labels.levels[place_of(level, labels.levels, counted=True)])
+    return replace(labels, reference=level)
 
 
 def interaction(*factors: Any, sep: str = ".", drop: bool = True) -> Labels:
@@ -70,13 +75,20 @@ def as_character(x: Any) -> Labels:
     return replace(_declared(x), ordered=False, text=True)
 
 
+def _as_text(value: Any) -> str:
+    """As R prints it."""
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).upper() if isinstance(value, bool) else label_of(value)
+
+
 def paste(*parts: Any, sep: str = " ") -> Labels:
     def text(part: Any) -> Any:
         if not np.ndim(part):
-            return label_of(part)
+            return _as_text(part)
         labels = labels_in(part)
         return pd.Series(
-            np.array([*map(label_of, labels.levels), None])[labels.codes], dtype=object
+            np.array([*map(_as_text, labels.levels), None])[labels.codes], dtype=object
         )
 
     joined = text(parts[0])
@@ -90,8 +102,8 @@ def cut(
     x: Any,
     breaks: Any,
     labels: Any = None,
-    right: bool = True,
     include_lowest: bool = False,
+    right: bool = True,
     dig_lab: int = 3,
     ordered_result: bool = False,
 ) -> Any:
@@ -100,7 +112,7 @@ def cut(
     if np.ndim(breaks) == 0:
         breaks = np.linspace(stats.low, stats.high, check_size("breaks", breaks) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (stats.high - stats.low) / 1000
-    ends = np.sort(np.asarray(breaks, dtype=float))
+    ends = np.sort(np.asarray(numbers(breaks), dtype=float))
     if len(ends) < 2 or not (np.diff(ends) > 0).all():
         raise SDRError("the breaks must be two or more different numbers")
     values, count = pd.Series(x).to_numpy(float, na_value=np.nan), len(ends) - 1

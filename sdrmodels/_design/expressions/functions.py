@@ -12,20 +12,21 @@ from ..._core.matrix import Array
 from ..columns import Labels, MatrixColumn, as_numbers, read_column
 from . import bases, factors
 from .contrasts import SCHEMES
-from .operators import MAX_SEQUENCE, sequence, truth
+from .operators import MAX_SEQUENCE, by_rows, sequence, truth
 from .summaries import Learner, Learning, Quantiles, Stats, with_stats
-from .values import as_date, is_text, numbers, plain, time_kind
+from .values import as_date, as_times, is_text, numbers, plain, time_kind
 
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 
 
 def _scale(stats: Stats, x: Any, center: Any = True, scale: Any = True, ddof: float = 1) -> Any:
-    origin = stats.mean if center is True else center
+    origin = stats.mean if center is True else np.asarray(center, dtype=float)
     if scale is True:
         squares = stats.squares + stats.count * (stats.mean - origin) ** 2
         spread = np.sqrt(squares / (stats.count - ddof))
         scale = np.where(stats.high > stats.low, spread, np.inf)
-    return (np.asarray(x, dtype=float) - origin) / (1 if scale is False else scale)
+    scaled = (np.asarray(x, dtype=float) - origin) / np.asarray(1 if scale is False else scale)
+    return pd.Series(scaled) if scaled.ndim == 1 else scaled
 
 
 def _standardize(
@@ -55,7 +56,7 @@ def _summary(of: Callable[[Stats], Any]) -> Learning:
     """One number for all the values, even a matrix's, as in R."""
 
     def apply(learn: Learner, x: Any, *, na_rm: bool = True) -> Any:
-        return of(learn(Stats.of, np.ravel(x) if np.ndim(x) != 1 else x))
+        return of(learn(Stats.of, pd.Series(np.ravel(x)) if np.ndim(x) != 1 else x))
 
     return Learning(apply)
 
@@ -113,20 +114,16 @@ def _as_numeric(x: Any) -> Any:
     return pd.Series(as_numbers(column, "it").astype(float))
 
 
-def _as_day(x: Any, format: str = "ISO8601") -> Any:
-    dates = as_date(x, format)
-    return dates.dt.normalize() if np.ndim(dates) else dates.normalize()
-
-
-def _ifelse(test: Any, yes: Any, no: Any) -> Array:
+def _ifelse(test: Any, yes: Any, no: Any) -> Any:
     choices = [plain(yes), plain(no)]
     if is_text(yes) or is_text(no):
         choices = [np.asarray(one, dtype=object) for one in choices]
-    return np.where(truth(test), *choices)
+    chosen = np.where(*by_rows(truth(test), *choices))
+    return pd.Series(chosen) if chosen.ndim == 1 else chosen
 
 
 def _parallel(choose: Any) -> Callable[..., Any]:
-    return lambda x, *more, na_rm=True: reduce(choose, more, x)
+    return lambda x, *more, na_rm=True: reduce(choose, by_rows(x, *more))
 
 
 def _cbind(*columns: Any, **named: Any) -> Array:
@@ -155,7 +152,7 @@ def _refused(reason: str) -> Callable[..., None]:
     return refuse
 
 
-_NUMPY = "log10 log2 log1p exp exp2 expm1 sqrt abs sin cos tan sinh cosh tanh floor sign trunc"
+_NUMPY = "log10 log2 log1p exp exp2 expm1 sqrt sin cos tan sinh cosh tanh floor sign trunc"
 _INVERSES = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 
 # These are given their columns as numbers: see `values.numbers`.
@@ -206,7 +203,7 @@ ON_LABELS: dict[str, Any] = {
     "as.character": factors.as_character,
     "paste": factors.paste,
     "paste0": partial(factors.paste, sep=""),
-    "as.Date": _as_day,
+    "as.Date": as_date,
 }
 
 FUNCTIONS: dict[str, Any] = {
@@ -218,6 +215,7 @@ FUNCTIONS: dict[str, Any] = {
     **dict.fromkeys(("length", "len"), Learning(_length)),
     **dict.fromkeys(("s", "te", "lo"), _refused("for a smooth term, write bs(x, df=5)")),
     "as.integer": lambda x: np.trunc(_as_numeric(x)),
+    "abs": lambda x: np.abs(as_times(x) if time_kind(x) == "span" else numbers(x)),
     "as.logical": truth,
     "c": lambda *values: np.hstack(list(map(plain, values))),
     "ifelse": _ifelse,

@@ -11,11 +11,13 @@ import pandas as pd
 from ..._core.errors import SDRError
 from ..._core.matrix import Array
 from ..columns import MatrixColumn, label_of, listed
+from ..matrices import places_among
 from ..text import are_numbers
+from .compiler import R_COLUMNS
 from .factors import labels_in, paste
 from .values import (
+    Integers,
     TextError,
-    as_date,
     as_times,
     is_text,
     labelled_like,
@@ -38,6 +40,7 @@ _COMPARISONS = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
     **{"Gt": operator.gt, "GtE": operator.ge},
 }
+_BY_COLUMNS = object()
 _ON_BITS = "for bits write k %% 2 or np.bitwise_and(k.astype(int), 1)"
 
 
@@ -52,14 +55,26 @@ def _arithmetic(name: str, left: Any, right: Any) -> Any:
         raise SDRError(f"a formula has no shifts: {_ON_BITS}")
     if name == "Add" and is_text(left) and is_text(right) and not _numbers_as_text(left, right):
         return paste(left, right, sep="")
-    if name in ("Add", "Sub") and time_kind(left) and time_kind(right):
+    if _is_pandas_time(name, left, right):
         return _ARITHMETIC[name](as_times(left), as_times(right))
-    if name in ("Mult", "Div") and time_kind(left) == "span" and not time_kind(right):
-        return _ARITHMETIC[name](left, right)
     operands = _number(left), _number(right)
     if name == "MatMult":
-        return _ARITHMETIC[name](*operands)
-    return labelled_like(_ARITHMETIC[name](*_by_rows(*operands)), left, right)
+        product = _ARITHMETIC[name](*operands)
+        return pd.Series(product) if np.ndim(left) == 2 and np.ndim(product) == 1 else product
+    result = _ARITHMETIC[name](*by_rows(*operands))
+    whole = name not in ("Div", "Pow") and all(
+        isinstance(one, Integers | int) for one in (left, right)
+    )
+    if isinstance(result, Integers) and not whole:
+        return pd.Series(result)
+    return labelled_like(result, left, right)
+
+
+def _is_pandas_time(name: str, left: Any, right: Any) -> bool:
+    """Otherwise a date or a span that meets a number counts as its days."""
+    kinds = time_kind(left), time_kind(right)
+    scaled = (name == "Mult" and "span" in kinds) or (name == "Div" and kinds[0] == "span")
+    return all(kinds) or scaled or "period" in kinds
 
 
 def _numbers_as_text(*operands: Any) -> bool:
@@ -68,13 +83,16 @@ def _numbers_as_text(*operands: Any) -> bool:
     return sum(not one.declared and are_numbers(one.levels[:1000]) for one in found) == 2
 
 
-def _by_rows(left: Any, right: Any) -> tuple[Any, Any]:
-    """A column meets a matrix row by row, as in R."""
-    if isinstance(left, pd.Series) and np.ndim(right) == 2:
-        return left.to_numpy(float)[:, None], right
-    if isinstance(right, pd.Series) and np.ndim(left) == 2:
-        return left, right.to_numpy(float)[:, None]
-    return left, right
+def by_rows(*values: Any) -> list[Any]:
+    """A column meets a matrix row by row, as in R. A Series with other labels is the caller's."""
+    if all(np.ndim(one) < 2 for one in values):
+        return list(values)
+
+    def shaped(series: pd.Series) -> Array:
+        is_column = series.index.equals(pd.RangeIndex(len(series)))
+        return series.to_numpy(float).reshape((-1, 1) if is_column else -1)
+
+    return [shaped(one) if isinstance(one, pd.Series) else one for one in values]
 
 
 def truth(value: Any) -> Any:
@@ -82,7 +100,8 @@ def truth(value: Any) -> Any:
     value = numbers(value)
     if pd.api.types.is_extension_array_dtype(getattr(value, "dtype", None)):
         return (value if value.dtype.kind == "b" else value != 0).astype("boolean")
-    return np.asarray(value, dtype=bool)
+    flags = np.asarray(value, dtype=bool)
+    return pd.Series(flags) if isinstance(value, pd.Series) else flags
 
 
 def _logical(value: Any) -> Any:
@@ -102,7 +121,8 @@ def _like(constant: Any, column: Any) -> Any:
     kind = getattr(column.dtype, "categories", column).dtype.kind
     if kind in "fiub" and isinstance(constant, str):
         try:
-            return float({"TRUE": 1, "FALSE": 0, "True": 1, "False": 0}.get(constant, constant))
+            number = float({"TRUE": 1, "FALSE": 0, "True": 1, "False": 0}.get(constant, constant))
+            return bool(number) if kind == "b" and number in (0, 1) else number
         except ValueError:
             raise SDRError(f"numbers are compared with the text {constant!r}") from None
     return label_of(constant) if kind in "OU" else constant
@@ -110,6 +130,9 @@ def _like(constant: Any, column: Any) -> Any:
 
 def _among(values: Any, wanted: Any) -> Any:
     column, wanted = pd.Series(plain(values)), plain(wanted)
+    if time_kind(column):
+        each = wanted if pd.api.types.is_list_like(wanted) else [wanted]
+        return reduce(operator.or_, (_compare("Eq", column, one) for one in each))
     choices = np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object))
     found = column.isin([_like(one, column) for one in choices])
     return found if np.ndim(values) else found.iloc[0]
@@ -121,7 +144,9 @@ def _compare(name: str, left: Any, right: Any) -> Any:
     if name not in _COMPARISONS:
         raise SDRError("to compare values write == or !=")
     if time_kind(left) or time_kind(right):
-        left, right = (numbers(as_date(one) if is_text(one) else one) for one in (left, right))
+        # pandas reads text in the column's own time zone or frequency.
+        alike = all(time_kind(one) or isinstance(one, str) for one in (left, right))
+        left, right = map(as_times if alike else numbers, (left, right))
     left, right = plain(left), plain(right)
     if (
         name in ("Eq", "NotEq")
@@ -133,8 +158,12 @@ def _compare(name: str, left: Any, right: Any) -> Any:
         # pandas compares two factors only if they have the same levels.
         left, right = pd.Series(left, dtype=object), pd.Series(right, dtype=object)
     try:
-        result = _COMPARISONS[name](*_by_rows(_like(left, right), _like(right, left)))
+        result = _COMPARISONS[name](*by_rows(_like(left, right), _like(right, left)))
     except TypeError:
+        if time_kind(left) or time_kind(right):
+            raise SDRError(
+                "a date is compared with something that is no date in its zone"
+            ) from None
         raise TextError(
             "only numbers, text, and an ordered factor with one of its levels can be put in order"
         ) from None
@@ -162,18 +191,24 @@ def sequence(first: Any, last: Any, step: Any = None) -> Array:
 
 def _subscript(value: Any, key: Any, of_builtin: bool) -> Any:
     labels, values = labels_of(value), plain(value)
-    if isinstance(key, tuple) and len(key) == 2 and key[0] is ...:
+    if isinstance(key, tuple) and len(key) == 2 and key[0] is _BY_COLUMNS:
         if isinstance(values, pd.DataFrame):
             labels, values = values.columns.tolist(), values.to_numpy()
         return _columns(values, labels, _r_places(key[1], values, labels))
     if labels is not None and not isinstance(key, tuple | slice):
         return _columns(values, labels, _named_places(key, labels))
-    if of_builtin and np.ndim(values) == 1 and np.asarray(key).dtype != bool:
+    of_column = isinstance(values, pd.Series) and values.index.equals(pd.RangeIndex(len(values)))
+    counted = (of_builtin and np.asarray(key).dtype != bool) or (of_column and type(key) is int)
+    if counted and np.ndim(values) == 1:
         raise SDRError(
             "R counts a subscript from 1 and Python from 0. Ask for the values that you need, as "
             "in quantile(x, 0.25)"
         )
-    if labels is not None and isinstance(key, tuple) and str(key[0]) == str(slice(None)):
+    if (
+        labels is not None
+        and isinstance(key, tuple)
+        and str(key[0]) in (str(slice(None)), str(...))
+    ):
         return _columns(values, labels, np.arange(len(labels))[key[1:]])
     return values[key]
 
@@ -192,7 +227,7 @@ def _r_places(key: Any, values: Any, labels: list[Any] | None) -> Array:
         return _named_places(key, labels or [])
     width, given = values.shape[1], np.asarray(key)
     if given.dtype == bool:
-        return np.arange(width)[given]
+        return np.arange(width)[given.ravel()]
     places = np.abs(given).astype(int) - 1
     if not np.isin(np.abs(given), np.arange(width) + 1).all() or given.min() < 0 < given.max():
         raise SDRError(f"[, j] takes positions from 1 to {width:,}, or negative ones to leave out")
@@ -200,14 +235,12 @@ def _r_places(key: Any, values: Any, labels: list[Any] | None) -> Array:
 
 
 def _named_places(key: Any, labels: list[Any]) -> Array:
-    places = {label_of(label): k for k, label in enumerate(labels)}
-    wanted = [label_of(one) for one in np.ravel(key).tolist()]
-    for name in wanted:
-        if name not in places:
-            raise SDRError(
-                f"the matrix has no column {name!r}, but {listed(places) or 'no labels'}"
-            )
-    return np.reshape([places[name] for name in wanted], np.shape(key))
+    wanted = np.ravel(key).tolist()
+    places = places_among(labels, wanted)
+    if -1 in places:
+        known = listed(labels) or "no labels"
+        raise SDRError(f"the matrix has no column {wanted[places.index(-1)]!r}, but {known}")
+    return np.reshape(places, np.shape(key))
 
 
 HELPERS: dict[str, Any] = {
@@ -216,6 +249,7 @@ HELPERS: dict[str, Any] = {
     "_subscript": _subscript,
     "_plain": plain,
     "_key": np.s_,
+    R_COLUMNS: _BY_COLUMNS,
     "_Range": sequence,
     "_Among": _among,
     "_UAdd": lambda value: _arithmetic("Add", value, 0),

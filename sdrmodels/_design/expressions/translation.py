@@ -15,7 +15,7 @@ from ..grammar.variables import NAME, NUMBER, STRING
 from ..table import Table, nearest
 from .compiler import BUILTIN_SLOT, R_COLUMNS, SPELLINGS
 from .contrasts import SCHEMES
-from .functions import CONSTANTS, FUNCTIONS
+from .functions import CONSTANTS, FUNCTIONS, ON_LABELS, ON_NUMBERS
 from .scope import Scope
 
 _DIGITS = r"\d+(?:_\d+)*"
@@ -163,7 +163,11 @@ class _Translator:
             return self._column(head) + dot + rest
         if head not in variables and head not in CONSTANTS:
             if called or head == "contr":
-                advice = nearest(name, list(FUNCTIONS), "Define it, or use one of")
+                advice = nearest(
+                    name,
+                    [*ON_NUMBERS, *ON_LABELS, "ifelse", "as.numeric"],
+                    "Define it, or use one of",
+                )
                 raise SDRError(f"In {self.text}, {name} is not a known function. {advice}")
             raise table.unknown(name)
         value = variables[head] if head in variables else CONSTANTS[head]

@@ -4,6 +4,7 @@ A value is a Series, a constant, `Labels`, a `MatrixColumn`, or whatever a funct
 """
 
 import datetime
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ from ..columns import Column, Flags, Labels, MatrixColumn, as_labels, read_colum
 
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
+_TIMES = {
+    "date": (datetime.date, np.datetime64),
+    "period": (pd.Period,),
+    "span": (datetime.timedelta, np.timedelta64, pd.DateOffset),
+}
 
 
 class TextError(SDRError):
@@ -77,7 +83,10 @@ def to_column(value: Any, n: int) -> Column:
         return value
     if np.ndim(value) == 1:
         return read_column(pd.Series(value))
-    return MatrixColumn(np.asarray(value, dtype=float), labels_of(value))
+    values = np.asarray(value, dtype=float)
+    return (
+        replace(value, values=values) if isinstance(value, MatrixColumn) else MatrixColumn(values)
+    )
 
 
 def labels_of(value: Any) -> list[Any] | None:
@@ -99,8 +108,11 @@ def labelled_like(result: Any, *inputs: Any) -> Any:
     """A function of a matrix that has its shape keeps its columns' labels."""
     for one in inputs:
         same = isinstance(one, MatrixColumn) and isinstance(result, np.ndarray)
-        if same and result.shape == one.values.shape:
-            return MatrixColumn(result, one.labels)
+        if same and result.shape == one.shape:
+            # As np.flip does: the same values, in other columns.
+            row, before = result[0], one.values[0]
+            moved = (row != before).any() and np.array_equal(np.sort(row), np.sort(before))
+            return MatrixColumn(result, None if moved else one.labels)
     return result
 
 
@@ -113,38 +125,49 @@ def is_text(value: Any) -> bool:
 
 
 def time_kind(value: Any) -> str:
-    """ "date", "span", or "" for anything else."""
-    if isinstance(value, datetime.date | np.datetime64):
-        return "date"
-    if isinstance(value, datetime.timedelta | np.timedelta64):
-        return "span"
-    if not isinstance(value, pd.Series) or value.dtype.kind in "fiub":
+    """One of "date", "period" and "span", or "" for anything else."""
+    for kind, types in _TIMES.items():
+        if isinstance(value, types):
+            return kind
+    if not isinstance(value, pd.Series | pd.Index) or value.dtype.kind in "fiub":
         return ""
     kind = pd.api.types.infer_dtype(value)
     if value.dtype.kind == "m" or kind.startswith("timedelta"):
         return "span"
-    return "date" if value.dtype.kind == "M" or kind.startswith(("date", "period")) else ""
+    return (
+        "date" if value.dtype.kind == "M" or kind.startswith("date") else kind * (kind == "period")
+    )
 
 
 def as_times(value: Any) -> Any:
-    """Dates and spans in pandas' own types."""
-    if isinstance(getattr(value, "dtype", None), pd.PeriodDtype):
-        return value.dt.to_timestamp()
-    return pd.to_datetime(value) if time_kind(value) == "date" else pd.to_timedelta(value)
+    """Dates and spans in pandas' own types, and anything else as it is."""
+    if isinstance(value, pd.DateOffset) or (kind := time_kind(value)) in ("", "period"):
+        return value
+    return pd.to_datetime(value) if kind == "date" else pd.to_timedelta(value)
+
+
+def _as_stamps(value: Any) -> Any:
+    """A period is its start."""
+    return (
+        getattr(value, "dt", value).to_timestamp()
+        if time_kind(value) == "period"
+        else as_times(value)
+    )
 
 
 def as_date(x: Any, format: str = "ISO8601") -> Any:
-    """Only the year-first form is read unasked, since 01/02/2020 is two dates."""
-    if time_kind(x):
-        dates = as_times(x)
+    """The day, in its own time zone. Only year-first text is read unasked: 01/02/2020 is two."""
+    if time_kind(x) in ("date", "period"):
+        dates = _as_stamps(x)
     elif not is_text(x):
         raise SDRError("as.Date reads text or dates")
     else:
-        text = plain(x).astype(object) if np.ndim(x) else x
+        text = pd.Series(plain(x), dtype=object) if np.ndim(x) else x
         dates = pd.to_datetime(text, format=format, errors="coerce")
         if len(unread := np.ravel(text)[np.ravel(pd.isna(dates) & pd.notna(text))]):
             raise SDRError(f"{str(unread[0])!r} needs its format, as in as.Date(day, '%d/%m/%Y')")
-    return dates
+    local = getattr(dates, "dt", dates).tz_localize(None)
+    return getattr(local, "dt", local).normalize()
 
 
 def numbers(value: Any) -> Any:
@@ -152,7 +175,7 @@ def numbers(value: Any) -> Any:
     if is_text(value):
         raise TextError("it needs numbers, not text or a factor")
     if kind := time_kind(value):
-        times = as_times(value)
-        days = (pd.to_datetime(times, utc=True) - _EPOCH if kind == "date" else times) / _DAY
+        times = _as_stamps(value)
+        days = (times if kind == "span" else pd.to_datetime(times, utc=True) - _EPOCH) / _DAY
         return days.astype(float) if isinstance(days, pd.Series) else days
     return plain(value)

@@ -67,13 +67,19 @@ class Expansion:
 
     def nested(self, inner: Terms, outer: Terms) -> Terms:
         """a %in% (b + c) is a:b:c. formulaic would add the outer terms."""
-        _check_operands("%in%", inner, outer)
         self._spend(len(inner))
         within = _joined(outer.values())
         return collected(_joined((product, within)) for product in inner.values())
 
     def crossed(self, left: Terms, right: Terms, *, operator: Operator) -> Terms:
-        _check_operands(operator.symbol, left, right)
+        if operator.symbol == "/" and not left:
+            # R reads 1/x as no term, and formulaic as x. Neither is what was meant.
+            raise SDRError(
+                "In a formula, / nests terms, and needs one on its left. For arithmetic write I(), "
+                "as in I(1 / x)."
+            )
+        if not left or not right:
+            return left or right
         formed = len(right) * (1 if operator.symbol == "/" else len(left))
         kept = 0 if operator.symbol == ":" else sum(len(one) > 1 for one in left.values())
         check_size(formed + kept)
@@ -103,15 +109,6 @@ def _joined(products: Iterable[Iterable[Variable]]) -> Product:
     if len(product) > MAX_DEPTH:
         raise SDRError(f"An interaction has more than {MAX_DEPTH} variables.")
     return product
-
-
-def _check_operands(symbol: str, left: Terms, right: Terms) -> None:
-    """R reads 1/x as no term, and formulaic as x. Neither is what was meant."""
-    if not left or not right:
-        raise SDRError(
-            f"In a formula, {symbol} crosses terms, and needs one on each side. For arithmetic "
-            "write I(), as in I(1 / x)."
-        )
 
 
 def check_interactions(terms: Terms) -> None:

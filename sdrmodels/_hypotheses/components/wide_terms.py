@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._core.axes import Axes
+from ..._core.errors import SDRError
 from ..._core.hypothesis import TestResult
 from ..._core.matrix import Array
 from ..._core.moments import mean_product, row_products, squared_norms, with_constant
@@ -21,9 +22,9 @@ from ..._core.subspace import thin_svd
 from ..._fits.base import Fit
 from ..._sampling.scores import Scores
 
-# The other columns are allowed for by their leading principal components, up to this share of the
-# rows, so that residuals remain.
-_MOST_ADJUSTED = 0.5
+# The other columns are allowed for by their principal components: all of them up to the first share
+# of the rows. Beyond it, those that hold all but `_MOST_LEFT` of their variance, up to the second.
+_USUALLY_ADJUSTED, _MOST_ADJUSTED, _MOST_LEFT = 0.5, 0.8, 0.001
 # λ leaves this share of the rows as effective degrees of freedom. Whitening more would bury a
 # spectrum's few real axes among those of its noise.
 _MOST_WHITENED = 0.2
@@ -39,7 +40,7 @@ def score_test(fit: Fit, columns: Array) -> TestResult:
     adjusted = _principal_axes(
         rows, lambda block: scaling.predictors(block)[:, others], len(others)
     )
-    to_components = adjusted.whitener[:, : int(_MOST_ADJUSTED * n) - 1]
+    to_components = adjusted.whitener[:, : _adjusted_count(adjusted.values, n)]
 
     def variables(block: Block) -> tuple[Array, Array]:
         """The orthonormal regressors; and the tested columns, then the responses."""
@@ -70,6 +71,16 @@ def score_test(fit: Fit, columns: Array) -> TestResult:
 
     block = mean_product(rows, factors)
     return fit.sampling.form(block, Scores.of(rows, scores, block.size, rows.p)).test()
+
+
+def _adjusted_count(variances: Array, n: int) -> int:
+    needed = int((variances[::-1].cumsum() > _MOST_LEFT * variances.sum()).sum())
+    if needed > _MOST_ADJUSTED * n:
+        raise SDRError(
+            f"The other columns take up nearly all that {n:,} rows can show, so what a term of "
+            "many columns adds cannot be tested. Compare cross_validate() with and without it."
+        )
+    return max(needed, int(_USUALLY_ADJUSTED * n) - 1)
 
 
 def _principal_axes(rows: Sample, centred: Callable[[Block], Array], width: int) -> Axes:
