@@ -95,11 +95,12 @@ def _restored(
         if isinstance(scores, SlicedScores):
             table = scores.by_slice[case].table
             sums = (table.T @ sums.reshape(clusters.units, len(table), -1)).reshape(len(own), -1)
-        total, sums = sums.sum(axis=0), sums * factor[:, None]
+        # What the block itself puts in each cluster goes with u^2, and is no residual to restore.
+        share, total = own / max(own.sum(), 1e-300), sums.sum(axis=0)
+        sums = (sums - np.outer(share, total)) * factor[:, None]
         if isinstance(scores, Scores) and scores.null_means:
-            # The null's residuals would hold the block too, in proportion to u^2.
-            missing = rows.n * scores.null_means[case].ravel() - total
-            sums += np.outer(own / max(own.sum(), 1e-300), missing)
+            total = rows.n * scores.null_means[case].ravel()
+        sums += np.outer(share, total)
         restored.append(ClusterScores(sums, own))
     return restored
 
