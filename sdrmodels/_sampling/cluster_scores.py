@@ -17,7 +17,7 @@ from .._core.errors import SDRError
 from .._core.limits import MAX_DENSE_CELLS
 from .._core.matrix import Array
 from .._core.moments import squared_norms
-from .._core.sample import Block, Sample
+from .._core.sample import Block
 from .._core.subspace import off
 from .scores import AnyScores, ColumnScores, GroupedScores, Regression, Scores, SlicedScores
 
@@ -89,19 +89,22 @@ def _restored(
         return summed(block), _Design.of(clusters, regression, block)
 
     found, design = rows.reduce(summarize, work, long=isinstance(scores, SlicedScores))
-    factors = np.broadcast_to(design.factors(regression, rows), (clusters.units, len(cases)))
+    factors = design.factors(regression, rows.n)
+    factors = np.broadcast_to(factors, (2, clusters.units, len(cases), factors.shape[3]))
     restored = []
-    for case, (sums, own), factor in zip(cases, found, factors.T, strict=True):
+    for k, (case, (sums, own)) in enumerate(zip(cases, found, strict=True)):
         if isinstance(scores, SlicedScores):
             table = scores.by_slice[case].table
             sums = (table.T @ sums.reshape(clusters.units, len(table), -1)).reshape(len(own), -1)
-        # What the block itself puts in each cluster goes with u^2, and is no residual to restore.
+        # The block itself lies in the clusters as u^2 does, and the rest is their noise.
         share, total = own / max(own.sum(), 1e-300), sums.sum(axis=0)
-        sums = (sums - np.outer(share, total)) * factor[:, None]
+        noise = sums - np.outer(share, total)
         if isinstance(scores, Scores) and scores.null_means:
             total = rows.n * scores.null_means[case].ravel()
-        sums += np.outer(share, total)
-        restored.append(ClusterScores(sums, own))
+        parts = np.array([noise, np.outer(share, total)])
+        parts = parts.reshape(2, len(own), regression.groups, factors.shape[3], -1)
+        parts *= factors[:, :, k, None, :, None]
+        restored.append(ClusterScores(parts.sum(axis=0).reshape(sums.shape), own))
     return restored
 
 
@@ -154,21 +157,22 @@ class _Design(NamedTuple):
         parts = (
             np.hstack([w, w * w]),
             block.weigh(variables),
-            block.weigh(squares @ regression.fitted, 2),
+            block.weigh(squares @ regression.fitted.reshape(len(regression.fitted), -1), 2),
             block.weigh(squares @ regression.tested),
         )
         return cls(*(clusters.sums(block.cluster, one) for one in parts))
 
-    def factors(self, regression: Regression, rows: Sample) -> Array:
-        """By unit and block."""
+    def factors(self, regression: Regression, n: int) -> Array:
+        """For the noise and for the signal; by unit, block and target."""
         weight, squared = np.maximum(self.weights, 1e-300).T[:, :, None]
         means = np.square(self.sums) / weight
-        on_rows = np.clip(self.on_rows / weight / rows.n, 0, _MOST_LEVERAGE)
-        leverage = np.clip(means @ regression.fitted / rows.n, on_rows, _MOST_LEVERAGE)
-        # If half of the errors' variance is the clusters', the means give this share of a score's.
-        between = means @ regression.tested
-        within = np.maximum(self.squares - between, 0) / np.maximum(
-            weight * (weight / squared) - 1, 1
-        )
-        share = between / np.maximum(between + within, 1e-300)
-        return np.sqrt(1 + share * ((1 - on_rows) / (1 - leverage) - 1))
+        leverage = np.tensordot(means, regression.fitted, 1) / n
+        on_rows = np.clip((self.on_rows / weight / n).reshape(leverage.shape), 0, _MOST_LEVERAGE)
+        leverage = np.clip(leverage, on_rows, _MOST_LEVERAGE)
+        # The signal is in the means as u is. If half of the errors' variance is the clusters', the
+        # rest of u meets noise that is smaller by about the cluster's rows.
+        rows, between = weight * (weight / squared), means @ regression.tested
+        within = np.maximum(self.squares - between, 0)
+        rest = np.array([within / np.maximum(rows - 1, 1), within])
+        shares = between / np.maximum(between + rest, 1e-300)
+        return np.sqrt(1 + shares[..., None] * ((1 - on_rows) / (1 - leverage) - 1))

@@ -20,13 +20,15 @@ class Regression:
     """What the residuals in the scores were fitted on, from which clusters get their leverage.
 
     `variables` gives regressors F, whose weighted mean of FF' is I, and the tested features u. By
-    variable and block, `fitted` weighs their squares to |F|^2, and `tested` to |u|^2. One column
-    serves all the blocks.
+    variable and block, `fitted` weighs their squares to |F|^2, and `tested` to |u|^2; one column
+    serves all the blocks. If each target has its own F, `fitted` has a last axis for them, and g is
+    laid out by group, target and feature.
     """
 
     variables: Callable[[Block], Array]
     fitted: Array
     tested: Array
+    groups: int = 1
 
     @classmethod
     def split_at(
@@ -37,8 +39,10 @@ class Regression:
         return cls(variables, 1.0 * fitted, 1.0 * ~fitted)
 
     def only(self, cases: Sequence[int]) -> "Regression":
-        kept = (one if one.shape[1] == 1 else one[:, cases] for one in (self.fitted, self.tested))
-        return Regression(self.variables, *kept)
+        fitted, tested = (
+            one if one.shape[1] == 1 else one[:, cases] for one in (self.fitted, self.tested)
+        )
+        return Regression(self.variables, np.atleast_3d(fitted), tested, self.groups)
 
 
 def _constant(block: Block) -> Array:

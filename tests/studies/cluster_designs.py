@@ -11,7 +11,9 @@ FORMULA = "y ~ " + " + ".join(NAMES)
 def cluster_sizes(count, equal=True, mean=None):
     """Unequal ones are the quantiles of a lognormal with sigma 1.2."""
     mean = mean or (10 if count >= 200 else 20)
-    shape = np.ones(count) if equal else np.exp(1.2 * special.ndtri((np.arange(count) + 0.5) / count))
+    shape = (
+        np.ones(count) if equal else np.exp(1.2 * special.ndtri((np.arange(count) + 0.5) / count))
+    )
     return np.maximum(np.rint(mean * shape / shape.mean()), 1).astype(int)
 
 

@@ -9,7 +9,7 @@ whose second term is the row's effect on the block by way of the directions.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -159,17 +159,13 @@ class ScoreTest:
 
         blocks = [block[:, :, span] for span in spans]
         widths = [one.size for one in blocks]
-        regression = self.regression(residuals_of, say**2, allowance.power, spans)
+        regression = self.regression(residuals_of, spans, 1 + allowance.power)
         return Tested(blocks, Scores(few, compute, widths, self.work, regression), [*widths])
 
     def regression(
-        self,
-        residuals_of: Callable[[Block], Residuals],
-        say: Array,
-        power: float,
-        spans: Sequence[slice],
+        self, residuals_of: Callable[[Block], Residuals], spans: Sequence[slice], times: float
     ) -> Regression:
-        """F is each group's spline, and each target's tangent, which counts as in `Allowance`."""
+        """A target's F is each group's spline, and its own tangent counted so many `times`."""
         whitener, first, n = self.smooth.whitener, self.first, self.rows.n
         root = np.linalg.cholesky(self.inverse).T
         splines, width = whitener.shape[0] * whitener.shape[2], self.covariance.shape[2]
@@ -186,12 +182,13 @@ class ScoreTest:
             found *= np.sqrt(n / block.w)
             return np.asarray(found.T)
 
-        on_tangents = (say / say.sum() * (1 + power)).repeat(len(root))
-        fitted = np.concatenate([np.ones(splines), on_tangents, np.zeros(width)])
+        h = self.rows.layout.responses
+        on_tangents = times * np.eye(h).repeat(len(root), axis=0)
+        fitted = np.vstack([np.ones((splines, h)), on_tangents, np.zeros((width, h))])
         tested = np.zeros((len(fitted), len(spans)))
         for case, span in enumerate(spans):
             tested[len(fitted) - width :][span, case] = 1
-        return Regression(variables, fitted[:, None], tested)
+        return Regression(variables, fitted[:, None], tested, len(whitener))
 
 
 def row_effects(model: IndexModel, design_effect: float) -> tuple[Array, Scores]:
@@ -204,6 +201,7 @@ def row_effects(model: IndexModel, design_effect: float) -> tuple[Array, Scores]
     def effects(block: Block) -> Array:
         return np.asarray((influence(block, residuals_of(block))[1] / block.w).T @ inverse)
 
-    say = np.square(test.smooth.penalized).sum(axis=(0, 1)) + 1e-300
-    regression = test.regression(residuals_of, say, 0, [slice(None)])
+    # An effect sums over the targets, so it loses what their tangents together take.
+    regression = test.regression(residuals_of, [slice(None)], 1)
+    regression = replace(regression, fitted=regression.fitted.max(axis=2), groups=1)
     return specification.free, Scores.of(test.rows, effects, len(inverse), test.work, regression)
