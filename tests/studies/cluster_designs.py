@@ -26,3 +26,22 @@ def clustered_frame(rng, sizes, rho=0.4):
     data["x5"] = rng.standard_normal(count)[cluster]
     data["x6"] = 1.0 * rng.permutation(np.arange(count) % 2)[cluster]
     return data
+
+
+def replicated(rng, count, copies=3):
+    """Scans of one specimen differ by a little noise in x1 to x4, and share their response."""
+    data = clustered_frame(rng, np.ones(count, int)).iloc[np.arange(count).repeat(copies)]
+    data = data.reset_index(drop=True)
+    data[NAMES[:4]] += 0.05 * rng.standard_normal((len(data), 4))
+    return data
+
+
+def survey(rng, strata, units):
+    """Strata differ in x1 and x2, and rows with a large error are likelier to be sampled."""
+    data = clustered_frame(rng, np.full(strata * units, 40), rho=0.3)
+    data["stratum"] = data["id"] // units
+    shift = np.linspace(-0.5, 0.5, strata)[data["stratum"]]
+    data["x1"] += shift
+    data["x2"] -= shift
+    chance = special.expit(data["e"] / 2 + data["x4"] / 2)
+    return data.assign(w=1 / chance)[rng.random(len(data)) < chance].reset_index(drop=True)
