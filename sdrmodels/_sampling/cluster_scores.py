@@ -32,8 +32,14 @@ class ClusterScores(NamedTuple):
     own: Array
 
 
-def cluster_scores(clusters: Clusters, scores: AnyScores) -> list[ClusterScores]:
-    """One for each of the blocks."""
+def cluster_scores(
+    clusters: Clusters, scores: AnyScores, for_intervals: bool = False
+) -> list[ClusterScores]:
+    """One for each of the blocks.
+
+    An interval has no null to bound its error. There, a cluster with more than the usual leverage
+    gets a jackknife's allowance for the excess.
+    """
     match scores:
         case GroupedScores():
             _check_size(clusters, len(scores.removed))
@@ -52,7 +58,7 @@ def cluster_scores(clusters: Clusters, scores: AnyScores) -> list[ClusterScores]
     _check_size(clusters, max(widths))
     found = []
     for cases in _batches(widths, _BATCH_CELLS // clusters.units):
-        found += _restored(clusters, scores, cases, max(widths[k] for k in cases))
+        found += _restored(clusters, scores, cases, max(widths[k] for k in cases), for_intervals)
     return found
 
 
@@ -77,7 +83,11 @@ def _batches(widths: Sequence[int], most: int) -> Iterator[list[int]]:
 
 
 def _restored(
-    clusters: Clusters, scores: Scores | SlicedScores, cases: list[int], width: int
+    clusters: Clusters,
+    scores: Scores | SlicedScores,
+    cases: list[int],
+    width: int,
+    for_intervals: bool,
 ) -> list[ClusterScores]:
     rows, regression = scores.rows, scores.regression.only(cases)
     if isinstance(scores, SlicedScores):
@@ -90,6 +100,8 @@ def _restored(
 
     found, design = rows.reduce(summarize, work, long=isinstance(scores, SlicedScores))
     factors = design.factors(regression, rows.n)
+    if for_intervals:
+        factors *= np.maximum(factors / np.median(factors, axis=1, keepdims=True), 1)
     factors = np.broadcast_to(factors, (2, clusters.units, len(cases), factors.shape[3]))
     restored = []
     for k, (case, (sums, own)) in enumerate(zip(cases, found, strict=True)):

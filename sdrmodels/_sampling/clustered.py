@@ -109,7 +109,7 @@ class Clustered(Sampling):
             yield sample.like(replace(rows, weights=rows.w * factors[unit[drawn]]), sample.layout)
 
     def resampled_sums(self, scores: Scores, resampling: Resampling, default: int) -> Array:
-        ((sums, _),) = cluster_scores(self.clusters, scores)
+        ((sums, _),) = cluster_scores(self.clusters, scores, for_intervals=True)
         draws = self._draws(resampling, default)
         return np.array([(counts * factors - 1) @ sums for counts, factors in draws])
 

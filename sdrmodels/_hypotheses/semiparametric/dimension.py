@@ -15,6 +15,8 @@ from ..._core.progress import progress
 from ..._core.resampling import Resampling
 from ..._fits.base import Visible
 from ..._fits.index_models import IndexModels
+from ..._sampling import Sampling
+from ..._sampling.independent import Independent
 from ..robust.dimension import RobustDimensionTest, robust_dimension_test
 from .base import MOST_INDICES, SemiparametricTest, WildBootstrap, check_size, is_within_limits
 from .score import Allowance, ScoreTest, Tested, feature_count, nonlinear_features
@@ -59,11 +61,15 @@ class DimensionResults(Cached):
     def at(self, dimension: int) -> TestResult:
         pilot = self.models.pilot
         if pilot is not self.models:
-            found = pilot.once(DimensionResults).at(dimension)
+            found = pilot.once(type(self)).at(dimension)
             if is_obvious(found):
                 return found
-        (form,) = self.models.sampling.quadratic_forms(*beyond(self.models, dimension))
+        (form,) = self.sampling.quadratic_forms(*beyond(self.models, dimension))
         return form.test()
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.models.sampling
 
     def sufficient(self, most: int, alpha: float = ALPHA) -> int:
         """The first dimension that is not rejected, or the largest that can be fitted."""
@@ -85,6 +91,14 @@ class DimensionResults(Cached):
         models = self.models
         fits = null < models.whitened.rank and is_within_limits(models, null + 1)
         return fits and self.at(null).evidence <= level
+
+
+class ResultsByRows(DimensionResults):
+    """As if the rows were independent: for choices in an estimate, which clusters must not move."""
+
+    @property
+    def sampling(self) -> Sampling:
+        return Independent(self.models.sample, self.models.whitened.size)
 
 
 class SemiparametricDimensionTest(SemiparametricTest, DimensionTest[Any]):

@@ -26,6 +26,7 @@ from ..._hypotheses.semiparametric.coordinates import (
 )
 from ..._hypotheses.semiparametric.dimension import (
     DimensionResults,
+    ResultsByRows,
     SemiparametricDimensionTest,
     WildBootstrapDimensionTest,
 )
@@ -197,7 +198,8 @@ class LocalFit(WhitenedFit):
             if guides.pilot is not guides:
                 return LocalSolution(by_importance(guides.estimated(dimension)), True)
             # Its directions of noise are not the local fits', which would take long to leave them.
-            if guides.once(DimensionResults).sufficient(dimension) == dimension:
+            tests = guides.once(DimensionResults if self.sampling.by_rows else ResultsByRows)
+            if tests.sufficient(dimension) == dimension:
                 start = guides.model(dimension).basis
         return refine(self.method.update, self._windows, start, self._rough)
 
