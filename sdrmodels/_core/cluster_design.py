@@ -65,6 +65,17 @@ def _by_arrival(codes: Array) -> Array:
     return first.argsort().argsort()[places]
 
 
+def most_clusters_in_a_group(sample: Sample) -> int:
+    clusters, groups = sample.layout.clusters, len(sample.layout.groups)
+    assert clusters is not None
+
+    def summarize(block: Block) -> Array:
+        places = block.cells * clusters.units + clusters.of(block.cluster)
+        return np.bincount(places, minlength=groups * clusters.units)
+
+    return int((sample.reduce(summarize).reshape(groups, -1) > 0).sum(axis=1).max())
+
+
 def in_few_clusters(sample: Sample) -> Array:
     """The 0/1 columns that are 1, or 0, in some clusters but fewer than `FEW_CLUSTERS`."""
     clusters = sample.layout.clusters

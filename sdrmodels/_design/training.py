@@ -9,7 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from .._core.cluster_design import FEW_CLUSTERS, clustered, in_few_clusters
+from .._core.cluster_design import (
+    FEW_CLUSTERS,
+    clustered,
+    in_few_clusters,
+    most_clusters_in_a_group,
+)
 from .._core.errors import SDRError, warn
 from .._core.limits import check_responses
 from .._core.matrix import Array
@@ -293,6 +298,11 @@ def with_clusters(sample: S, nesting: Nesting | None, design: Design) -> S:
     if nesting is None:
         return sample
     sample = clustered(sample, len(nesting.labels), nesting.stratum)
+    if design.groups and len(design.groups) > 1 and most_clusters_in_a_group(sample) == 1:
+        raise SDRError(
+            "Each group lies within one cluster, so nothing shows how its own fit varies. Use "
+            "groups= for a few kinds of row, and cluster= for the many units that were sampled."
+        )
     if len(rare := in_few_clusters(sample)):
         warn(
             f"Fewer than {FEW_CLUSTERS} clusters have a 1, or a 0, in "

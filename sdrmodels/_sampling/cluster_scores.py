@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.cluster_design import MOST_UNITS
 from .._core.clusters import Clusters, sums_by
 from .._core.errors import SDRError
 from .._core.limits import MAX_DENSE_CELLS
@@ -19,7 +20,15 @@ from .._core.matrix import Array
 from .._core.moments import squared_norms
 from .._core.sample import Block
 from .._core.subspace import off
-from .scores import AnyScores, ColumnScores, GroupedScores, Regression, Scores, SlicedScores
+from .scores import (
+    MEAN_ALONE,
+    AnyScores,
+    ColumnScores,
+    GroupedScores,
+    Regression,
+    Scores,
+    SlicedScores,
+)
 
 _MOST_LEVERAGE = 0.9  # a cluster alone in its level has leverage 1, and no residual to restore
 _BATCH_CELLS = 10**7  # the sums that one pass holds
@@ -89,7 +98,9 @@ def _restored(
     width: int,
     for_intervals: bool,
 ) -> list[ClusterScores]:
-    rows, regression = scores.rows, scores.regression.only(cases)
+    # Among so many clusters none has a leverage that is worth its cost.
+    regression = MEAN_ALONE if clusters.effective > MOST_UNITS else scores.regression
+    rows, regression = scores.rows, regression.only(cases)
     if isinstance(scores, SlicedScores):
         summed, work = _sliced_sums(clusters, scores, cases), max(scores.widths)
     else:

@@ -190,7 +190,7 @@ SECTIONS = {
         of_sir,
         "clusters equal",
         [(k, one) for k in (8, 15, 30, 60, 200) for one in SHAPES],
-        1,
+        0.8,
     ),
     "methods": (
         of_method,
