@@ -11,6 +11,7 @@ nav:
       - Athletes, with groups: athletes.md
       - Penguins, a classification: penguins.md
       - Spectra, with PLS: spectra.md
+      - Schools, with clusters: schools.md
   - Coming from R or statsmodels: from-r.md
   - Measured accuracy and level: accuracy.md
   - Measured speed: speed.md

@@ -503,7 +503,8 @@ class Results(Versioned):
         """Standard errors, intervals and angles for the directions, given the dimension.
 
         Only the span is identified, so each resample's basis is first rotated inside its own span
-        to match the estimate. Rows are drawn within groups. Without `rng` the seed is fixed.
+        to match the estimate. Rows are drawn within groups, or clusters within strata.
+        Without `rng` the seed is fixed.
 
         Where the method needs the linearity condition, the intervals are the index model's, which
         lacks that bias. They are stretched to hold the estimate, and so need not be centred on it.

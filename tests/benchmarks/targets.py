@@ -265,6 +265,33 @@ def prediction():
     )
 
 
+def clusters():
+    """Beside the summary of independent rows: on these, one by rows finds directions without end."""
+    rng, n = np.random.default_rng(0), 1_000_000
+
+    def drawn(p, count):
+        ids = rng.integers(count, size=n)
+        x = rng.standard_normal((n, p + 1))
+        x = x if count == 1 else 0.84 * x + 0.55 * rng.standard_normal((count, p + 1))[ids]
+        data = pd.DataFrame(x[:, :p]).add_prefix("x").assign(y=x[:, 0] + x[:, 1] / 2 + x[:, p])
+        return data.assign(id=ids)
+
+    for name, p, count in [
+        ("sir", 10, 50),
+        ("sir", 10, 100_000),
+        ("sir", 50, 10_000),
+        ("pls", 10, 1000),
+    ]:
+        method, rows, clustered = getattr(sdr, name), drawn(p, 1), drawn(p, count)
+        row(
+            f"`{name}` and its summary, 1,000,000 x {p}, {count:,} clusters",
+            lambda: method("y ~ .", clustered, cluster="id").summary(),  # noqa: B023
+            "independent rows",
+            lambda: method("y ~ . - id", rows).summary(),  # noqa: B023
+            0.5,
+        )
+
+
 def plumbing():
     data = simulated(100, 20000)[2]
     from sdrmodels._api.fitting import read
@@ -296,6 +323,6 @@ def plumbing():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| work | sdrmodels | peer | its time | ratio | target |\n" + "| --- " * 6 + "|")
-    for section in (tall, small, components, wide, local, prediction, plumbing):
+    for section in (tall, small, components, wide, local, prediction, clusters, plumbing):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

@@ -407,7 +407,7 @@ def test_the_callers_variables_and_functions():
         ("y ~ lg(pos)", "Did you mean log"),
         ("y - x1 ~ x2", r"I\(y - x1\)"),
         ("y ~ x1 | g", "groups="),
-        ("y ~ x1 + (1 | g)", "groups="),
+        ("y ~ x1 + (1 | g)", "pass cluster="),
         ("y ~ x1 + x1^2", r"I\(x1\^2\)"),
         ("y ~ 2 * x1", r"I\(\)"),
         ("y ~ DATA$x1", "name alone"),
