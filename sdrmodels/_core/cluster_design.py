@@ -9,7 +9,7 @@ import numpy as np
 from .clusters import Clusters
 from .errors import SDRError
 from .matrix import Array
-from .ordering import RowKey, RowSize, occurrences, standardized_size
+from .ordering import KEY_DIGITS, RowKey, RowSize, occurrences
 from .sample import Block, Sample
 from .scaling import Scaling
 
@@ -18,7 +18,7 @@ S = TypeVar("S", bound=Sample)
 # Unions of independent clusters are independent too, and so many give a variance to about 3%.
 MOST_UNITS = 2000
 FEW_CLUSTERS = 3  # the null law's third cumulant needs triples
-_SAME_KEY = 1e-9
+_KEYS = 10**KEY_DIGITS  # whole numbers, whose sums do not depend on the order of the rows
 
 
 def clustered(sample: S, count: int, stratum: Array | None = None) -> S:
@@ -29,11 +29,10 @@ def clustered(sample: S, count: int, stratum: Array | None = None) -> S:
             "independent within it, leave the clusters out."
         )
     weights, keys = _weights_and_keys(sample, count, None)
-    gaps = np.diff(np.sort(keys))
     # A discrete response gives clusters one key more often than chance would.
-    if (gaps < _SAME_KEY).sum() > 3 * count**2 * _SAME_KEY:
-        keys = _weights_and_keys(sample, count, standardized_size(Scaling.of_predictors(sample)))[1]
-    order = np.argsort(keys, kind="stable")
+    if count - len(np.unique(keys)) > 3 * count**2 / _KEYS:
+        keys = _weights_and_keys(sample, count, _telling_apart(sample))[1]
+    order = np.argsort(keys, kind="stable") if stratum is None else np.lexsort((stratum, keys))
     strata = _by_arrival(np.zeros(count, np.intp) if stratum is None else stratum[order])
     sizes = np.bincount(strata)
     kept = np.minimum(sizes, np.maximum(sizes * MOST_UNITS // count, 2))
@@ -53,10 +52,23 @@ def _weights_and_keys(sample: Sample, count: int, size: RowSize | None) -> tuple
 
     def summarize(block: Block) -> Array:
         codes = np.asarray(block.cluster)
-        return np.array([np.bincount(codes, one, count) for one in (block.w, key(block))])
+        return np.array(
+            [np.bincount(codes, one, count) for one in (block.w, np.rint(key(block) * _KEYS))]
+        )
 
     weights, totals = sample.reduce(summarize)
-    return weights, totals % 1
+    return weights, totals % _KEYS
+
+
+def _telling_apart(sample: Sample) -> RowSize:
+    """A number for each row, which differs even between rows of a few binary predictors."""
+    scaling, mix = Scaling.of_predictors(sample), np.sqrt(2 + np.pi * np.arange(sample.p))
+
+    def number(block: Block) -> Array:
+        z = scaling.predictors(block)
+        return np.asarray((np.abs(z) + z / np.pi) @ mix + np.log(block.w) + np.e * block.cells)
+
+    return number
 
 
 def _by_arrival(codes: Array) -> Array:

@@ -50,12 +50,6 @@ class RowKey:
         return scramble(self.scaling(self.read(block)), self.salt)
 
 
-def standardized_size(scaling: Scaling) -> RowSize:
-    """A number for each row that the predictors' units and order do not change."""
-    center, precision = scaling.center, scaling.divisor**-2.0
-    return lambda block: np.square(block.matrix.read(center)) @ precision
-
-
 def canonical_order(sample: MemorySample, size: RowSize, salt: int = 0) -> Array:
     """The rows in an order that shuffling them does not change."""
     key = np.round(sample.collect(RowKey.of(sample, size, salt)), KEY_DIGITS)

@@ -58,7 +58,7 @@ class Nesting:
 
 
 def _checked_codes(strata: pd.Series) -> Array:
-    codes, names = pd.factorize(strata)
+    codes, names = pd.factorize(strata, sort=True)
     if len(names) > MAX_STRATA:
         raise SDRError(
             f"There are {len(names):,} strata; the limit is {MAX_STRATA:,}. Merge some, or leave "

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.caching import Cached
 from .._core.hypothesis import CoordinateTests, DimensionTests, JointTests
 from .._core.matrix import Array
-from .._core.ordering import RowSize, standardized_size
+from .._core.ordering import RowSize
 from .._core.sample import Block, Sample
 from .._core.scaling import Scaling
 from .._core.subspace import unit_columns
@@ -153,7 +153,9 @@ class Fit(Cached, ABC):
         return None
 
     def row_size(self) -> RowSize:
-        return standardized_size(self.scaling)
+        """A number for each row that the predictors' units and order do not change."""
+        center, precision = self.scaling.center, self.scaling.divisor**-2.0
+        return lambda block: np.square(block.matrix.read(center)) @ precision
 
     def index_space(self) -> Array:
         """A matrix whose products with directions have the inner products of their indices."""

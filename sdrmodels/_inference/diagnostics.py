@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._core.cluster_design import FEW_CLUSTERS
 from .._core.errors import SDRError
 from .._core.hypothesis import ALPHA
 from .._core.matrix import Array
@@ -77,6 +78,8 @@ class Diagnosis:
         """Why there is none to check against, if there is none."""
         if not isinstance(self.fit, WhitenedFit):
             return "a penalized fit has no index model"
+        if self.fit.sampling.units < FEW_CLUSTERS:
+            return "the clusters are too few"
         try:
             return "" if index_model_serves(self.fit) else "the columns are too many for the rows"
         except SDRError:

@@ -29,9 +29,10 @@ def held_out_predictions(
 
 
 def evaluate(fit: Fit, top: int, smoother: Any, new: MemorySample) -> Validation:
-    """The errors up to dimension `top`. Each new row is a fold, for their standard errors."""
+    """The errors up to dimension `top`. Each new cluster, or else row, is a fold."""
     loss, rows = fit.response.loss(), new.rows
     models = (Model.of(fit, d, smoother) for d in progress(range(top + 1), top + 1, "dimensions"))
     losses = np.stack([loss.compute(rows, new.collect(model)) for model in models], axis=1)
     each = np.arange(new.n)
-    return Validation.of([HeldOut.of_rows(losses, rows.w, each, each)], loss, of_scores=False)
+    fold = each if rows.cluster is None else np.unique(rows.cluster, return_inverse=True)[1]
+    return Validation.of([HeldOut.of_rows(losses, rows.w, fold, each)], loss, of_scores=False)

@@ -1,11 +1,12 @@
 """The result of pcr and pls: a linear model as well as a reduction."""
 
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from .._core.errors import check_positive
+from .._core.errors import check_count, check_positive
 from .._core.matrix import Array
 from .._core.pickles import Versioned
 from .._design.design import Design
@@ -158,7 +159,11 @@ class ComponentResults(Results):
         if folds is None and groups is None:
             return Coefficients(self._analysis.design, self._fit.jackknife(self.dimension))
         codes = read_folds(self._analysis.training, "loo" if folds is None else folds, groups)
-        found = self._fit.jackknife_over(resolve_folds(self._fit, *codes), self.dimension)
+        if isinstance(folds, Integral) and groups is None:
+            split = self._fit.sampling.jackknife_folds(check_count("folds", folds, 2))
+        else:
+            split = resolve_folds(self._fit, *codes)
+        found = self._fit.jackknife_over(split, self.dimension)
         return Coefficients(self._analysis.design, found)
 
     @property

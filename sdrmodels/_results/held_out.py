@@ -43,6 +43,12 @@ def new_rows(analysis: Analysis, data: Any, groups: Any, weights: Any = None) ->
         raise SDRError("The new rows must be in memory. Pass data.compute(), or a sample of it.")
     table = analysis.design.table_of(data)
     rows, positions = analysis.design.read_new(table, groups, need_groups=True, responses=True)
+    if rows is not None and "cluster" in analysis.design.named:
+        # Rows whose clusters are not known count as one cluster, which shows no standard error.
+        names = analysis.design.named["cluster"]
+        known = names and all(name in table for name in names)
+        codes = table.labels(None, "cluster", names).codes if known else np.zeros(len(table), int)
+        rows = replace(rows, cluster=codes[positions])
     if rows is not None and weights is not None:
         given = as_numbers(table.column_or_values(weights, "weights"), "weights")[positions]
         kept = with_positive(given, ~np.isnan(given))

@@ -429,7 +429,8 @@ class Results(Versioned):
         Returns
         -------
         DataFrame
-            The columns of `cross_validate`, with standard errors over the new rows.
+            The columns of `cross_validate`, with standard errors over the new rows. After a fit
+            with clusters they are over the new clusters, and NaN if the data lack those columns.
 
         Examples
         --------

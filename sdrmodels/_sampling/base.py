@@ -86,6 +86,13 @@ class Sampling(Cached, ABC):
     def leave_one_out(self) -> Folds:
         """A fold for each unit, with the rows brought into memory."""
 
+    def jackknife_folds(self, count: int) -> Folds:
+        """About so many, whose refits vary as the design says."""
+        return self.folds(count)
+
+    def check_enough(self, what: str) -> None:
+        """Refuse where the units are too few to show how they vary, as rows never are."""
+
     @cached_property
     def effective_n(self) -> float:
         """Kish's sample size, which allows for the weights alone."""

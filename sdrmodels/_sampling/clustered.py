@@ -16,7 +16,7 @@ from .._core.sample import Block, MemorySample, Sample, split_by
 from .base import USUAL_FOLDS, Sampling
 from .cluster_laws import ClusterForm
 from .cluster_scores import cluster_scores
-from .folds import Folds, dealt_by_size
+from .folds import Folds, dealt_by_size, strata_of_folds
 from .laws import Form
 from .scores import AnyScores, Scores
 
@@ -47,17 +47,17 @@ class Clustered(Sampling):
         clusters = self.clusters
         return max(min(clusters.effective - 1, clusters.units - clusters.strata), 1)
 
-    def _check_enough(self, what: str) -> None:
+    def check_enough(self, what: str) -> None:
         if self.units < FEW_CLUSTERS:
             raise SDRError(
-                f"{what} needs at least {FEW_CLUSTERS} clusters, and there are {self.units}. Give "
-                "dimension= for the directions alone."
+                f"{what} needs at least {FEW_CLUSTERS} clusters, and there are {self.units}. Only "
+                "the directions at a given dimension= can be had."
             )
 
     def quadratic_forms(
         self, blocks: Sequence[Array], scores: AnyScores, df: Sequence[float | None] = ()
     ) -> list[Form]:
-        self._check_enough("A test")
+        self.check_enough("A test")
         clusters, n = self.clusters, scores.n
         stratum = clusters.stratum if clusters.stratified else None
         each = zip(
@@ -81,7 +81,7 @@ class Clustered(Sampling):
     def flipped_sums(
         self, rows: Sample, values: Callable[[Block], Array], resampling: Resampling
     ) -> tuple[Array, Array]:
-        self._check_enough("A test")
+        self.check_enough("A test")
         clusters, count = self.clusters, resampling.size(usual_count(self.units))
         sums = rows.reduce(lambda block: clusters.sums(block.cluster, block.weigh(values(block))))
         return sums.sum(axis=0), resampling.generator().integers(2, size=(count, len(sums))) @ sums
@@ -91,7 +91,7 @@ class Clustered(Sampling):
 
         Of a stratum's k units, k - 1 are drawn. Drawing k would halve the variance where k is 2.
         """
-        self._check_enough("The bootstrap")
+        self.check_enough("The bootstrap")
         stratum = self.clusters.stratum
         sizes = np.bincount(stratum)
         starts, bounds = ((one).repeat(sizes - 1) for one in (sizes.cumsum() - sizes, sizes))
@@ -130,19 +130,33 @@ class Clustered(Sampling):
     def leave_one_out(self) -> Folds:
         return self._folds(self.sample.gathered(), self.units, 0)
 
+    def jackknife_folds(self, count: int) -> Folds:
+        """Each stratum gets its share of the folds, and at least two."""
+        stratum, sizes = self.clusters.stratum, self._sizes
+        if not self.clusters.stratified:
+            return self.folds(count)
+        fold, made = np.zeros(len(stratum), np.intp), 0
+        for members in split_by(stratum, self.clusters.strata):
+            own = dealt_by_size(sizes[members], max(count * len(members) // len(stratum), 2), 0)
+            fold[members], made = made + own, made + own.max() + 1
+        return self._by_unit(self.sample, fold)
+
     @remembered
     def _folds(self, sample: Sample, count: int, salt: int) -> Folds:
-        clusters, present = self.clusters, self._sizes > 0
-        fold = np.zeros(clusters.units, np.intp)
+        present, fold = self._sizes > 0, np.zeros(self.clusters.units, np.intp)
         fold[present] = dealt_by_size(self._sizes[present], count, salt)
+        return self._by_unit(sample, fold)
+
+    def _by_unit(self, sample: Sample, fold: Array) -> Folds:
+        clusters, present = self.clusters, self._sizes > 0
         in_folds = partial(_in_folds, fold[clusters.unit])
         if isinstance(sample, MemorySample):
             sample = sample.gathered()
             sample = MemorySample(in_folds(sample.rows), sample.layout)
         else:
             sample = sample.map(in_folds)
-        by_unit = clusters.stratified and count >= self.units
-        return Folds(sample, min(count, self.units), clusters.stratum[present] if by_unit else None)
+        strata = strata_of_folds(fold[present], clusters.stratum[present])
+        return Folds(sample, int(fold.max()) + 1, strata if clusters.stratified else None)
 
 
 def _in_folds(fold: Array, block: Block) -> Block:

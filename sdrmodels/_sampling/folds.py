@@ -26,7 +26,7 @@ class TrainTest(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """A sample whose cells are its folds. Where each is a survey's unit, `stratum` has its own."""
+    """A sample whose cells are its folds. `stratum` has each one's, if they lie within strata."""
 
     sample: Sample
     count: int
@@ -39,7 +39,11 @@ class Folds:
     @classmethod
     def labelled(cls, sample: Sample, codes: Array) -> "Folds":
         local = sample.in_memory("Leave-one-out, or folds by label,")
-        return cls(MemorySample(local.rows.with_cell(codes), local.layout), int(codes.max()) + 1)
+        clusters, strata = local.layout.clusters, None
+        if clusters and clusters.stratified:
+            strata = strata_of_folds(codes, clusters.stratum[clusters.of(local.rows.cluster)])
+        rows = MemorySample(local.rows.with_cell(codes), local.layout)
+        return cls(rows, int(codes.max()) + 1, strata)
 
     def codes(self) -> Array:
         return self.sample.in_memory("This use of folds").rows.cells
@@ -47,6 +51,13 @@ class Folds:
     def split(self, fold: int) -> TrainTest:
         inside = self.codes() == fold
         return TrainTest(np.flatnonzero(~inside), np.flatnonzero(inside))
+
+
+def strata_of_folds(fold: Array, stratum: Array) -> Array | None:
+    """By fold, if each lies within one stratum and no stratum is a single fold."""
+    found = np.zeros(fold.max() + 1, np.intp)
+    found[fold] = stratum
+    return found if (found[fold] == stratum).all() and 1 not in np.bincount(found) else None
 
 
 def make_folds(

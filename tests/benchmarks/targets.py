@@ -10,6 +10,7 @@ import warnings
 
 import formulaic
 import numpy as np
+import pandas as pd
 from statsmodels.regression import dimred
 from timing import extra_bytes, r_seconds, seconds, show, simulated
 
@@ -266,7 +267,7 @@ def prediction():
 
 
 def clusters():
-    """Beside the summary of independent rows: on these, one by rows finds directions without end."""
+    """Beside the summary of independent rows: by rows, these would show many directions."""
     rng, n = np.random.default_rng(0), 1_000_000
 
     def drawn(p, count):

@@ -230,6 +230,40 @@ def test_a_surveys_bootstrap_and_jackknife_have_the_stratified_variance():
     assert_allclose(np.var([one.rows.w @ one.rows.y / one.n for one in drawn]), variance, rtol=0.12)
 
 
+def test_a_jackknife_by_folds_keeps_the_strata():
+    rng = np.random.default_rng(6)
+    data = simulated(1200, 2).assign(stratum=np.arange(1200) % 20, id=np.arange(1200) % 120)
+    data["y"] = rng.standard_normal(1200) + 3 * rng.standard_normal(20)[data["stratum"]]
+    by_rows, by_clusters = (
+        sdr.pls("y ~ x1", data, strata="stratum", cluster=one, dimension=0) for one in (None, "id")
+    )
+    for errors in (by_rows.bse, by_clusters.jackknife("id").bse, by_clusters.jackknife(60).bse):
+        assert_allclose(errors["Intercept"], 1200**-0.5, rtol=0.3)
+
+
+def test_discrete_rows_in_another_order():
+    data = (
+        (simulated(120, 3) > 0.2)
+        .astype(int)
+        .assign(id=np.arange(120) // 2, stratum=np.arange(120) // 40)
+    )
+    for design in ({"cluster": "id"}, {"strata": "stratum"}):
+        fits = (sdr.pls(SHORT, one, dimension=1, **design) for one in (data, data[::-1]))
+        assert_allclose(*(fit.cross_validate(4, max_dimension=2) for fit in fits))
+
+
+def test_new_rows_have_standard_errors_by_cluster():
+    fit = sdr.pls(SHORT, DATA, cluster="id", dimension=1)
+    assert_allclose(fit.evaluate(THRICE), sdr.pls(SHORT, DATA, dimension=1).evaluate(ONCE))
+    assert fit.evaluate(ONCE)["se"].isna().all()
+
+
+@pytest.mark.parametrize("method", [sdr.sir, sdr.pls])
+def test_two_clusters_give_directions_and_no_tests(method):
+    fit = method(SHORT, DATA, cluster=DATA["id"] % 2, dimension=1)
+    assert "not tested. A test needs at least 3 clusters" in " ".join(str(fit.summary()).split())
+
+
 def test_the_other_results_follow_the_design():
     fit = sdr.sir(FORMULA, DATA, cluster="id")
     plain = sdr.sir(FORMULA, DATA, dimension=fit.dimension)

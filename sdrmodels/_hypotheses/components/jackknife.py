@@ -77,6 +77,7 @@ class JackknifeTest(CoordinateTest[Any]):
         self, hypotheses: Sequence[Hypothesis], dimension: int | None, resampling: Resampling
     ) -> list[TestResult]:
         assert dimension is not None
+        self.fit.sampling.check_enough("A test")
         dimension = self.fit.attainable(dimension)
         return [
             score_test(self.fit, one.columns)

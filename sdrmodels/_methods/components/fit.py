@@ -314,7 +314,7 @@ class ComponentFit(Fit):
         coefficients = sample.p * sample.layout.responses
         if sample.n > _LEAVE_ONE_OUT or sample.n * coefficients > MAX_DENSE_CELLS:
             affordable = _JACKKNIFE_CELLS // int((~self.aliased).sum()) ** 2
-            return self.sampling.folds(min(max(affordable, _FEWEST_FOLDS), _MOST_FOLDS))
+            return self.sampling.jackknife_folds(min(max(affordable, _FEWEST_FOLDS), _MOST_FOLDS))
         return self.sampling.leave_one_out()
 
 
