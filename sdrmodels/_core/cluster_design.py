@@ -1,6 +1,7 @@
 """From a sample whose rows have their clusters' codes to one with its `Clusters`."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -88,15 +89,15 @@ def most_clusters_in_a_group(sample: Sample) -> int:
     return int((sample.reduce(summarize).reshape(groups, -1) > 0).sum(axis=1).max())
 
 
-def in_few_clusters(sample: Sample) -> Array:
-    """The 0/1 columns that are 1, or 0, in some clusters but fewer than `FEW_CLUSTERS`."""
+def in_few_clusters(sample: Sample, read: Callable[[Block], Array]) -> Array:
+    """Of the columns read, the 0/1 ones that are 1, or 0, in some clusters but too few."""
     clusters = sample.layout.clusters
-    binary = np.flatnonzero(np.isin(sample.head().x, (0, 1)).all(axis=0))
+    binary = np.flatnonzero(np.isin(read(sample.head()), (0, 1)).all(axis=0))
     if clusters is None or not len(binary):
         return binary[:0]
 
     def summarize(block: Block) -> tuple[Array, Array]:
-        x = block.x[:, binary]
+        x = read(block)[:, binary]
         return clusters.sums(block.cluster, np.hstack([x == 0, x == 1])), (x * x != x).sum(axis=0)
 
     counts, others = sample.reduce(summarize)

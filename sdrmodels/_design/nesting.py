@@ -6,10 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._core.errors import SDRError
+from .._core.cluster_design import (
+    FEW_CLUSTERS,
+    S,
+    clustered,
+    in_few_clusters,
+    most_clusters_in_a_group,
+)
+from .._core.errors import SDRError, warn
 from .._core.matrix import Array
+from .._core.sample import Block
 from .._core.spelling import composed, warn_of_twins
 from .columns import Labels, label_of, listed
+from .design import Design
 
 MAX_STRATA = 2000
 
@@ -70,3 +79,35 @@ def _checked_codes(strata: pd.Series) -> Array:
             f"variance: {listed(map(label_of, alone))}. Merge each with a similar stratum."
         )
     return np.asarray(codes)
+
+
+def with_clusters(sample: S, nesting: Nesting | None, design: Design) -> S:
+    if nesting is None:
+        return sample
+    sample = clustered(sample, len(nesting.labels), nesting.stratum)
+    if design.groups and len(design.groups) > 1 and most_clusters_in_a_group(sample) == 1:
+        raise SDRError(
+            "Each group lies within one cluster, so nothing shows how its own fit varies. Use "
+            "groups= for a few kinds of row, and cluster= for the many units that were sampled."
+        )
+    # A factor's base level has no column of its own.
+    spans = zip(design.terms, design.term_columns(), strict=True)
+    factors = {
+        f"the base level of {term.label}": span
+        for term, span in spans
+        if len(span) > 1 and term.product[1:] == () and term.product[0] in design.codings
+    }
+
+    def indicators(block: Block) -> Array:
+        x = block.x
+        bases = [1 - x[:, span].sum(axis=1) for span in factors.values()]
+        return np.column_stack([x, *bases]) if bases else x
+
+    if len(rare := in_few_clusters(sample, indicators)):
+        names = [*design.columns, *factors]
+        warn(
+            f"Fewer than {FEW_CLUSTERS} clusters have a 1, or a 0, in "
+            f"{listed(names[j] for j in rare)}. An effect of such a column cannot be told from "
+            "those clusters' own."
+        )
+    return sample

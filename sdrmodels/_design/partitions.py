@@ -24,7 +24,7 @@ from .expressions.expression import Expression
 from .expressions.scope import Scope
 from .expressions.summaries import Quantiles, Question, Stats
 from .grammar.variables import Variable
-from .nesting import Nesting
+from .nesting import Nesting, with_clusters
 from .partition_types import with_common_types
 from .plan import Plan
 from .rows import RowOptions
@@ -38,7 +38,6 @@ from .training import (
     group_names,
     learn_design,
     nesting_of,
-    with_clusters,
 )
 
 

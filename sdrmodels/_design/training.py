@@ -4,37 +4,29 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._core.cluster_design import (
-    FEW_CLUSTERS,
-    clustered,
-    in_few_clusters,
-    most_clusters_in_a_group,
-)
 from .._core.errors import SDRError, warn
 from .._core.limits import check_responses
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, Sample
 from .._core.slicing import MAX_SLICES
 from .._core.spelling import composed, warn_of_twins
-from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of, listed
+from .columns import Column, Labels, MatrixColumn, as_labels, as_numbers, label_of
 from .design import Design, Values, is_classes, response_array
 from .encoding import Coding, Factor, Parts
 from .expressions.scope import Scope
 from .grammar.variables import Code, Variable
 from .layout import column_names, lay_out_terms, with_own_labels
 from .loan import Loan
-from .nesting import Nesting, memberships
+from .nesting import Nesting, memberships, with_clusters
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
 from .table import COPY_ON_WRITE, Table
 from .text import check_levels
-
-S = TypeVar("S", bound=Sample)
 
 MAX_LEVELS = 2000
 MAX_GROUPS = MAX_SLICES // 2
@@ -292,24 +284,6 @@ def nesting_of(parts: Sequence[Any], options: RowOptions) -> Nesting | None:
     if parts[0] is None:
         return None
     return Nesting.of(parts, options.strata is not None, options.name_of("cluster"))
-
-
-def with_clusters(sample: S, nesting: Nesting | None, design: Design) -> S:
-    if nesting is None:
-        return sample
-    sample = clustered(sample, len(nesting.labels), nesting.stratum)
-    if design.groups and len(design.groups) > 1 and most_clusters_in_a_group(sample) == 1:
-        raise SDRError(
-            "Each group lies within one cluster, so nothing shows how its own fit varies. Use "
-            "groups= for a few kinds of row, and cluster= for the many units that were sampled."
-        )
-    if len(rare := in_few_clusters(sample)):
-        warn(
-            f"Fewer than {FEW_CLUSTERS} clusters have a 1, or a 0, in "
-            f"{listed(design.columns[j] for j in rare)}. The tests cannot tell an effect of such a "
-            "column from those clusters' own."
-        )
-    return sample
 
 
 def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:

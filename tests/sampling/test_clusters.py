@@ -329,3 +329,5 @@ def test_the_summary_and_the_warning():
     assert "Clusters" not in str(sdr.sir(SHORT, SURVEY, strata="stratum").summary())
     with pytest.warns(sdr.SDRWarning, match=r"Fewer than 3 clusters .* I\(id < 2\)"):
         sdr.sir("y ~ x1 + I(id < 2) + I(id < 3)", SURVEY, cluster="id")
+    with pytest.warns(sdr.SDRWarning, match="the base level of cut"):
+        sdr.sir("y ~ x1 + cut(id, c(-1, 0, 5, 11))", SURVEY, cluster="id")
