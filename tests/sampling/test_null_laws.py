@@ -11,7 +11,7 @@ from support import assert_same_tests, simulated
 import sdrmodels as sdr
 from sdrmodels._core.matrix import Matrix
 from sdrmodels._core.sample import Block, MemorySample
-from sdrmodels._sampling import sampling_of
+from sdrmodels._sampling.independent import Independent
 from sdrmodels._sampling.scores import (
     ColumnScores,
     GroupedScores,
@@ -38,7 +38,7 @@ def scores_of(g, weights=None):
 
 
 def cumulants(scores):
-    form = sampling_of(None, None).form(np.zeros(1), scores)
+    form = Independent(None, None).form(np.zeros(1), scores)
     return form.s1, form.s2, form.s3
 
 
