@@ -67,9 +67,10 @@ class Expression(Translation):
         return cls(**vars(found), text=text, integers=frozenset(filter(table.has_integers, names)))
 
     def evaluate(self, columns: Mapping[str, Column], mode: str = "replay") -> Column:
-        """ "train" learns the state from these rows; "share" asks for it with a `Question`.
+        """The value on these rows.
 
-        A "condition" sees the missing values, and may give some.
+        "train" learns the state from them; "share" asks for it with a `Question`. A "condition"
+        sees the missing values, and may give some.
         """
         inputs = {name: columns[name] for name in self.columns.values()}
         n = len(next(iter(inputs.values())))

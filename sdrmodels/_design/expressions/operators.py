@@ -131,7 +131,7 @@ def _like(constant: Any, column: Any) -> Any:
 def _among(values: Any, wanted: Any) -> Any:
     column, wanted = pd.Series(plain(values)), plain(wanted)
     if time_kind(column):
-        each = wanted if pd.api.types.is_list_like(wanted) else [wanted]
+        each = pd.Series(list(wanted) if isinstance(wanted, set) else wanted).tolist()
         return reduce(operator.or_, (_compare("Eq", column, one) for one in each))
     choices = np.ravel(np.array(list(wanted) if isinstance(wanted, set) else wanted, dtype=object))
     found = column.isin([_like(one, column) for one in choices])
