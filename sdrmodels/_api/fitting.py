@@ -14,6 +14,7 @@ from .._design.table import is_dask
 from .._design.training import Training, train
 from .._fits.base import Method
 from .._results.analysis import Analysis
+from .._results.censored import few_events
 from .._results.results import Results
 from .._results.summaries import left_out
 
@@ -94,10 +95,13 @@ def fit_formula(
 def fit_training(kind: type[R], method: Method, training: Training, dimension: int | None) -> R:
     if dimension is not None:
         check_count("dimension", dimension, 0)
+    method = method.for_sample(training.sample)
     try:
         fit = (method.fit_to_select if dimension is None else method.fit)(training.sample)
         if fit.aliased.any():
             warn(left_out(fit, training.design.columns))
+        for trouble in few_events(fit, training.design):
+            warn(trouble)
         return kind(Analysis(fit, training)).with_dimension(dimension)
     except TooFewRowsError as error:
         raise SDRError(f"{error}{training.dropped}") from None

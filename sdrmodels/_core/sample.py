@@ -75,6 +75,7 @@ class Layout:
     weighted: bool = False
     ordered: bool = False  # the classes are
     clusters: Clusters | None = None
+    censored: bool = False  # y is a time, and whether it is that of an event
 
 
 class Cuts(NamedTuple):
@@ -217,17 +218,21 @@ class MemorySample(Sample):
         groups: tuple[str, ...] = ("",),
         ordered: bool = False,
         clusters: Clusters | None = None,
+        censored: bool = False,
     ) -> "MemorySample":
         if rows.weights is not None:
             weights = rows.weights / rows.weights.max()
             rows = replace(rows, weights=None if weights.min() == 1 else weights / weights.mean())
         (n, p), responses, weighted = rows.matrix.shape, rows.y.shape[1], rows.weights is not None
-        return cls(rows, Layout(n, p, responses, classes, groups, weighted, ordered, clusters))
+        layout = Layout(n, p, responses, classes, groups, weighted, ordered, clusters, censored)
+        return cls(rows, layout)
 
     @classmethod
     def like(cls, rows: Block, layout: Layout) -> "MemorySample":
         """Other rows, with the same kind of response and the same groups and clusters."""
-        return cls.of(rows, layout.classes, layout.groups, layout.ordered, layout.clusters)
+        return cls.of(
+            rows, layout.classes, layout.groups, layout.ordered, layout.clusters, layout.censored
+        )
 
     def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
         size = _block_rows(max(width, self.p, 1), long)

@@ -231,6 +231,11 @@ def train_on_partitions(formula: str, data: Any, scope: Scope, options: RowOptio
         )
     options = options.bound(header, scope)
     recipe = _Recipe(Plan.of(formula, header, scope, options.reserved), options)
+    if recipe.plan.censored:
+        raise SDRError(
+            "A censored response needs the rows in memory, sorted by time, and cannot be fitted on "
+            "Dask. Use sir with data[columns].compute(), or with data.sample(frac=0.1).compute()."
+        )
     names = _used(recipe.plan) | set(options.reserved)
     if isinstance(condition := options.subset, Expression):
         names.update(condition.columns.values())

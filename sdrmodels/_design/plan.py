@@ -1,9 +1,11 @@
 """A formula bound to a table: which columns it reads, and its variables on the complete rows."""
 
 import copy
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -31,6 +33,8 @@ from .loan import Loan, row_totals
 from .matrices import like_training
 from .table import Table
 
+_SURV = re.compile(r"(survival::)?Surv\s*\(.*\)", re.DOTALL)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -57,6 +61,9 @@ class Plan:
             return (variable,)
 
         outcomes = [set(bind(response)) for response in parsed.responses]
+        censored = _is_censored(parsed.responses)
+        if censored:
+            outcomes = _by_argument(parsed.responses[0], outcomes[0])
         taken = set(reserved).union(*outcomes)
 
         def dot() -> Terms:
@@ -73,7 +80,14 @@ class Plan:
                 if any(outcome <= used for outcome in outcomes):
                     label = ":".join(map(str, product))
                     raise SDRError(f"The response cannot also be a predictor, as it is in {label}.")
+        calls = {one: [*own.builtins.values()].count("Surv") for one, own in expressions.items()}
+        if sum(calls.values()) > censored:
+            raise SDRError("Surv(...) must be the whole response, as in 'Surv(time, status) ~ x'.")
         return cls(parsed.responses, list(terms.values()), expressions)
+
+    @property
+    def censored(self) -> bool:
+        return _is_censored(self.responses)
 
     def only(self, products: list[Product]) -> "Plan":
         return replace(self, products=products)
@@ -230,6 +244,17 @@ class Reading:
                     check_finite(variable, bad.any(axis=1).sum())
             found[variable] = value
         return found
+
+
+def _is_censored(responses: Sequence[Variable]) -> bool:
+    only = responses[0]
+    return len(responses) == 1 and isinstance(only, Code) and bool(_SURV.fullmatch(only.text))
+
+
+def _by_argument(call: Variable, columns: set[str]) -> list[set[str]]:
+    """The time and the status are each a response. Their columns, if a call's text shows them."""
+    pieces = groupby(cast(Code, call).key, ",".__eq__)
+    return [own for _, names in pieces if (own := columns.intersection(names))] + [columns]
 
 
 def _is_column(product: Product) -> bool:

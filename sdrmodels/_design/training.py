@@ -264,6 +264,7 @@ def learn_design(
     responses = with_own_labels(
         [((one,), column_names(one, matrices)) for one in plan.responses], matrices
     )
+    responses = [str(plan.responses[0])] if plan.censored else responses
     labels_in_matrices = (
         one.labels or () for one in read.values() if isinstance(one, MatrixColumn)
     )
@@ -298,7 +299,10 @@ def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Trainin
     design = learn_design(formula, selection, values, labelled, options)
     nesting = nesting_of([selection.memberships()], options)
     block = selection.block(design, values, nesting)
-    check_responses(design.responses, block.y.min(axis=0), block.y.max(axis=0))
-    sample = MemorySample.of(block, len(design.classes or ()), group_names(design), design.ordered)
+    y, classes = block.y[:, : len(design.responses)], len(design.classes or ())
+    check_responses(design.responses, y.min(axis=0), y.max(axis=0))
+    sample = MemorySample.of(
+        block, classes, group_names(design), design.ordered, censored=plan.censored
+    )
     sample = with_clusters(sample, nesting, design)
     return Training(design, sample, selection.dropped, table.frame, selection.rows, loan)

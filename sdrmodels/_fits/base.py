@@ -76,6 +76,12 @@ class Method(ABC):
     def visible(self) -> Visible:
         return Visible()
 
+    def for_sample(self, sample: Sample) -> "Method":
+        """The form of the method that suits this kind of response."""
+        if sample.layout.censored:
+            response_of(sample).require(self.about.name, "numbers")
+        return self
+
     @abstractmethod
     def fit(self, sample: Sample) -> "Fit": ...
 

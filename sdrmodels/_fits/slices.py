@@ -155,9 +155,11 @@ def directional_kernel(slices: GroupSlices) -> Array:
     return np.asarray(np.sqrt(2) * np.hstack([excess, between, np.sqrt(between.trace()) * cross]))
 
 
-def slices_detail(sizes: Array) -> tuple[str, str]:
+def slices_detail(sizes: Array, counted: str = "") -> tuple[str, str]:
     low, high = sizes.min(), sizes.max()
-    return "Slices:", f"{len(sizes)} ({f'size {low}' if low == high else f'sizes {low} to {high}'})"
+    span = f"{low}" if low == high else f"{low} to {high}"
+    said = f"{span} {counted}" if counted else f"size{'s' * int(low < high)} {span}"
+    return "Slices:", f"{len(sizes)} ({said})"
 
 
 def _own_rows(group: GroupSlices, scale: float, block: Block) -> Block:

@@ -157,8 +157,10 @@ def _aligned(bases: Array, to_scores: Array, estimate: Array) -> tuple[Array, Ar
     """The bases turned toward the estimate's indices, and orthonormal bases of their own."""
     lengths = np.linalg.norm(scores := to_scores @ bases, axis=1, keepdims=True)
     left, values, right = np.linalg.svd(scores / lengths, full_matrices=False)
-    u, _, vt = np.linalg.svd(left.mT @ estimate)
-    return bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt, left
+    # The estimate's indices may be correlated, as those of a censored response are.
+    axes, mix = np.linalg.qr(estimate)
+    u, _, vt = np.linalg.svd(left.mT @ axes)
+    return bases / lengths @ (right.mT / np.maximum(values, 1e-14)[:, None]) @ u @ vt @ mix, left
 
 
 def _index_model_gives_intervals(fit: Fit, dimension: int) -> bool:

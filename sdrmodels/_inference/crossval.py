@@ -68,13 +68,21 @@ class Validation:
     unscored: Array
 
     @classmethod
-    def of(cls, repeats: list[HeldOut], loss: Loss, of_scores: bool) -> "Validation":
+    def of(
+        cls, repeats: list[HeldOut], loss: Loss, of_scores: bool, pairs_span_folds: bool = False
+    ) -> "Validation":
         losses = np.array([one.losses for one in repeats])
         weights = np.array([one.weights for one in repeats])
-        errors = {
-            (name, se_name): Errors.of(losses @ mix, weights, root=loss.squared)
-            for name, se_name, mix in loss.criteria
-        }
+        errors = {}
+        for name, se_name, mix, pairs in loss.criteria:
+            if pairs is None:
+                errors[name, se_name] = Errors.of(losses @ mix, weights, root=loss.squared)
+                continue
+            # Folds of one row have no pairs, and give NaN.
+            with np.errstate(invalid="ignore"):
+                found = Errors.of(losses @ mix, losses[:, :, 0] @ pairs, root=False)
+            # A U-statistic varies twice as much as the mean of its units' own shares.
+            errors[name, se_name] = found._replace(se=found.se * (1 + pairs_span_folds))
         by_response = np.sqrt(losses.sum(axis=(0, 1)) / weights.sum()) if loss.squared else None
         unscored = np.unique(np.concatenate([one.unscored() for one in repeats]))
         return cls(errors, by_response, of_scores, unscored)
@@ -188,7 +196,8 @@ class _Losses:
             known = self.known.setdefault(k, [])
             for dimension in range(len(known), top + 1):
                 model = Model.of(refit, refit.attainable(dimension), self.smoother)
-                known.append(self.loss.compute(held_out.rows, held_out.collect(model)))
+                predicted = held_out.collect(model.asked(self.loss.predictor))
+                known.append(self.loss.compute(held_out.rows, predicted))
             tests.append(positions)
         losses = np.concatenate([np.stack(one, axis=1) for one in self.known.values()])
         rows, fold = np.concatenate(tests), np.arange(len(tests)).repeat(list(map(len, tests)))

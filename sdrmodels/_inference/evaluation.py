@@ -19,10 +19,10 @@ def held_out_predictions(
     fit: Fit, dimension: int, smoother: Any, folds: Folds | list[TrainTest]
 ) -> Array:
     """For each row, the mean over the splits that hold it out; NaN if none does."""
-    refits = Refits(fit, folds, "cross_val_predict")
+    refits, predictor = Refits(fit, folds, "cross_val_predict"), fit.response.predictor
     sums, counts = np.zeros((fit.sample.n, fit.response.outputs)), np.zeros((fit.sample.n, 1))
     for refit, positions, held_out in refits:
-        model = Model.of(refit, refit.attainable(dimension), smoother)
+        model = Model.of(refit, refit.attainable(dimension), smoother).asked(predictor)
         np.add.at(sums, positions, held_out.collect(model))
         np.add.at(counts, positions, 1)
     return sums / np.where(counts, counts, np.nan)
@@ -30,9 +30,11 @@ def held_out_predictions(
 
 def evaluate(fit: Fit, top: int, smoother: Any, new: MemorySample) -> Validation:
     """The errors up to dimension `top`. Each new cluster, or else row, is a fold."""
-    loss, rows = fit.response.loss(), new.rows
+    loss, rows = fit.response.loss(new), new.rows
     models = (Model.of(fit, d, smoother) for d in progress(range(top + 1), top + 1, "dimensions"))
-    losses = np.stack([loss.compute(rows, new.collect(model)) for model in models], axis=1)
+    predictions = (new.collect(model.asked(loss.predictor)) for model in models)
+    losses = np.stack([loss.compute(rows, one) for one in predictions], axis=1)
     each = np.arange(new.n)
     fold = each if rows.cluster is None else np.unique(rows.cluster, return_inverse=True)[1]
-    return Validation.of([HeldOut.of_rows(losses, rows.w, fold, each)], loss, of_scores=False)
+    held_out = HeldOut.of_rows(losses, rows.w, fold, each)
+    return Validation.of([held_out], loss, of_scores=False, pairs_span_folds=True)

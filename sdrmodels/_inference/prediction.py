@@ -1,7 +1,7 @@
 """From predictors to predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,10 @@ class Model:
         groups = zip(splines, by_group(reduction, fit.sample), strict=True)
         links = [own.refit(rows, _PENALTY_SHARE) for own, rows in groups]
         return Model(reduction, links, self.ranges)
+
+    def asked(self, predictor: Callable[[Any], Link]) -> "Model":
+        """With other predictions from the same links."""
+        return replace(self, links=list(map(predictor, self.links)))
 
     @property
     def outputs(self) -> int:

@@ -21,6 +21,8 @@ class Criterion(NamedTuple):
     name: str
     se_name: str
     mix: Array
+    # For a share of pairs of rows, the mix that counts a row's pairs.
+    pairs: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Loss:
     criteria: list[Criterion]
     # Squared errors, one for each response. Their means are reported as roots, and have no bound.
     squared: bool
+    # From a link to the predictions that it takes, if those are not the link's own.
+    predictor: Callable[[Link], Link] = lambda link: link
 
     @property
     def deciding(self) -> Array:
@@ -47,6 +51,9 @@ class Response(ABC):
     units: ClassVar[tuple[str, str]]
     # Whether its slices are cut from a scale, so that their number is a choice.
     is_numeric: ClassVar[bool]
+    at_dimension_zero: ClassVar[str] = "the mean"
+    # What to use in place of residuals and intervals, if it has none.
+    instead_of_numbers: ClassVar[str] = ""
 
     @property
     @abstractmethod
@@ -88,13 +95,18 @@ class Response(ABC):
     def fit_link(self, indices: Sample, estimator: Any = None) -> Link:
         """For rows whose x are the indices. `estimator` is the user's, with `fit` and `predict`."""
 
+    def predictor(self, link: Link) -> Link:
+        """A link from other rows, made to predict the very thing that this sample's does."""
+        return link
+
     @property
     @abstractmethod
     def ranges(self) -> Sequence[Range]:
         """What each output of the default link is kept within."""
 
     @abstractmethod
-    def loss(self) -> Loss: ...
+    def loss(self, new: Sample | None = None) -> Loss:
+        """For held-out rows of this sample, or for `new` ones."""
 
     def _normalized(self, values: Array) -> Array:
         weights, n = self.sample.in_memory("A local fit").rows.w, self.sample.n

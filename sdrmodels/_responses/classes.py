@@ -21,6 +21,7 @@ from .rank_scores import RankPolynomials
 class Classes(Response):
     units = "a class", "classes"
     is_numeric = False
+    instead_of_numbers = "For classes, use predict_proba."
 
     @property
     def outputs(self) -> int:
@@ -85,7 +86,7 @@ class Classes(Response):
         sizes = self.sample.reduce(lambda b: np.bincount(b.y[:, 0].astype(int), b.w, classes))
         return np.asarray(ndtri((sizes.cumsum() - sizes / 2 + 0.5) / (sizes.sum() + 1)))
 
-    def loss(self) -> Loss:
+    def loss(self, new: Sample | None = None) -> Loss:
         """Brier's score decides: by the error rate, a large majority is too hard to beat."""
         wrong, brier = np.eye(2)
         criteria = [Criterion("error_rate", "se", wrong), Criterion("brier", "brier_se", brier)]

@@ -69,7 +69,7 @@ class Numeric(Response):
         """Of the whole sample, since a group may lack some values by chance."""
         return [_range(np.unique(one)) for one in self.sample.collect(_extremes).T]
 
-    def loss(self) -> Loss:
+    def loss(self, new: Sample | None = None) -> Loss:
         """The RMSE of several responses has their units, so the relative one decides."""
         loss = squared_error(self.outputs)
         if self.outputs == 1:

@@ -79,14 +79,13 @@ class Analysis:
         return pd.DataFrame(values, index, direction_names(values.shape[1]), copy=True)
 
     def check_numeric(self, what: str) -> None:
-        if not self.fit.response.is_numeric:
-            raise SDRError(f"{what} needs a numeric response. For classes, use predict_proba.")
+        if not (response := self.fit.response).is_numeric:
+            raise SDRError(f"{what} needs a numeric response. {response.instead_of_numbers}")
 
     def checked_classes(self, what: str) -> list[Any]:
         if self.design.classes is None:
-            raise SDRError(
-                f"{what} needs a response with classes. For numeric codes, write C(y) ~ ..."
-            )
+            advice = self.fit.response.instead_of_numbers or "For numeric codes, write C(y) ~ ..."
+            raise SDRError(f"{what} needs a response with classes. {advice}")
         return self.design.classes
 
     def hypotheses(self, sets: Iterable[Sequence[int]]) -> list[Hypothesis]:

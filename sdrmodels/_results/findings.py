@@ -40,8 +40,8 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
     checks["leverage"] = diagnosis.leverage()
     if fit.response.is_numeric:
         checks["ties"] = diagnosis.ties()
-        if fit.slice_sizes is not None:
-            checks["slice count"] = diagnosis.slice_count()
+    if fit.slice_sizes is not None and not fit.sample.layout.classes:
+        checks["slice count"] = diagnosis.slice_count()
 
     def words(name: str, check: Check) -> str:
         where = check.where

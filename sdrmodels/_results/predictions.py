@@ -66,4 +66,8 @@ def with_smoother(analysis: Analysis, estimator: Any) -> Analysis:
         raise SDRError(
             f"The smoother must be 'spline' or an instance with fit and predict, not {estimator!r}."
         )
+    if usable and analysis.design.plan.censored:
+        raise SDRError(
+            "A smoother of your own cannot take a censored response. Fit it to transform()."
+        )
     return replace(analysis, smoother=deepcopy(estimator))

@@ -14,7 +14,7 @@ from .._inference.dimension import checked_dimension
 from .._inference.testing import dimension_label, dimension_tests
 from .._methods.refined import refined
 from .._report.summary import Summary
-from . import figures, held_out, predictions, selection, terms
+from . import censored, figures, held_out, predictions, selection, terms
 from .analysis import Analysis
 from .findings import diagnose
 from .frames import by_dimension, slice_sizes, test_frame
@@ -189,11 +189,12 @@ class Results(Versioned):
         """
         return predictions.transform(self._analysis, data)
 
-    def predict(self, data: Any = None, *, groups: Any = None) -> Any:
+    def predict(self, data: Any = None, *, groups: Any = None, horizon: Any = None) -> Any:
         """The predicted response, or the likeliest class; a frame for several responses.
 
         A 0/1 response gets probabilities, and one that is never negative gets means that are not.
-        `pcr` and `pls` stay linear.
+        `pcr` and `pls` stay linear. A censored time gets its restricted mean: the time that a row
+        is expected to survive, counted up to the horizon.
 
         Parameters
         ----------
@@ -201,6 +202,8 @@ class Results(Versioned):
             As for `transform`.
         groups
             The new rows' groups, if the fit's were not a column of the data.
+        horizon
+            For a censored time; by default the result's `horizon`.
 
         Examples
         --------
@@ -208,7 +211,43 @@ class Results(Versioned):
         >>> fit.predict({"x1": 1.0, "x2": 1.0, "x3": 0.0}).round().item()
         3.0
         """
+        if horizon is not None:
+            return censored.restricted_mean(self._analysis, data, groups, horizon)
         return predictions.predict(self._analysis, data, groups)
+
+    @property
+    def horizon(self) -> float | None:
+        """For a censored time, the end of the restricted mean: when 90% of the events are past."""
+        return getattr(self._fit.response, "horizon", None)
+
+    def predict_survival(self, data: Any, times: Any) -> pd.DataFrame:
+        """For a censored time, each row's chance of surviving past each of the `times`.
+
+        Parameters
+        ----------
+        data
+            As for `transform`; None gives the rows of the fit.
+        times
+            One or several. Past the last observed time the chance is NaN.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("Surv(time, status) ~ x1 + x2 + x3", data)
+        >>> fit.predict_survival(data, [0.5, 1]).shape
+        (300, 2)
+        """
+        return censored.curves(self._analysis, data, times)
+
+    def predict_median(self, data: Any = None) -> pd.Series:
+        """For a censored time, when each row's curve falls to 1/2; infinite if it never does.
+
+        Examples
+        --------
+        >>> fit = sdr.sir("Surv(time, status) ~ x1 + x2 + x3", data)
+        >>> fit.predict_median({"x1": 0.0, "x2": 0.0, "x3": 0.0}).round().item()
+        1.0
+        """
+        return censored.median(self._analysis, data)
 
     def predict_proba(self, data: Any = None, *, groups: Any = None) -> pd.DataFrame:
         """The probability of each class, in a column named after it.

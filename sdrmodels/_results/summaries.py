@@ -10,6 +10,7 @@ from .._core.sample import MemorySample
 from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._fits.base import Fit
+from .._fits.hazards.fit import HazardFit
 from .._fits.whitened import WhitenedFit
 from .._hypotheses.components.jackknife import JackknifeTest
 from .._hypotheses.semiparametric.base import index_model_serves
@@ -29,6 +30,7 @@ from .._methods.local.fit import LocalFit
 from .._report.summary import Summary
 from .._report.text import Grid, number
 from .analysis import Analysis
+from .censored import few_events
 from .findings import MOMENT_TESTS_SERVE, high_leverage, refining_matters
 from .frames import direction_names, explained_shares
 from .selection import unscored_note, validation_frame
@@ -167,8 +169,8 @@ class SummaryWriter:
         yield f"Estimates {about.estimates}{within}. Assumes that {about.assumes}."
         if self.dimension == 0:
             yield (
-                f"At dimension 0 the prediction is the mean. {about.name} is blind to "
-                f"{about.blind_to}."
+                f"At dimension 0 the prediction is {fit.response.at_dimension_zero}. {about.name} "
+                f"is blind to {about.blind_to}."
             )
         if (clusters := fit.sample.layout.clusters) and clusters.effective < _FEW_EFFECTIVE:
             yield (
@@ -176,6 +178,7 @@ class SummaryWriter:
                 "and weak."
             )
         yield from fit.troubles(self.dimension)
+        yield from few_events(fit, self.design)
         yield from fit.notes(self.dimension)
         if found := self.analysis.validation:
             if found.of_scores:
@@ -192,7 +195,10 @@ class SummaryWriter:
             ):
                 check = Diagnosis(fit, 0).leverage()
                 yield from [high_leverage(self.analysis.training, check)] if check.flagged else ()
-        elif isinstance(fit, LocalFit) and (check := Diagnosis(fit, 0).gross_leverage()).flagged:
+        elif (
+            isinstance(fit, LocalFit | HazardFit)
+            and (check := Diagnosis(fit, 0).gross_leverage()).flagged
+        ):
             yield high_leverage(self.analysis.training, check)
         if fit.aliased.any():
             yield left_out(fit, self.design.columns)
@@ -280,6 +286,6 @@ def _or_note(
 
 def left_out(fit: Fit, columns: Sequence[str]) -> str:
     names = listed(columns[j] for j in np.flatnonzero(fit.aliased).tolist())
-    if not isinstance(fit, WhitenedFit):
+    if not isinstance(fit, WhitenedFit | HazardFit):
         return f"Left out as constant: {names}."
     return f"Left out as constant or aliased (a combination of earlier columns): {names}."

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._core.matrix import Array
+from .._core.moments import project, with_constant
 from .._core.sample import Block, Sample
 from .._core.subspace import complement
 
@@ -37,6 +38,21 @@ class Regression:
         """For each block, its first so many variables are F, and the rest u."""
         fitted = np.arange(width)[:, None] < np.array(firsts)
         return cls(variables, 1.0 * fitted, 1.0 * ~fitted)
+
+    @classmethod
+    def without(cls, tested: Sequence[Array]) -> "Regression":
+        """On 1 and the whitened x, less each block's orthonormal tested directions.
+
+        The kept predictors' squared size is that of x less that of u.
+        """
+        every = np.hstack(tested)
+        owner = np.arange(len(tested)).repeat([one.shape[1] for one in tested])
+        own = np.vstack([np.zeros((1 + len(every), len(tested))), np.eye(len(tested))[owner]])
+
+        def variables(block: Block) -> Array:
+            return with_constant(z := block.x, project(z, every))
+
+        return cls(variables, (np.arange(len(own)) <= len(every))[:, None] - own, own)
 
     def only(self, cases: Sequence[int]) -> "Regression":
         fitted, tested = (

@@ -11,6 +11,7 @@ from ..._core.errors import SDRError, check_count
 from ..._core.matrix import Array
 from ..columns import Labels, MatrixColumn, as_numbers, read_column
 from . import bases, factors
+from .censoring import surv
 from .contrasts import SCHEMES
 from .operators import MAX_SEQUENCE, by_rows, sequence, truth
 from .summaries import Learner, Learning, Quantiles, Stats, with_stats
@@ -213,7 +214,7 @@ FUNCTIONS: dict[str, Any] = {
     **dict.fromkeys(("I", "as.matrix"), lambda x: x),
     **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
     **dict.fromkeys(("length", "len"), Learning(_length)),
-    **dict.fromkeys(("s", "te", "lo"), _refused("for a smooth term, write bs(x, df=5)")),
+    **dict.fromkeys(("s", "te", "lo", "pspline"), _refused("for a smooth term, write bs(x, df=5)")),
     "as.integer": lambda x: np.trunc(_as_numeric(x)),
     "abs": lambda x: np.abs(as_times(x) if time_kind(x) == "span" else numbers(x)),
     "as.logical": truth,
@@ -226,8 +227,13 @@ FUNCTIONS: dict[str, Any] = {
     "is.na": _refused("incomplete rows are dropped first; fill them in the data instead"),
     "lag": _refused("the rows have no order; add the lagged column to the data with shift()"),
     "cluster": _refused("pass its column as cluster=, outside the formula"),
-    "strata": _refused("pass its column as strata= for a survey's strata, or else as groups="),
-    "Surv": _refused("censored responses are not supported; cbind(status, time) ~ slices on both"),
+    "frailty": _refused("for tests that allow for it, pass its column as cluster="),
+    "strata": _refused(
+        "pass its column as strata= for a survey's strata, or else as groups=; with Surv, write "
+        "it as a plain factor, whose effect may change with time"
+    ),
+    "tt": _refused("write the term plainly: with Surv, every effect may change with time"),
+    "Surv": surv,
 }
 
 CONSTANTS: dict[str, Any] = {

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._core.hypothesis import CoordinateTest, Hypothesis, TestResult
 from ..._core.matrix import Array
-from ..._core.moments import project, squared_norms, with_constant
+from ..._core.moments import squared_norms
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
 from ..._core.sample import Block
@@ -91,15 +91,7 @@ def _fitted_count(group: CrossCovariance, features: Features) -> int:
 
 
 def _on_kept(adjusted: list[Adjusted]) -> Regression:
-    """The kept predictors' squared size is that of z less that of u."""
-    every = np.hstack([one.features.tested for one in adjusted])
-    owner = np.arange(len(adjusted)).repeat([one.features.tested.shape[1] for one in adjusted])
-    own = np.vstack([np.zeros((1 + len(every), len(adjusted))), np.eye(len(adjusted))[owner]])
-
-    def variables(block: Block) -> Array:
-        return with_constant(z := block.x, project(z, every))
-
-    return Regression(variables, (np.arange(len(own)) <= len(every))[:, None] - own, own)
+    return Regression.without([one.features.tested for one in adjusted])
 
 
 def _scores(group: CrossCovariance, adjusted: list[Adjusted]) -> Scores:

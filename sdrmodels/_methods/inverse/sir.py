@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ..._core.matrix import Array
-from ..._fits.base import About
+from ..._core.sample import Sample
+from ..._fits.base import About, Method
 from ..._fits.slices import GroupSlices
 from ..._hypotheses.classical.sir import CookTest, LiTest
 from ..._hypotheses.permutation.coordinates import PermutationCoordinateTest
@@ -13,6 +14,7 @@ from ..._hypotheses.robust.sir import SliceMeansJointTest, SliceMeansTest
 from ..._hypotheses.semiparametric.coordinates import SemiparametricCoordinateTest
 from ..._hypotheses.semiparametric.dimension import SemiparametricDimensionTest
 from ..spectral import LINEARITY, SYMMETRIC
+from .censored import CensoredSIR
 from .sliced import SlicedMethod
 
 
@@ -32,6 +34,9 @@ class SIR(SlicedMethod):
         return About(
             "sir", "Sliced Inverse Regression", "the central subspace", LINEARITY, SYMMETRIC
         )
+
+    def for_sample(self, sample: Sample) -> Method:
+        return CensoredSIR(self.slices) if sample.layout.censored else self
 
     def kernel(self, slices: GroupSlices) -> Array:
         """M = var(E(z | slice))."""

@@ -1,0 +1,127 @@
+"""The directions of a censored time: the leading singular vectors of the slices' slopes."""
+
+import copy
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..._core.caching import remembered
+from ..._core.limits import check_dense
+from ..._core.matrix import Array
+from ..._core.ordering import KEY_DIGITS, RowSize
+from ..._core.sample import Block, Sample
+from ..._core.scaling import Scaling
+from ..._core.slicing import Slices
+from ..._core.whitening import whiten
+from ..._responses.survival import Survival
+from ..._smoothing.hazard.risk_sets import RiskSets, by_time, cox
+from ..base import Fit, Method, oriented
+from ..slices import slices_detail
+from .curves import with_curves
+from .regressions import HazardRegressions
+
+_EVENTS_A_COLUMN = 10  # at 5, the accuracy was 0.68 and a term's level up to 11%
+
+
+class HazardFit(Fit):
+    slice_sizes: Array
+
+    def __init__(self, method: Method, sample: Sample, slices: Slices) -> None:
+        check_dense(sample)
+        self.method, self.sample, response = method, sample, Survival(sample)
+        self.edges = response.edges(slices)
+        self.slice_sizes = np.bincount(self.edges.searchsorted(response.events.rows.y[:, 0]))
+        self.whitened = whiten(sample)
+        self.scaling = Scaling(self.whitened.center, self.whitened.spread)
+        self.aliased = np.count_nonzero(self.whitened.whitening.matrix, axis=1) == 0
+        self._anchor = cox(self.risk, self.rows.x.T)
+        self._root, kernel = self.regressions.root, self.regressions.kernel.values
+        self._vectors, values, _ = np.linalg.svd(kernel, full_matrices=False)
+        self._eigenvalues = np.append(values**2, np.zeros(len(kernel) - len(values)))
+        self.max_dimension = len(values)
+
+    @property
+    def response(self) -> Survival:
+        return Survival(self.sample)
+
+    @cached_property
+    def rows(self) -> Block:
+        """By time, with z for x."""
+        sample = self.sample.gathered()
+        return by_time(sample.rows, sample.collect(self.whitened.whitening.z))
+
+    @cached_property
+    def risk(self) -> RiskSets:
+        return RiskSets.of(self.rows)
+
+    @cached_property
+    def regressions(self) -> HazardRegressions:
+        return HazardRegressions(self.risk, self.edges, self.rows.x.T, self._anchor)
+
+    @remembered
+    def curved(self, dimension: int) -> HazardRegressions:
+        """With any curves in so many indices. Those come from the model with one fewer."""
+        if dimension == 0:
+            return self.regressions
+        last = self.curved(dimension - 1)
+        indices = last.root @ np.linalg.svd(last.kernel.values, full_matrices=False)[0]
+        return with_curves(self.regressions, [np.linalg.qr(indices[:, :dimension])[0]])
+
+    @property
+    def eigenvalues(self) -> Array:
+        return self._eigenvalues
+
+    def basis(self, dimension: int) -> Array:
+        """Each is signed against Cox's coefficients, so that its index rises with survival."""
+        vectors, anchor = self._vectors[:, :dimension], np.linalg.solve(self._root, self._anchor)
+        cosines = -anchor @ vectors / (np.linalg.norm(anchor) or 1)
+        basis = self.whitened.whitening.matrix @ self._root @ vectors
+        return oriented(basis, cosines, self.scaling.spread)
+
+    def refit(self, sample: Sample) -> Self:
+        """A copy leaves the sorted rows behind, which ten folds would hold ten times."""
+        return copy.copy(super().refit(sample))
+
+    def index_space(self) -> Array:
+        return self.whitened.loadings.T
+
+    def row_size(self) -> RowSize:
+        return self.whitened.size()
+
+    def fewest_events(self, columns: Array) -> float:
+        """In a level, if these columns are those of a factor, or one that has two values."""
+        ruler = np.zeros(self.sample.p)
+        ruler[columns] = np.sqrt(2 + np.pi * columns) / self.scaling.divisor[columns]
+
+        def level(block: Block) -> Array:
+            return np.round(block.matrix.read(self.scaling.center) @ ruler, KEY_DIGITS)
+
+        if len(np.unique(level(self.sample.head()))) > len(columns) + 1:
+            return np.inf
+        levels, which = np.unique(self.sample.collect(level), return_inverse=True)
+        events = np.bincount(which, self.sample.gathered().rows.y[:, 1])
+        return float(events.min()) if 1 < len(levels) <= len(columns) + 1 else np.inf
+
+    def details(self) -> list[tuple[str, str]]:
+        events = int(self.slice_sizes.sum())
+        return [
+            ("Events:", f"{events} ({1 - events / self.sample.n:.1%} censored)"),
+            slices_detail(self.slice_sizes, "events"),
+            ("Restricted mean to:", f"{self.response.horizon:.6g}"),
+        ]
+
+    def troubles(self, dimension: int) -> Iterable[str]:
+        events, columns = int(self.slice_sizes.sum()), self.whitened.rank
+        if events < _EVENTS_A_COLUMN * columns:
+            yield (
+                f"There are {events:,} events for {columns:,} predictor columns. With fewer than "
+                f"{_EVENTS_A_COLUMN} for each, the directions are imprecise and the tests weak."
+            )
+
+    def notes(self, dimension: int) -> Iterable[str]:
+        if dimension:
+            yield "An index rises with survival, so its signs are the reverse of a Cox model's."
+        if 0 < dimension == self.max_dimension < self.whitened.rank:
+            yield f"It finds at most one direction for each slice, and there are {dimension}."

@@ -1,0 +1,1 @@
+"""The tests for a censored time."""

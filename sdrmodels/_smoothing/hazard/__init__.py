@@ -1,0 +1,1 @@
+"""Models of a censored time's hazard."""
