@@ -36,10 +36,14 @@ def sir(
     It estimates the central subspace if the predictors are linearly related, and is blind to
     symmetric dependence such as y = x^2.
 
+    With "Surv(time, status) ~ ..." the time is right-censored. The directions are then those in
+    which the hazard moves, in any slice of the event times, and not those of the censoring.
+
     Parameters
     ----------
     {data}
-    {slices} By default 10, or fewer below 200 rows.
+    {slices} By default 10, or fewer below 200 rows; for a
+        censored time 4, or fewer below 80 events.
     {groups}
     ridge
         For many predictors, even more than rows: a number to add to the diagonal of their

@@ -110,6 +110,11 @@ class RefinedFit(WhitenedFit):
 
 
 def refined(fit: Fit) -> Fit:
+    if fit.sample.layout.censored:
+        raise SDRError(
+            "A censored response has nothing to refine: its directions already come from "
+            "regressions of the hazard, which are right for any predictors if Cox's model holds."
+        )
     if not isinstance(fit, WhitenedFit):
         raise SDRError(
             f"{fit.method.about.name} has no index model to refine its directions in, since that "

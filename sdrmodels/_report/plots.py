@@ -52,9 +52,11 @@ def label(ax: "Axes", x: object, y: object, title: str = "", legend: object = ""
         ax.legend(title=plain(legend), fontsize="small", title_fontsize="small", loc="best")
 
 
-def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> None:
-    """A scatter; for many rows their density, or if coloured a sample of them."""
-    if colour is None and len(x) > MOST_POINTS:
+def points(
+    ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None, event: Array | None = None
+) -> None:
+    """A scatter; for many rows their density, or if coloured or censored a sample of them."""
+    if colour is None and event is None and len(x) > MOST_POINTS:
         cells = ax.hexbin(x, y, gridsize=60, bins="log", mincnt=1, cmap="viridis", linewidths=0.1)
         ax.figure.colorbar(cells, ax=ax, label="rows")
         return
@@ -65,7 +67,10 @@ def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> N
     x, y = x[rows], y[rows]
     size = float(np.clip(6000 / len(x), 3, 20))
     style: dict[str, Any] = {"s": size, "alpha": 0.7, "linewidths": 0}
-    if colour is None:
+    if event is not None:
+        shades = None if colour is None else colour.iloc[rows]
+        _events_and_censorings(ax, x, y, shades, event[rows] > 0, style)
+    elif colour is None:
         ax.scatter(x, y, **style)
     elif isinstance(colour.dtype, pd.CategoricalDtype):
         codes = colour.cat.codes.to_numpy()[rows]
@@ -76,6 +81,21 @@ def points(ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None) -> N
             ax.scatter(x[own], y[own], label=name, color=f"C{code}", marker=marker, **style)
     else:
         dots = ax.scatter(x, y, c=colour.to_numpy()[rows], **style)
+        ax.figure.colorbar(dots, ax=ax, label=plain(colour.name))
+
+
+def _events_and_censorings(
+    ax: "Axes", x: Array, y: Array, colour: pd.Series | None, event: Array, style: dict[str, Any]
+) -> None:
+    crosses: dict[str, Any] = {"marker": "+", "linewidths": 0.7, "s": 2 * style["s"]}
+    for name, rows, marks in (("censored", ~event, crosses), ("event", event, {})):
+        shade: dict[str, Any] = {"color": "C3" if name == "event" else "C0"}
+        if colour is not None:
+            shade = {"c": colour[rows], "vmin": colour.min(), "vmax": colour.max()}
+        dots = ax.scatter(x[rows], y[rows], **style | marks | shade)
+        # In the legend, at a size that can be read.
+        ax.scatter([], [], label=name, color=shade.get("color", "grey"), **marks | {"s": 25})
+    if colour is not None:
         ax.figure.colorbar(dots, ax=ax, label=plain(colour.name))
 
 
@@ -102,12 +122,17 @@ def response_by_index(
 
 
 def scatter(
-    ax: "Axes", x: pd.Series, y: pd.Series, colour: pd.Series | None, diagonal: bool = False
+    ax: "Axes",
+    x: pd.Series,
+    y: pd.Series,
+    colour: pd.Series | None,
+    diagonal: bool = False,
+    event: Array | None = None,
 ) -> None:
-    points(ax, x.to_numpy(), y.to_numpy(), colour)
+    points(ax, x.to_numpy(), y.to_numpy(), colour, event)
     if diagonal:
         ax.axline((y.mean(), y.mean()), slope=1, color="C3", linewidth=1, label="equal")
-    label(ax, x.name, y.name, legend="" if colour is None else colour.name)
+    label(ax, x.name, y.name, legend="" if colour is None or event is not None else colour.name)
 
 
 def curves(
@@ -166,7 +191,11 @@ def coefficient_height(count: int) -> float:
 
 
 def slice_means(
-    ax: "Axes", x: pd.Series, means: Mapping[str, tuple[Array, Array]], runs: Array
+    ax: "Axes",
+    x: pd.Series,
+    means: Mapping[str, tuple[Array, Array]],
+    runs: Array,
+    y: str = "mean of the standardized index",
 ) -> None:
     """Each index's mean and two standard errors by slice, joined inside each of the `runs`."""
     named = not pd.api.types.is_numeric_dtype(x)
@@ -180,4 +209,4 @@ def slice_means(
     if named:
         ax.set_xticks(at, list(map(plain, x)), rotation=90 if len(x) > 6 else 0)
     ax.axhline(0, color="grey", linewidth=0.8)
-    label(ax, x.name, "mean of the standardized index, ± 2 se")
+    label(ax, x.name, f"{y}, ± 2 se")

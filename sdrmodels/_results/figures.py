@@ -12,10 +12,12 @@ from .._core.sample import Block, MemorySample, split_by
 from .._core.spelling import composed
 from .._design.columns import label_of
 from .._design.design import Design
+from .._fits.hazards.fit import HazardFit
 from .._fits.whitened import WhitenedFit
 from .._report import plots
 from .._smoothing.link import Range
 from .._smoothing.spline import fit_spline
+from . import censored_figures
 from .analysis import Analysis
 from .frames import direction_names
 from .held_out import held_out_values, new_rows
@@ -29,6 +31,8 @@ _MOST_PANELS = 6
 
 def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
     indices, y = _indices(analysis, 1), _response(analysis, response)
+    if analysis.design.plan.censored:
+        return censored_figures.survival_by_indices(_rows(analysis), indices, y, ax)
     groups = _groups(analysis.design, _rows(analysis))
     figure, axes = plots.panels(ax, min(indices.shape[1], _MOST_PANELS))
     rows = replace(_rows(analysis), y=y.to_numpy()[:, None])
@@ -52,7 +56,10 @@ def two_indices(analysis: Analysis, first: int, second: int, color: Any, ax: Any
         colour = _groups(analysis.design, _rows(analysis))
     colour = _response(analysis, color) if colour is None else colour
     figure, (axes,) = plots.panels(ax)
-    plots.scatter(axes, indices.iloc[:, first - 1], indices.iloc[:, second - 1], colour)
+    event = _rows(analysis).y[:, 1] if analysis.design.plan.censored else None
+    plots.scatter(
+        axes, indices.iloc[:, first - 1], indices.iloc[:, second - 1], colour, event=event
+    )
     return figure
 
 
@@ -80,6 +87,9 @@ def directions(
 
 def slice_means(analysis: Analysis, ax: Any) -> "Figure":
     fit, design = analysis.fit, analysis.design
+    if isinstance(fit, HazardFit):
+        indices = _indices(analysis, 1).iloc[:, :4]
+        return censored_figures.hazard_slopes(fit, indices, ax)
     if not isinstance(fit, WhitenedFit) or fit.slice_sizes is None:
         raise SDRError("plot_slice_means is for sir, save, directional and ire. Use plot().")
     indices, y = _indices(analysis, 1).iloc[:, :4], _response(analysis, None)
@@ -154,7 +164,7 @@ def _response(analysis: Analysis, label: Any) -> pd.Series:
     design, place = analysis.design, response_place(analysis.design, label)
     values, name = _rows(analysis).y[:, place], design.responses[place]
     if design.classes is None:
-        return pd.Series(values, name=name)
+        return pd.Series(values, name="time" if design.plan.censored else name)
     return _labelled(values, design.classes, name)
 
 

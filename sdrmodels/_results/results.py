@@ -102,7 +102,8 @@ class Results(Versioned):
         """A column for each direction, of unit length in the predictors' own units.
 
         Each index rises with the response (the first, of several; for classes, with their order).
-        If the two are uncorrelated, the largest standardized coefficient is positive.
+        For a censored time it rises with survival. If the two are uncorrelated, the largest
+        standardized coefficient is positive.
         """
         return self._analysis.by_column(unit_columns(self._fit.basis(self.dimension)))
 
@@ -305,7 +306,7 @@ class Results(Versioned):
             the default with fewer than 4 rows for each column, and always serves at dimension 0
             (permuted if a slice has under 5 rows). "classical" (for normal predictors) and
             "permutation", as far as the method has them. opg and mave also take "bootstrap", and
-            pcr and pls use "randomization".
+            pcr and pls use "randomization". A censored time has the first two, from its hazard.
         max_dimension
             The last null dimension. By default 3, or the first that is not rejected at 5%.
         n_resamples, rng
@@ -410,7 +411,9 @@ class Results(Versioned):
             `rmse`, or for classes `error_rate`, and its `se` over the folds, by dimension.
             Classes also get `brier` and `brier_se`, by which their dimension is chosen. Several
             responses each get an `rmse[name]`, and choose by `relative_rmse` and `relative_se`, in
-            which each is divided by its standard deviation.
+            which each is divided by its standard deviation. A censored time gets Harrell's
+            `concordance` within the folds and its `se`, and the integrated `brier` score and
+            `brier_se`. That score assumes that censoring is unrelated to the predictors.
 
         Examples
         --------
@@ -576,6 +579,8 @@ class Results(Versioned):
     def plot(self, ax: Any = None, *, response: str | None = None) -> "Figure":
         """The response against each index, with a smooth on that index for each group.
 
+        A censored time gets Kaplan-Meier curves by thirds of each index, and then its scatter.
+
         Examples
         --------
         >>> sdr.sir("y ~ x1 + x2 + x3", data).plot().axes[0].get_xlabel()
@@ -621,6 +626,8 @@ class Results(Versioned):
 
     def plot_slice_means(self, ax: Any = None) -> "Figure":
         """The inverse regression: the mean of each index in each slice.
+
+        For a censored time it shows each index's effect on the log hazard, slice by slice.
 
         Examples
         --------

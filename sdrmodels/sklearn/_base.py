@@ -1,7 +1,7 @@
 """What the scikit-learn estimators share: arrays in, the same core, arrays out."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -30,8 +30,11 @@ from .._methods.components.fit import ComponentMethod
 from .._methods.components.pcr import PCR
 from .._methods.refined import refined
 from .._responses import response_of
+from .._responses.concordance import pairs_by_row
+from .._responses.survival import Survival
+from .._smoothing.hazard.link import Hazard
 from .._smoothing.link import Linear, Link
-from ._target import Target
+from ._target import Target, time_and_status
 
 _ROWS_A_COMPONENT = 6  # where there are too few rows for the features themselves
 
@@ -54,6 +57,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     Numbers in `y` are a numeric response; text, booleans or a pandas categorical are classes.
     Several columns of booleans, as from `get_dummies`, are several numeric responses.
+    `SIR` also takes a censored time, as scikit-survival's structured array.
     scikit-learn's tools take it for a regressor, so for their stratified folds and class scores
     put a classifier after it in a pipeline.
     With `n_components=None` the method's default chooses, but at least one direction is kept.
@@ -71,6 +75,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         Only for `PCR` and `PLS`.
     classes_ : array
         Only for a response with classes.
+    horizon_ : float
+        Only for a censored time: the end of the restricted mean that `predict` gives.
     """
 
     n_components: int | None
@@ -102,8 +108,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1)
         sample = self._sample(X, y, sample_weight, groups)
-        before = None
-        if not method.takes_wide and sample.n <= sample.p and sample.n <= count_varying(sample):
+        method, before = method.for_sample(sample), None
+        if isinstance(response := response_of(sample), Survival):
+            self.horizon_, self._last_time = response.horizon, response.last_time
+        elif not method.takes_wide and sample.n <= sample.p and sample.n <= count_varying(sample):
             before = self._principal_components(sample, method)
         fit_to = method.fit if self.n_components else method.fit_to_select
         fit = fit_to(sample if before is None else before.apply(sample))
@@ -146,7 +154,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             multi_output=several,
             ensure_min_samples=3,
         )
-        self._flat, classes = y.ndim == 1, 0
+        self._flat, classes = y.ndim == 1 or response.censored, 0
         if response.has_classes:
             self.classes_, self._class_codes, y = response.coded(y)
             classes = len(self.classes_)
@@ -155,41 +163,59 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         if sample_weight is not None:
             rows = _weighted(rows, sample_weight)
         names = ["y"] if self._flat else [f"y[:, {k}]" for k in range(rows.y.shape[1])]
-        check_responses(names, rows.y.min(axis=0), rows.y.max(axis=0))
+        check_responses(names, *(end(rows.y[:, : len(names)], axis=0) for end in (np.min, np.max)))
         ordered = response.order is not None
+        sample_of = partial(
+            MemorySample.of, classes=classes, ordered=ordered, censored=response.censored
+        )
         if rows.cluster is None:
-            return MemorySample.of(_without_copies(rows), classes, ordered=ordered)
+            return sample_of(_without_copies(rows))
         # Zero weights may have emptied some clusters.
         used, rows.cluster = np.unique(rows.cluster, return_inverse=True)
-        return clustered(MemorySample.of(rows, classes, ordered=ordered), len(used))
+        return clustered(sample_of(rows), len(used))
 
-    def _apply(self, X: Any, link: bool) -> Array:
+    def _apply(self, X: Any, link: Link | None) -> Array:
         check_is_fitted(self, "components_")
         x = validate_data(self, X, dtype=(np.float64, np.float32), reset=False)
         rows = MemorySample.of(Block(Matrix([x]), x[:, :0]))
         reduction = Reduction(self.mean_, self.components_.T)
-        if not link:
-            return rows.collect(reduction)
-        return rows.collect(lambda block: self._link.fitted(reduction(block)))
+        return rows.collect(reduction if link is None else lambda block: link(reduction(block)))
+
+    def _linked(self, indices: Array) -> Array:
+        return self._link.fitted(indices)
 
     def transform(self, X: Any) -> Array:
         """The indices."""
-        return self._apply(X, link=False)
+        return self._apply(X, None)
 
     def predict(self, X: Any) -> Array:
-        """The response, or the likeliest class, from the indices."""
+        """The response, the likeliest class, or a censored time's restricted mean."""
         if hasattr(self, "classes_"):
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        values = self._apply(X, link=True)
+        values = self._apply(X, self._linked)
         return values[:, 0] if self._flat else values
 
     @available_if(lambda self: hasattr(self, "classes_"))
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`."""
-        return self._apply(X, link=True)[:, self._class_codes]
+        return self._apply(X, self._linked)[:, self._class_codes]
+
+    @available_if(lambda self: hasattr(self, "horizon_"))
+    def predict_survival(self, X: Any, times: Any) -> Array:
+        """The chance of surviving past each time, which is NaN past the last that was observed."""
+        at = check_array(np.atleast_1d(times), ensure_2d=False, input_name="times")
+        chances = self._apply(X, partial(cast(Hazard, self._link.fitted).survival, at))
+        return np.where(at > self._last_time, np.nan, chances)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared, or for classes the accuracy."""
+        """R squared; for classes the accuracy, and for a censored time Harrell's concordance."""
+        if hasattr(self, "horizon_"):
+            check_consistent_length(X, y, sample_weight)
+            predicted = self.predict(X)[:, None]
+            rows = Block(Matrix([predicted]), time_and_status(np.asarray(y)))
+            rows = rows if sample_weight is None else _weighted(rows, sample_weight)
+            concordant, comparable = np.array(pairs_by_row(rows, rows.x[:, 0])) @ rows.w
+            return float(concordant / (comparable or np.nan))
         if hasattr(self, "classes_"):
             labels = np.frompyfunc(composed, 1, 1)
             check_consistent_length(X, y, sample_weight)

@@ -19,12 +19,15 @@ class Target:
     values: Any
     has_classes: bool = False
     order: list[Any] | None = None
+    censored: bool = False
 
     @classmethod
     def of(cls, y: Any, linear: bool) -> "Target":
         """A table of booleans holds indicators; for a `linear` model, even with one column."""
         if y is None:
             return cls(y)
+        if getattr(getattr(y, "dtype", None), "names", None):
+            return cls(time_and_status(y), censored=True)
         dtypes = list(y.dtypes) if isinstance(y, pd.DataFrame) else [getattr(y, "dtype", None)]
         factors = [one for one in dtypes if isinstance(one, pd.CategoricalDtype)]
         # A list of text and NaN would become all text.
@@ -62,3 +65,18 @@ class Target:
             for labels in (classes, found)
         )
         return classes, of_classes, of_found[rows]
+
+
+def time_and_status(y: Any) -> Array:
+    """From scikit-survival's structured array."""
+    kinds = {
+        y.dtype[name].kind.replace("u", "f").replace("i", "f"): name for name in y.dtype.names or ()
+    }
+    if len(y.dtype) != 2 or kinds.keys() != {"b", "f"}:
+        raise SDRError(
+            "A censored y must be a structured array of two fields: a boolean that is True for an "
+            "event, and the time."
+        )
+    if (y[kinds["f"]] < 0).any():
+        raise SDRError("y has negative times. Each must be the time since the start.")
+    return np.column_stack([y[kinds["f"]], y[kinds["b"]]]).astype(float)

@@ -1,4 +1,4 @@
-"""Censored SIR: accuracy, level, power, coverage and Brier scores. Name sections to run only those."""
+"""Censored SIR: accuracy, level, power, coverage and Brier scores. Name sections to run those."""
 
 import sys
 import warnings
@@ -43,7 +43,7 @@ REAL = {
     "pbc": "Surv(time, status == 2) ~ age + edema + log(bili) + log(albumin) + log(protime)",
     "veteran": "Surv(time, status) ~ trt + celltype + karno + diagtime + age + prior",
     "gbsg": "Surv(rfstime, status) ~ age + meno + size + grade + nodes + pgr + er + hormon",
-    "rotterdam": "Surv(dtime, death) ~ age + meno + size + grade + nodes + pgr + er + hormon + chemo",
+    "rotterdam": "Surv(dtime, death) ~ . - rownames - pid - year - rtime - recur",
 }
 
 
@@ -52,7 +52,9 @@ def rejected(table):
 
 
 def cox(data):
-    return PHReg(data["time"], data.filter(regex="^x"), data["status"]).fit()
+    """NaN where a level has no events."""
+    with warnings.catch_warnings(action="ignore"):
+        return PHReg(data["time"], data.filter(regex="^x"), data["status"]).fit()
 
 
 def level(rng, run, label):

@@ -5,8 +5,9 @@ lacks. It then seems to matter, or to make a further direction. So the default t
 curves that the data show: in the indices, and for the tests of terms also in single columns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +27,9 @@ _EVENTS_A_VARIABLE = 5  # with fewer, a curve costs the tests more than it mends
 _DEPENDENT = 1e-4  # of a hinge's variance: what is left of one that other variables already span
 
 
-def with_curves(model: HazardRegressions, candidates: Sequence[Array]) -> HazardRegressions:
-    """Each candidate is a basis in z of some indices, in which the hazard may bend."""
+def with_curves(model: HazardRegressions, offered: Mapping[Any, Array]) -> HazardRegressions:
+    """By column, or under None: a basis in z of indices in which the hazard may bend."""
+    columns, candidates = list(offered), list(offered.values())
     events = int(model.risk.event.sum())
     knots = int(np.clip(round(events**_KNOTS_POWER), _LEAST_KNOTS, _MOST_KNOTS))
     room = min(events // _EVENTS_A_VARIABLE, MAX_DENSE_CELLS // len(model.risk))
@@ -36,7 +38,7 @@ def with_curves(model: HazardRegressions, candidates: Sequence[Array]) -> Hazard
     for k in np.argsort(pvalues)[: np.count_nonzero(pvalues < _LEVEL)]:
         added = _independent_of(x, _hinges(model, candidates[k], knots), model.risk.w)
         if len(added) and len(x) + len(added) <= room:
-            curves.append(Curve(slice(len(x), len(x) + len(added)), candidates[k]))
+            curves.append(Curve(slice(len(x), len(x) + len(added)), candidates[k], columns[k]))
             x = np.vstack([x, added])
     if x is model.x:
         return model

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 
 from ..._core.caching import remembered
+from ..._core.errors import TooFewRowsError
 from ..._core.limits import check_dense
 from ..._core.matrix import Array
 from ..._core.ordering import KEY_DIGITS, RowSize
 from ..._core.sample import Block, Sample
-from ..._core.scaling import Scaling
+from ..._core.scaling import Scaling, count_varying
 from ..._core.slicing import Slices
 from ..._core.whitening import whiten
 from ..._responses.survival import Survival
@@ -33,6 +34,12 @@ class HazardFit(Fit):
         self.method, self.sample, response = method, sample, Survival(sample)
         self.edges = response.edges(slices)
         self.slice_sizes = np.bincount(self.edges.searchsorted(response.events.rows.y[:, 0]))
+        if (events := response.events.n) <= sample.p and events <= (p := count_varying(sample)):
+            raise TooFewRowsError(
+                f"There are {events:,} events for {p:,} predictor columns, and a censored response "
+                "needs more events than columns. Use fewer terms, or a few of their principal "
+                "components."
+            )
         self.whitened = whiten(sample)
         self.scaling = Scaling(self.whitened.center, self.whitened.spread)
         self.aliased = np.count_nonzero(self.whitened.whitening.matrix, axis=1) == 0
@@ -67,7 +74,7 @@ class HazardFit(Fit):
             return self.regressions
         last = self.curved(dimension - 1)
         indices = last.root @ np.linalg.svd(last.kernel.values, full_matrices=False)[0]
-        return with_curves(self.regressions, [np.linalg.qr(indices[:, :dimension])[0]])
+        return with_curves(self.regressions, {None: np.linalg.qr(indices[:, :dimension])[0]})
 
     @property
     def eigenvalues(self) -> Array:

@@ -29,6 +29,7 @@ class Curve(NamedTuple):
 
     rows: slice
     along: Array
+    column: int | None = None  # of the predictors, if that is the one index
 
 
 class Slopes(NamedTuple):
@@ -91,6 +92,10 @@ class HazardRegressions:
         return np.linalg.inv(self.total)
 
     @cached_property
+    def _linear_inverse(self) -> Array:
+        return np.linalg.inv(self.total[: self.p, : self.p])
+
+    @cached_property
     def _ridged(self) -> Array:
         """V_s, made invertible without regard to the coordinates."""
         return self.informations + RIDGE * self.shares[:, None, None] * self.total
@@ -100,13 +105,15 @@ class HazardRegressions:
         return np.linalg.inv(self._ridged)
 
     def _trends(self, information: Array) -> Array:
-        """From x's coefficients to the slopes in z: a curve counts as its line on its indices."""
-        trends = np.zeros((*information.shape[:-2], self.p, len(self.x)))
-        trends[..., : self.p] = np.eye(self.p)
-        for rows, along in self.curves:
+        """From x's coefficients to the slopes in z, and then the curves' own coefficients.
+
+        In those slopes a curve counts as its line on its indices.
+        """
+        trends = np.zeros_like(information) + np.eye(len(self.x))
+        for rows, along, _ in self.curves:
             of_indices = along.T @ information[..., : self.p, :]
             line = np.linalg.solve(of_indices[..., : self.p] @ along, of_indices[..., rows])
-            trends[..., rows] = along @ line
+            trends[..., : self.p, rows] = along @ line
         return trends
 
     @cached_property
@@ -120,8 +127,10 @@ class HazardRegressions:
     @cached_property
     def root(self) -> Array:
         """From the kernel's coordinates to slopes in z."""
-        trends = self._total_trends
-        return np.linalg.cholesky(self.risk.events * trends @ self.total_inverse @ trends.T)
+        return self._root_of(self._total_trends[: self.p])
+
+    def _root_of(self, contrasts: Array) -> Array:
+        return np.linalg.cholesky(self.risk.events * contrasts @ self.total_inverse @ contrasts.T)
 
     def _partial(self, contrasts: Array) -> _Partial:
         """`contrasts` take each slice's coefficients to the slopes that are wanted."""
@@ -134,7 +143,7 @@ class HazardRegressions:
     @cached_property
     def kernel(self) -> Slopes:
         """Where a slice says little of a slope, that stays near the anchor's."""
-        contrasts = np.linalg.inv(self.root) @ self._slice_trends
+        contrasts = np.linalg.inv(self.root) @ self._slice_trends[:, : self.p]
         efficient, floored_inverse = self._partial(contrasts)
         root_shares = np.sqrt(self.shares)[:, None, None]
         contrasts, own = root_shares * contrasts, root_shares * floored_inverse @ efficient
@@ -142,16 +151,16 @@ class HazardRegressions:
         return Slopes(values.T, own, (contrasts - own @ self.informations) @ self.total_inverse)
 
     def tested(self, constraints: Array) -> tuple[Slopes, Array]:
-        """The slopes along constraints in z; and by slice their covariance, if the model is true.
+        """The slopes along constraints in z or x, and the model's covariance of each slice's.
 
         Where a slice says little of one, it stays near 0. The anchor's own would not do: it need
         not be 0 under the null, unless the hazards are proportional.
         """
-        in_kernel = self.root.T @ constraints
-        scale = np.linalg.cholesky(in_kernel.T @ in_kernel)
-        efficient, floored_inverse = self._partial(
-            np.linalg.solve(scale, constraints.T) @ self._slice_trends
+        used = slice(len(constraints))
+        scaled = np.linalg.solve(
+            self._root_of(constraints.T @ self._total_trends[used]), constraints.T
         )
+        efficient, floored_inverse = self._partial(scaled @ self._slice_trends[:, used])
         own = np.sqrt(self.shares)[:, None, None] * floored_inverse @ efficient
         weighted = own @ self.informations
         values = np.matvec(own, self.scores) + weighted @ self.anchor
@@ -159,18 +168,18 @@ class HazardRegressions:
 
     def anchored_without(self, constraints: Array) -> "HazardRegressions":
         """At Cox's fit under the null."""
-        free = complement(self._total_trends.T @ constraints)
+        free = complement(self._total_trends[: len(constraints)].T @ constraints)
         anchor = free @ cox(self.risk, free.T @ self.x)
         return HazardRegressions(self.risk, self.edges, self.x, anchor, self.curves)
 
     def residuals(self, rows: slice) -> Array:
-        """m_is / (1 - l_i), by slice, variable and row. l_i is the row's leverage."""
+        """m_is / (1 - l_i), by slice, variable and row. l_i is the row's leverage in z."""
         found = np.zeros((len(self.slices), len(self.x), rows.stop - rows.start))
         leverage = np.zeros(found.shape[2])
         for own, one in zip(found, self.slices, strict=True):
             if rows.start < len(one.risk):
-                centred = one.x[:, rows] - one.center[:, None]
-                distances = np.einsum("qi,qi->i", centred, self.total_inverse @ centred)
+                centred = one.x[: self.p, rows] - one.center[: self.p, None]
+                distances = np.einsum("qi,qi->i", centred, self._linear_inverse @ centred)
                 own[:, : len(distances)] = one.residuals(rows)
                 leverage[: len(distances)] += one.expected[rows] * distances
         found /= 1 - np.minimum(self.risk.w[rows] * leverage, _MOST_LEVERAGE)

@@ -25,6 +25,9 @@ from .scores import Tested, forms
 # A d-th direction with a larger p-value may be noise, and Q would then be chosen by the very noise
 # that it tests. The test is then the marginal one.
 _CLEAR = 0.002
+# A term is also significant if its own curve is, as a U-shaped effect has no slope. The curve was
+# chosen by the data, and its p-value counts so many times over: 5% becomes 5.5% at the most.
+_CURVES_COST = 10
 # Slopes also change inside a slice. Where it has the events, it is fitted in so many parts.
 _MOST_PARTS, _EVENTS_A_PART = 3, 200
 
@@ -57,21 +60,35 @@ class HazardCoordinateTest(Cached, CoordinateTest[HazardFit]):
         if dimension and self.rank(dimension - 1).evidence < _CLEAR:
             mix = mix @ np.linalg.svd(whole.kernel.values, full_matrices=False)[2][:dimension].T
         each = [np.linalg.qr(fit.whitened.whitening.matrix[one.columns].T)[0] for one in hypotheses]
-        if fit.sampling.by_rows:
-            found = self._tests(model, each, mix)
-        else:
-            # Cox's fit of a term takes too much from the residuals of a few clusters.
-            terms = progress(each, len(each), "terms")
-            found = [self._tests(model.anchored_without(one), [one], mix)[0] for one in terms]
+        curves = {
+            k: own for k, one in enumerate(hypotheses) if (own := _curves_of(model, one)).size
+        }
+        found = self._tests(
+            model, [*each, *curves.values()], [*each, *(each[k] for k in curves)], mix
+        )
+        for k, of_curves in zip(curves, found[len(each) :], strict=True):
+            if _CURVES_COST * of_curves.pvalue < found[k].pvalue:
+                found[k] = with_pvalue(found[k].df, _CURVES_COST * of_curves.pvalue)
         for k, hypothesis in enumerate(hypotheses):
             if fit.fewest_events(hypothesis.columns) < FEW_ROWS:
                 both = found[k], _by_expected_events(model, each[k], mix)
                 found[k] = max(both, key=lambda test: test.pvalue)
-        return found
+        return found[: len(each)]
 
-    def _tests(self, model: HazardRegressions, each: list[Array], mix: Array) -> list[TestResult]:
-        tested = [Tested(model.tested(one)[0], mix, one) for one in each]
-        return [form.test() for form in forms(self.fit, model, tested)]
+    def _tests(
+        self, model: HazardRegressions, constraints: list[Array], in_z: list[Array], mix: Array
+    ) -> list[TestResult]:
+        each = list(zip(constraints, in_z, strict=True))
+
+        def at(anchored: HazardRegressions, some: list[tuple[Array, Array]]) -> list[TestResult]:
+            tested = [Tested(anchored.tested(own)[0], mix, z) for own, z in some]
+            return [form.test() for form in forms(self.fit, anchored, tested)]
+
+        if self.fit.sampling.by_rows:
+            return at(model, each)
+        # Cox's fit of a term takes too much from the residuals of a few clusters.
+        terms = progress(each, len(each), "terms")
+        return [at(model.anchored_without(one[0]), [one])[0] for one in terms]
 
 
 class CurvedHazardCoordinateTest(HazardCoordinateTest):
@@ -84,10 +101,9 @@ class CurvedHazardCoordinateTest(HazardCoordinateTest):
         """By default the indices are as many as the tests of the dimension find."""
         fit, top = self.fit, self.fit.max_dimension
         indices = dimension or next((m for m in range(1, top) if self.rank(m).pvalue > ALPHA), top)
-        columns = unit_columns(
-            np.delete(fit.whitened.loadings, [*bundled, *fit.aliased.nonzero()[0]], axis=0).T
-        )
-        return with_curves(fit.curved(indices), list(columns.T[:, :, None]))
+        along = unit_columns(fit.whitened.loadings.T)
+        columns = set(np.flatnonzero(~fit.aliased).tolist()) - set(bundled)
+        return with_curves(fit.curved(indices), {j: along[:, [j]] for j in sorted(columns)})
 
     def in_parts(self, model: HazardRegressions) -> HazardRegressions:
         counts = np.clip(self.fit.slice_sizes // _EVENTS_A_PART, 1, _MOST_PARTS)
@@ -96,6 +112,14 @@ class CurvedHazardCoordinateTest(HazardCoordinateTest):
         each = zip(model.slices, counts.tolist(), strict=True)
         cuts = [balanced_cuts(one.risk.times, one.risk.d, count) for one, count in each]
         return replace(model, edges=np.sort(np.concatenate([model.edges, *cuts])))
+
+
+def _curves_of(model: HazardRegressions, hypothesis: Hypothesis) -> Array:
+    """The constraints in x that the tested columns have no curves."""
+    own = np.zeros(len(model.x), bool)
+    for curve in model.curves:
+        own[curve.rows] = curve.column in hypothesis.columns.tolist()
+    return np.eye(len(own))[:, own]
 
 
 def _by_expected_events(model: HazardRegressions, constraints: Array, mix: Array) -> TestResult:
