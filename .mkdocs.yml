@@ -5,6 +5,7 @@ nav:
   - Choosing a method: methods.md
   - Inference: inference.md
   - Prediction: prediction.md
+  - Censored times: censored.md
   - Formulas and data: data.md
   - Large data and scikit-learn: large-data.md
   - Worked analyses:
@@ -12,6 +13,7 @@ nav:
       - Penguins, a classification: penguins.md
       - Spectra, with PLS: spectra.md
       - Schools, with clusters: schools.md
+      - Tumours, a censored time: tumours.md
   - Coming from R or statsmodels: from-r.md
   - Measured accuracy and level: accuracy.md
   - Measured speed: speed.md

@@ -6,6 +6,7 @@ import real_designs
 from scipy.special import log_ndtr
 
 FORMULA = "Surv(time, status) ~ ."
+PBC = "Surv(time, status == 2) ~ age + edema + log(bili) + log(albumin) + log(protime)"
 # A basis of each model's subspace, in x1 to x6.
 TRUTH = {
     **dict.fromkeys(("ph", "aft"), np.array([[1, 0.5, 0, 0, 0, 0]]).T),

@@ -88,13 +88,13 @@ def _events_and_censorings(
     ax: "Axes", x: Array, y: Array, colour: pd.Series | None, event: Array, style: dict[str, Any]
 ) -> None:
     crosses: dict[str, Any] = {"marker": "+", "linewidths": 0.7, "s": 2 * style["s"]}
+    legible: dict[str, Any] = {"s": 25}
     for name, rows, marks in (("censored", ~event, crosses), ("event", event, {})):
         shade: dict[str, Any] = {"color": "C3" if name == "event" else "C0"}
         if colour is not None:
             shade = {"c": colour[rows], "vmin": colour.min(), "vmax": colour.max()}
         dots = ax.scatter(x[rows], y[rows], **style | marks | shade)
-        # In the legend, at a size that can be read.
-        ax.scatter([], [], label=name, color=shade.get("color", "grey"), **marks | {"s": 25})
+        ax.scatter([], [], label=name, color=shade.get("color", "grey"), **marks | legible)
     if colour is not None:
         ax.figure.colorbar(dots, ax=ax, label=plain(colour.name))
 

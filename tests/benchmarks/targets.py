@@ -7,10 +7,12 @@ import itertools
 import subprocess
 import sys
 import warnings
+from functools import partial
 
 import formulaic
 import numpy as np
 import pandas as pd
+from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.regression import dimred
 from timing import extra_bytes, r_seconds, seconds, show, simulated
 
@@ -293,6 +295,31 @@ def clusters():
         )
 
 
+def censored():
+    def drawn(n):
+        x, _, data = simulated(n, 6)
+        end = np.random.default_rng(0).exponential(2.5, n)
+        time = np.random.default_rng(1).exponential(np.exp(4.5 - x[:, 0] - x[:, 1] / 2))
+        return x, data.drop(columns="y").assign(time=np.minimum(time, end), status=1 * (time < end))
+
+    formula, (_, few), (x, data) = "Surv(time, status) ~ .", drawn(400), drawn(10_000)
+    cp_sir = r_seconds("orthoDr", "CP_SIR(as.matrix(d[, 1:6]), d$time, d$status)", few)
+    cox = seconds(lambda: PHReg(data["time"], x, data["status"]).fit())
+    for rows, peer in ((few, ("orthoDr's CP-SIR", cp_sir, 3)), (data, ("`PHReg`", cox, 10))):
+        fit = partial(sdr.sir, formula, rows)
+        row(f"censored `sir`, {len(rows):,} x 6", partial(fit, dimension=1), *peer)
+        row("the same, choosing its dimension", lambda fit=fit: fit().directions, *peer)
+    for n in (100_000, 1_000_000):
+        fit = partial(sdr.sir, formula, drawn(n)[1])
+        jobs = {
+            "fit": partial(fit, dimension=1),
+            "summary": lambda fit=fit: fit().summary(),
+            "predictions": lambda fit=fit: fit(dimension=1).predict(),
+        }
+        for name, job in jobs.items():
+            print(f"| its {name}, {n:,} x 6 | {show(seconds(job))} | | | | |", flush=True)
+
+
 def plumbing():
     data = simulated(100, 20000)[2]
     from sdrmodels._api.fitting import read
@@ -324,6 +351,6 @@ def plumbing():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| work | sdrmodels | peer | its time | ratio | target |\n" + "| --- " * 6 + "|")
-    for section in (tall, small, components, wide, local, prediction, clusters, plumbing):
+    for section in (tall, small, components, wide, local, prediction, clusters, censored, plumbing):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

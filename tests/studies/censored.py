@@ -40,7 +40,7 @@ SIMULATED = {
     "null, dep 40%, mixed": {"model": "null", "mixed": True},
 }
 REAL = {
-    "pbc": "Surv(time, status == 2) ~ age + edema + log(bili) + log(albumin) + log(protime)",
+    "pbc": designs.PBC,
     "veteran": "Surv(time, status) ~ trt + celltype + karno + diagtime + age + prior",
     "gbsg": "Surv(rfstime, status) ~ age + meno + size + grade + nodes + pgr + er + hormon",
     "rotterdam": "Surv(dtime, death) ~ . - rownames - pid - year - rtime - recur",
