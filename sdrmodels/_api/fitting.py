@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections import ChainMap
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from .._core.errors import ColumnError, SDRError, TooFewRowsError, check_count, warn
 from .._design.expressions.scope import Scope
@@ -17,9 +17,7 @@ from .._results.analysis import Analysis
 from .._results.censored import few_events
 from .._results.results import Results
 from .._results.summaries import left_out
-
-R = TypeVar("R", bound=Results)
-F = TypeVar("F", bound=Callable[..., Any])
+lazy from .._design.partitions import train_on_partitions
 
 _SHARED = {
     "{data}": """formula
@@ -54,7 +52,7 @@ _SHARED = {
 }
 
 
-def documented(function: F) -> F:
+def documented[F: Callable[..., Any]](function: F) -> F:
     function.__doc__ = inspect.cleandoc(function.__doc__ or "")
     for marker, text in _SHARED.items():
         function.__doc__ = function.__doc__.replace(marker, text.replace("\n    ", "\n"))
@@ -70,12 +68,10 @@ def read(formula: FormulaLike, data: Any, options: RowOptions) -> Training:
     scope = Scope(ChainMap(variables, frame.f_globals))
     if not is_dask(data):
         return train(formula, data, scope, options)
-    from .._design.partitions import train_on_partitions
-
     return train_on_partitions(formula, data, scope, options)
 
 
-def fit_formula(
+def fit_formula[R: Results](
     kind: type[R],
     method: Method,
     formula: FormulaLike,
@@ -92,7 +88,9 @@ def fit_formula(
     return fit_training(kind, method, read(formula, data, options), dimension)
 
 
-def fit_training(kind: type[R], method: Method, training: Training, dimension: int | None) -> R:
+def fit_training[R: Results](
+    kind: type[R], method: Method, training: Training, dimension: int | None
+) -> R:
     if dimension is not None:
         check_count("dimension", dimension, 0)
     method = method.for_sample(training.sample)

@@ -14,19 +14,19 @@ class Axes(NamedTuple):
     vectors: Array
 
     @classmethod
-    def of(cls, matrix: Array) -> "Axes":
+    def of(cls, matrix: Array) -> Axes:
         values, vectors = np.linalg.eigh(matrix)
         return cls(np.maximum(values, 0), vectors)
 
-    def descending(self) -> "Axes":
+    def descending(self) -> Axes:
         return Axes(self.values[::-1], self.vectors[:, ::-1])
 
-    def above(self, least: float, relative: bool = False) -> "Axes":
+    def above(self, least: float, relative: bool = False) -> Axes:
         """Without the axes whose value is at most `least`, or that share of the largest."""
         kept = self.values > least * (self.values.max() if relative else 1)
         return Axes(self.values[kept], self.vectors[:, kept])
 
-    def floored(self, least: float) -> "Axes":
+    def floored(self, least: float) -> Axes:
         return Axes(np.maximum(self.values, least), self.vectors)
 
     @property

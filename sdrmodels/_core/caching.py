@@ -2,21 +2,17 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
-from typing import Any, Self, TypeVar, cast
-
-F = TypeVar("F", bound=Callable[..., Any])
-A = TypeVar("A")
-T = TypeVar("T")
+from typing import Any, Self, cast
 
 _PREFIX = "_remembered_"
 
 
-def remembered(method: F) -> F:
+def remembered[F: Callable[..., Any]](method: F) -> F:
     """Like `cached_property`, for a method of a `Cached` class with hashable arguments."""
     name = _PREFIX + method.__name__
 
     @wraps(method)
-    def recall(self: "Cached", *args: Hashable) -> Any:
+    def recall(self: Cached, *args: Hashable) -> Any:
         known = vars(self).setdefault(name, {})
         if args not in known:
             known[args] = method(self, *args)
@@ -27,7 +23,7 @@ def remembered(method: F) -> F:
 
 class Cached:
     @remembered
-    def once(self, build: Callable[[Self], T]) -> T:
+    def once[T](self, build: Callable[[Self], T]) -> T:
         """`build(self)`, made once. So each of a fit's tests keeps what it has worked out."""
         return build(self)
 
@@ -39,7 +35,7 @@ class Cached:
         return {name: value for name, value in vars(self).items() if not is_cache(name)}
 
 
-def keeping_last(compute: Callable[[A], T]) -> Callable[[A], T]:
+def keeping_last[A, T](compute: Callable[[A], T]) -> Callable[[A], T]:
     """Each pass over a small sample is handed the same block, whose result is then made once."""
     last: list[tuple[A, T]] = []
 

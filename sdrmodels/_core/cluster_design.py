@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,15 +13,13 @@ from .ordering import KEY_DIGITS, RowKey, RowSize, occurrences
 from .sample import Block, Sample
 from .scaling import Scaling
 
-S = TypeVar("S", bound=Sample)
-
 # Unions of independent clusters are independent too, and so many give a variance to about 3%.
 MOST_UNITS = 2000
 FEW_CLUSTERS = 3  # the null law's third cumulant needs triples
 _KEYS = 10**KEY_DIGITS  # whole numbers, whose sums do not depend on the order of the rows
 
 
-def clustered(sample: S, count: int, stratum: Array | None = None) -> S:
+def clustered[S: Sample](sample: S, count: int, stratum: Array | None = None) -> S:
     """The codes run up to `count`, and `stratum` has a code for each of them."""
     if count < 2:
         raise SDRError(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.sparse import csc_array
 
 from .matrix import Array
 
@@ -40,8 +41,6 @@ class Clusters:
 
 
 def sums_by(place: Array, places: int, values: Array) -> Array:
-    from scipy.sparse import csc_array
-
     rows = len(place)
     members = csc_array((np.ones(rows), place, np.arange(rows + 1)), shape=(places, rows))
     return np.asarray(members @ values)

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import dask
 import numpy as np
+lazy from tqdm.dask import TqdmCallback
 
 from .errors import DataChangedError
 from .matrix import Array
 from .progress import DELAY, is_watched
 from .sample import Block, CutRule, Cuts, Layout, MemorySample, Sample, add, split_by
-
-T = TypeVar("T")
 
 _FAN_IN = 8
 _BINS = 256
@@ -28,7 +27,7 @@ class DistributedSample(Sample):
         decode: Callable[[Any], Block | None],
         layout: Layout,
         changes: tuple[Callable[[Block], Block], ...] = (),
-        source: "DistributedSample | None" = None,
+        source: DistributedSample | None = None,
     ) -> None:
         self.layout = layout
         self._partitions, self._decode, self._changes = partitions, decode, changes
@@ -40,7 +39,7 @@ class DistributedSample(Sample):
         task = dask.delayed(partial(_on_partition, self._decode, self.layout, self._changes, work))
         return [task(partition) for partition in self._partitions]
 
-    def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
+    def reduce[T](self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
         source = self._source
         work = partial(_reduce, _Fingerprint.of(source.head()), summarize, width, long, np.geterr())
         fingerprint, total = _total(self._each(work)) or (np.zeros(2), None)
@@ -53,7 +52,7 @@ class DistributedSample(Sample):
             )
         return cast(T, total)
 
-    def map(self, change: Callable[[Block], Block], **layout: Any) -> "DistributedSample":
+    def map(self, change: Callable[[Block], Block], **layout: Any) -> DistributedSample:
         changed, changes = replace(self.layout, **layout), (*self._changes, change)
         return DistributedSample(self._partitions, self._decode, changed, changes, self._source)
 
@@ -102,7 +101,7 @@ class _Fingerprint:
     center: float
 
     @classmethod
-    def of(cls, head: Block) -> "_Fingerprint":
+    def of(cls, head: Block) -> _Fingerprint:
         values = np.hstack([head.x, head.y])
         size = np.ptp(values, axis=0) + 1e-3 * np.abs(values[0])
         mix = np.sqrt(2 + np.arange(len(size)) % 97) / np.where(size > 0, size, 1)
@@ -142,8 +141,6 @@ def _total(tasks: list[Any]) -> Any:
         ]
     if not is_watched():
         return tasks[0].compute()
-    from tqdm.dask import TqdmCallback
-
     # A cluster has its dashboard instead.
     with TqdmCallback(desc="partitions", delay=DELAY, leave=False):
         return tasks[0].compute()
@@ -174,7 +171,7 @@ class _Histogram:
     low: Array
     high: Array
 
-    def __add__(self, other: "_Histogram") -> "_Histogram":
+    def __add__(self, other: _Histogram) -> _Histogram:
         return _Histogram(
             self.weight + other.weight,
             np.minimum(self.low, other.low),

@@ -3,12 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from .matrix import Array
 from .resampling import Resampling
-
-F = TypeVar("F")
 
 ALPHA = 0.05  # the level at which tests choose the dimension, by default
 
@@ -39,7 +37,7 @@ class ClusteredResult(TestResult):
     design_effect: float = 1.0
 
     @classmethod
-    def of(cls, result: TestResult, evidence: float, design_effect: float) -> "ClusteredResult":
+    def of(cls, result: TestResult, evidence: float, design_effect: float) -> ClusteredResult:
         self = cls(*result)
         self.evidence, self.design_effect = evidence, design_effect
         return self
@@ -56,7 +54,7 @@ class Hypothesis(NamedTuple):
     bundled: tuple[int, ...] = ()
 
 
-class HypothesisTest(ABC, Generic[F]):
+class HypothesisTest[F](ABC):
     # What the user passes as `method=`.
     name: ClassVar[str]
     needs_independent_rows: ClassVar[bool] = False
@@ -70,7 +68,7 @@ class HypothesisTest(ABC, Generic[F]):
         return True
 
 
-class DimensionTest(HypothesisTest[F]):
+class DimensionTest[F](HypothesisTest[F]):
     """Of the null that the dimension is m, against a larger one."""
 
     # How many nulls it tests for about the price of one.
@@ -85,7 +83,7 @@ class DimensionTest(HypothesisTest[F]):
         fit: Any = self.fit
         return int(fit.max_dimension)
 
-    def test_at(self, null: int) -> "DimensionTest[Any]":
+    def test_at(self, null: int) -> DimensionTest[Any]:
         """The test that it hands this null to, if not itself."""
         return self
 
@@ -95,7 +93,7 @@ class DimensionTest(HypothesisTest[F]):
         return []
 
 
-class CoordinateTest(HypothesisTest[F]):
+class CoordinateTest[F](HypothesisTest[F]):
     """Of the null that some columns add nothing to the others: marginally, or given a dimension."""
 
     needs_dimension: ClassVar[bool] = False
@@ -106,13 +104,13 @@ class CoordinateTest(HypothesisTest[F]):
     ) -> list[TestResult]: ...
 
 
-class JointTest(HypothesisTest[F]):
+class JointTest[F](HypothesisTest[F]):
     """Of the null that some columns add nothing, and that the dimension is no larger."""
 
     @abstractmethod
     def __call__(self, hypothesis: Hypothesis, dimension: int) -> TestResult: ...
 
 
-DimensionTests: TypeAlias = tuple[type[DimensionTest[Any]], ...]
-CoordinateTests: TypeAlias = tuple[type[CoordinateTest[Any]], ...]
-JointTests: TypeAlias = tuple[type[JointTest[Any]], ...]
+type DimensionTests = tuple[type[DimensionTest[Any]], ...]
+type CoordinateTests = tuple[type[CoordinateTest[Any]], ...]
+type JointTests = tuple[type[JointTest[Any]], ...]

@@ -1,13 +1,13 @@
 """A design matrix that is read a few rows at a time from wherever its columns lie."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-RowIndex: TypeAlias = slice | Array
+type Array = NDArray[Any]
+type RowIndex = slice | Array
 
 
 class Panel(Protocol):
@@ -35,7 +35,7 @@ class Matrix:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), sum(panel.shape[1] for panel in self.panels)
 
-    def take(self, rows: RowIndex) -> "Matrix":
+    def take(self, rows: RowIndex) -> Matrix:
         own: Any = self.rows
         offset = isinstance(own, range) and not isinstance(rows, slice)
         return Matrix(self.panels, rows + own.start if offset else own[rows])

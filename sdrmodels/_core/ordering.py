@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ KEY_DIGITS = 7
 # A column whose spread is under this share of its mean would give keys that rounding decides.
 _LEAST_SPREAD = 1e-9
 
-RowSize: TypeAlias = Callable[[Block], Array]
+type RowSize = Callable[[Block], Array]
 
 
 def scramble(standardized: Array, salt: int = 0) -> Array:
@@ -36,7 +35,7 @@ class RowKey:
     salt: int
 
     @classmethod
-    def of(cls, sample: Sample, size: RowSize | None, salt: int = 0) -> "RowKey":
+    def of(cls, sample: Sample, size: RowSize | None, salt: int = 0) -> RowKey:
         """From the response, and a `size` that tells apart rows with the same response."""
 
         def read(block: Block) -> Array:

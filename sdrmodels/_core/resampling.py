@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .errors import SDRError, check_count
 from .matrix import Array
 from .progress import progress
 
-Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 MAX_RESAMPLES = 10**6
 # One less than a round number, so that 5% is attainable exactly; fewer where each costs much.
@@ -33,7 +33,7 @@ class Resampling:
         seed: Any = 0 if self.rng is None else self.rng
         try:
             return np.random.default_rng(seed)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise SDRError(f"rng must be a seed or a numpy Generator, not {seed!r}.") from None
 
     def repeat(self, default: int, label: str) -> Iterator[np.random.Generator]:

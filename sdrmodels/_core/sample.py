@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from .errors import SDRError
 from .matrix import Array, Matrix, RowIndex
 from .progress import progress
 
-T = TypeVar("T")
-
 # Chooses right-closed cut points from a stratum's number, sorted distinct values and weights.
-CutRule: TypeAlias = Callable[[int, Array, Array], Array]
+type CutRule = Callable[[int, Array, Array], Array]
 
 _BLOCK_CELLS = 2**19
 _EAGER_CELLS = 2**21
@@ -52,14 +50,14 @@ class Block:
     def weigh(self, values: Array, power: float = 1) -> Array:
         return values if self.weights is None else values * (self.weights**power)[:, None]
 
-    def take(self, rows: RowIndex) -> "Block":
+    def take(self, rows: RowIndex) -> Block:
         rest = (None if v is None else v[rows] for v in (self.weights, self.cell, self.cluster))
         return Block(self.matrix.take(rows), self.y[rows], *rest)
 
-    def with_x(self, x: Array) -> "Block":
+    def with_x(self, x: Array) -> Block:
         return Block(Matrix([x]), self.y, self.weights, self.cell, self.cluster)
 
-    def with_cell(self, cell: Array | None) -> "Block":
+    def with_cell(self, cell: Array | None) -> Block:
         return Block(self.matrix, self.y, self.weights, cell, self.cluster)
 
 
@@ -85,7 +83,7 @@ class Cuts(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, edges: Array, values: Array, weights: Array) -> "Cuts":
+    def of(cls, edges: Array, values: Array, weights: Array) -> Cuts:
         """`edges` are some of the sorted distinct `values`."""
         starts = values.searchsorted(edges, side="right")
         return cls(edges, np.add.reduceat(np.append(weights, 0), np.append(0, starts)))
@@ -96,9 +94,9 @@ def add(left: Any, right: Any) -> Any:
     if left is None or right is None:
         return right if left is None else left
     if type(left) in (tuple, list):
-        return type(left)(map(add, left, right))
+        return type(left)(map(add, left, right, strict=True))
     if isinstance(left, tuple):
-        return type(left)(*map(add, left, right))
+        return type(left)(*map(add, left, right, strict=True))
     return operator.add(left, right)
 
 
@@ -108,7 +106,7 @@ class _Listed:
 
     items: list[Any]
 
-    def __add__(self, other: "_Listed") -> "_Listed":
+    def __add__(self, other: _Listed) -> _Listed:
         return _Listed(self.items + other.items)
 
 
@@ -126,14 +124,14 @@ class Sample(ABC):
         return self.layout.p
 
     @abstractmethod
-    def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
+    def reduce[T](self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
         """Sum `summarize` over blocks.
 
         `width` is how many numbers it makes for a row. `long` blocks suit a large summary.
         """
 
     @abstractmethod
-    def map(self, change: Callable[[Block], Block], **layout: Any) -> "Sample":
+    def map(self, change: Callable[[Block], Block], **layout: Any) -> Sample:
         """The sample with each block changed, and `layout` updated to match."""
 
     @abstractmethod
@@ -144,7 +142,7 @@ class Sample(ABC):
     def cut(self, key: Callable[[Block], Array], cells: int, rule: CutRule) -> list[Cuts]:
         """For each cell, what `rule` gives on the exact distribution of `key`."""
 
-    def gathered(self) -> "MemorySample":
+    def gathered(self) -> MemorySample:
         """All the rows, brought into memory from wherever they are."""
         clustered = self.layout.clusters is not None
 
@@ -160,7 +158,7 @@ class Sample(ABC):
         parts = self.reduce(lambda block: _Listed([compute(block)]), width).items
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def split(self, part: Array) -> Sequence["Sample"]:
+    def split(self, part: Array) -> Sequence[Sample]:
         """A sample without groups for each `part` of the cells. Cells and weights stay the same."""
         count = int(part.max()) + 1
         sizes = self.reduce(lambda block: np.bincount(part[block.cells], minlength=count))
@@ -192,7 +190,7 @@ class Sample(ABC):
         starts = accumulate(sizes, initial=0)
         return np.concatenate([own + start for own, start in zip(found, starts, strict=False)])
 
-    def in_memory(self, purpose: str) -> "MemorySample":
+    def in_memory(self, purpose: str) -> MemorySample:
         """The same where they are in memory already, and else a refusal."""
         raise SDRError(
             f"{purpose} needs the rows in memory. Fit to a pandas DataFrame, "
@@ -219,7 +217,7 @@ class MemorySample(Sample):
         ordered: bool = False,
         clusters: Clusters | None = None,
         censored: bool = False,
-    ) -> "MemorySample":
+    ) -> MemorySample:
         if rows.weights is not None:
             weights = rows.weights / rows.weights.max()
             rows = replace(rows, weights=None if weights.min() == 1 else weights / weights.mean())
@@ -228,7 +226,7 @@ class MemorySample(Sample):
         return cls(rows, layout)
 
     @classmethod
-    def like(cls, rows: Block, layout: Layout) -> "MemorySample":
+    def like(cls, rows: Block, layout: Layout) -> MemorySample:
         """Other rows, with the same kind of response and the same groups and clusters."""
         return cls.of(
             rows, layout.classes, layout.groups, layout.ordered, layout.clusters, layout.censored
@@ -245,10 +243,10 @@ class MemorySample(Sample):
             if len(block):
                 yield block
 
-    def reduce(self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
+    def reduce[T](self, summarize: Callable[[Block], T], width: int = 0, long: bool = False) -> T:
         return reduce(add, map(summarize, self.blocks(width, long)))
 
-    def split(self, part: Array) -> list["MemorySample"]:
+    def split(self, part: Array) -> list[MemorySample]:
         members = split_by(part[self.collect(lambda block: block.cells)], int(part.max()) + 1)
         layouts = (replace(self.layout, n=len(rows), groups=("",)) for rows in members)
         return [
@@ -256,7 +254,7 @@ class MemorySample(Sample):
             for rows, layout in zip(members, layouts, strict=True)
         ]
 
-    def map(self, change: Callable[[Block], Block], **layout: Any) -> "MemorySample":
+    def map(self, change: Callable[[Block], Block], **layout: Any) -> MemorySample:
         changed = replace(self.layout, **layout) if layout else self.layout
         if not self._changes and self.n * max(self.p, changed.p) <= _EAGER_CELLS:
             return MemorySample(change(self.rows), changed)
@@ -277,20 +275,20 @@ class MemorySample(Sample):
             ]
         return [Cuts.of(rule(cell, *table), *table) for cell, table in enumerate(tables)]
 
-    def gathered(self) -> "MemorySample":
+    def gathered(self) -> MemorySample:
         return super().gathered() if self._changes else self
 
-    def in_memory(self, purpose: str) -> "MemorySample":
+    def in_memory(self, purpose: str) -> MemorySample:
         return self.gathered()
 
-    def take(self, rows: Array) -> "MemorySample":
+    def take(self, rows: Array) -> MemorySample:
         """Some rows, perhaps repeated, as a sample of their own."""
         return self.like(self.rows.take(rows), self.layout)
 
-    def with_x(self, x: Array) -> "MemorySample":
+    def with_x(self, x: Array) -> MemorySample:
         return MemorySample(self.rows.with_x(x), replace(self.layout, p=x.shape[1]))
 
-    def columns(self, keep: Array) -> "MemorySample":
+    def columns(self, keep: Array) -> MemorySample:
         return self.with_x(self.collect(lambda block: block.x[:, keep]))
 
 

@@ -19,7 +19,7 @@ class Scaling:
     spread: Array
 
     @classmethod
-    def of(cls, sample: Sample, read: Callable[[Block], Array]) -> "Scaling":
+    def of(cls, sample: Sample, read: Callable[[Block], Array]) -> Scaling:
         """By weighted means and standard deviations, unharmed by a large offset."""
 
         def summarize(block: Block) -> Array:
@@ -33,11 +33,11 @@ class Scaling:
             return cls(shift + first, np.sqrt(np.maximum(second - first**2, 0)))
 
     @classmethod
-    def of_predictors(cls, sample: Sample) -> "Scaling":
+    def of_predictors(cls, sample: Sample) -> Scaling:
         return cls.of(sample, lambda block: block.x)
 
     @classmethod
-    def of_responses(cls, sample: Sample) -> "Scaling":
+    def of_responses(cls, sample: Sample) -> Scaling:
         return cls.of(sample, lambda block: block.y)
 
     @cached_property

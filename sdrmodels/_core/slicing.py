@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .errors import SDRError, check_count
 from .matrix import Array
 from .sample import Block, Cuts, Sample, split_by
 
-Slices: TypeAlias = int | Sequence[Any] | Array | None
+type Slices = int | Sequence[Any] | Array | None
 
 MAX_SLICES = 1000
 # A sandwich test of a mean over m rows has p-values of about 2^(1 - m) at the least.
@@ -258,7 +258,7 @@ def per_response(slices: Any, responses: int) -> int | list[int | Array] | None:
 def _cut_points(points: Any) -> Array:
     try:
         edges = np.array(points, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         edges = np.array(math.nan)
     if edges.ndim != 1 or not 0 < len(edges) < MAX_SLICES or not (edges[1:] > edges[:-1]).all():
         raise SDRError(

@@ -1,6 +1,7 @@
 """Bases of subspaces, and the angles between them."""
 
 import numpy as np
+lazy from scipy.linalg import subspace_angles
 
 from .matrix import Array
 from .moments import squared_norms
@@ -56,8 +57,6 @@ def unit_columns(vectors: Array) -> Array:
 
 def principal_angles(first: Array, second: Array) -> Array:
     """In radians, smallest first; one for each dimension of the smaller span."""
-    from scipy.linalg import subspace_angles
-
     bases = (orthonormal(unit_columns(one)) for one in (first, second))
     small, large = sorted(bases, key=lambda basis: basis.shape[1])
     if not small.size:

@@ -41,7 +41,7 @@ class Whitening:
             return z
         return z - self.residue[block.cells if len(self.residue) > 1 else 0]
 
-    def rotated(self, basis: Array) -> "Whitening":
+    def rotated(self, basis: Array) -> Whitening:
         residue = None if self.residue is None else self.residue @ basis
         return replace(self, matrix=self.matrix @ basis, residue=residue)
 
@@ -70,7 +70,7 @@ class Whitened:
     def rank(self) -> int:
         return int(self.whitening.matrix.shape[1])
 
-    def widened(self, sample: Sample, columns: Array) -> "Whitened":
+    def widened(self, sample: Sample, columns: Array) -> Whitened:
         """The same z, for the ungrouped `sample` of which these were some columns."""
         if len(columns) == sample.p:
             return self

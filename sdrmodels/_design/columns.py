@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -36,14 +36,14 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: RowIndex) -> "Labels":
+    def __getitem__(self, rows: RowIndex) -> Labels:
         return replace(self, codes=self.codes[rows])
 
     @cached_property
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
-    def compact(self) -> "Labels":
+    def compact(self) -> Labels:
         """Without the unused levels."""
         used = self.counts > 0
         if used.all():
@@ -53,7 +53,7 @@ class Labels:
         codes = np.append(used.cumsum() - 1, -1)[self.codes]
         return replace(self, codes=codes, levels=levels, dropped=dropped)
 
-    def merged(self) -> "Labels":
+    def merged(self) -> Labels:
         """With levels that differ only in their Unicode form made one."""
         spelled = one_spelling(self.levels)
         if len(spelled) == len(self.levels):
@@ -76,7 +76,7 @@ class Labels:
         loose = {_loosely(level): code for code, level in enumerate(levels)}
         return [known.get(label_of(level), loose.get(_loosely(level), -1)) for level in self.levels]
 
-    def like(self, trained: "Labels", name: object) -> "Labels":
+    def like(self, trained: Labels, name: object) -> Labels:
         """Spelled and ordered as in training, so that an expression reads them the same way."""
         if not trained.declared:
             return Labels(self.codes, list(map(label_of, self.levels)))
@@ -107,7 +107,7 @@ class MatrixColumn:
     ndim: ClassVar[int] = 2
 
     @classmethod
-    def of_columns(cls, columns: Any) -> "MatrixColumn":
+    def of_columns(cls, columns: Any) -> MatrixColumn:
         """From a dict or a DataFrame."""
         return cls(np.column_stack([columns[label] for label in columns]), list(columns))
 
@@ -118,7 +118,7 @@ class MatrixColumn:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: RowIndex) -> "MatrixColumn":
+    def __getitem__(self, rows: RowIndex) -> MatrixColumn:
         return replace(self, values=gather(self.values, rows))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -126,7 +126,7 @@ class MatrixColumn:
 
 
 # Numbers (of any real dtype), labels, a matrix, or a Series of something else, such as dates.
-Column: TypeAlias = Any
+type Column = Any
 
 
 def take(column: Column, rows: RowIndex) -> Column:
@@ -143,7 +143,7 @@ def label_of(level: Any) -> str:
 def _loosely(level: Any) -> Any:
     try:
         return float(level)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return composed(str(level).strip())
 
 
@@ -184,7 +184,7 @@ def read_column(values: Any) -> Column:
         return series.reset_index(drop=True)
     try:
         codes, uniques = pd.factorize(series)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         return series.reset_index(drop=True)
     texts = [value if isinstance(value, str) else label_of(value) for value in uniques.tolist()]
     levels = sorted({text for text in texts if text.strip()}, key=composed)
@@ -227,7 +227,7 @@ def as_labels(column: Column, name: object) -> Labels:
         column = column.astype(column.dtype.newbyteorder("="), copy=False)
     try:
         codes, levels = pd.factorize(column, sort=True)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise SDRError(f"{name} holds values that cannot be the levels of a factor.") from None
     found = levels.tolist()
     if levels.dtype.kind == "f" and all(level.is_integer() for level in found):

@@ -109,7 +109,7 @@ class Design:
             raise SDRError(f"{absent[0]} is subtracted, but is not among the terms before it.")
         return terms
 
-    def only(self, kept: Sequence[int]) -> tuple["Design", Array]:
+    def only(self, kept: Sequence[int]) -> tuple[Design, Array]:
         """The design with only these terms, and the columns that it keeps."""
         spans = self.term_columns()
         terms = [self.terms[k] for k in kept]
@@ -148,7 +148,7 @@ class Design:
                 in_place = []
             if piece is not None:
                 term = terms[piece]
-                parts = list(map(part, term.product, term.full))
+                parts = list(map(part, term.product, term.full, strict=True))
                 panels.append(parts[0] if len(parts) == 1 else Interaction(parts, term.kept))
         return panels[0] if len(panels) == 1 and isinstance(panels[0], Matrix) else Matrix(panels)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Factor:
     contrast_suffixes: list[str]
 
     @classmethod
-    def of(cls, labels: Labels, counts: Array, name: object) -> "Factor":
+    def of(cls, labels: Labels, counts: Array, name: object) -> Factor:
         levels = list(labels.levels)
         if labels.reference is not None:
             try:
@@ -62,7 +62,7 @@ class Parts:
     every: list[str]
 
     @classmethod
-    def of(cls, column: Column) -> "Parts | None":
+    def of(cls, column: Column) -> Parts | None:
         if isinstance(column, np.ndarray) and column.dtype == bool:
             return cls([""], ["[False]", "[True]"])
         if not isinstance(column, MatrixColumn) or column.left_out is None:
@@ -80,7 +80,7 @@ class Parts:
         return np.column_stack([1.0 - values.sum(axis=1), values]) if full else values
 
 
-Coding: TypeAlias = Factor | Parts
+type Coding = Factor | Parts
 
 
 @dataclass(frozen=True)

@@ -58,10 +58,10 @@ def _checksum(totals: Array) -> Array:
 class Loan:
     """The check costs a pass. It is made at the first read after each `doubt`."""
 
-    panels: list["Borrowed"] = field(default_factory=list)
+    panels: list[Borrowed] = field(default_factory=list)
     trusted: bool = True
 
-    def borrow(self, names: Sequence[str], values: Array) -> tuple["Borrowed", Array]:
+    def borrow(self, names: Sequence[str], values: Array) -> tuple[Borrowed, Array]:
         """The panel, and a total for each row that is finite if all its values are."""
         # Each column has an equal say, whatever its units.
         size = np.abs(np.nan_to_num(values[:16].astype(float), posinf=0, neginf=0)).max(axis=0)

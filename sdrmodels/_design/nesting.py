@@ -8,14 +8,13 @@ import pandas as pd
 
 from .._core.cluster_design import (
     FEW_CLUSTERS,
-    S,
     clustered,
     in_few_clusters,
     most_clusters_in_a_group,
 )
 from .._core.errors import SDRError, warn
 from .._core.matrix import Array
-from .._core.sample import Block
+from .._core.sample import Block, Sample
 from .._core.spelling import composed, warn_of_twins
 from .columns import Labels, label_of, listed
 from .design import Design
@@ -44,7 +43,7 @@ class Nesting:
     stratum: Array | None
 
     @classmethod
-    def of(cls, parts: Sequence[pd.DataFrame], stratified: bool, name: str) -> "Nesting":
+    def of(cls, parts: Sequence[pd.DataFrame], stratified: bool, name: str) -> Nesting:
         pairs = pd.concat(parts).drop_duplicates()
         crossing = pairs["cluster"][pairs["cluster"].duplicated()]
         if len(crossing):
@@ -81,7 +80,7 @@ def _checked_codes(strata: pd.Series) -> Array:
     return np.asarray(codes)
 
 
-def with_clusters(sample: S, nesting: Nesting | None, design: Design) -> S:
+def with_clusters[S: Sample](sample: S, nesting: Nesting | None, design: Design) -> S:
     if nesting is None:
         return sample
     sample = clustered(sample, len(nesting.labels), nesting.stratum)

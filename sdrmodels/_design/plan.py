@@ -43,7 +43,7 @@ class Plan:
     expressions: dict[Variable, Expression]
 
     @classmethod
-    def of(cls, formula: str, table: Table, scope: Scope, reserved: Collection[str]) -> "Plan":
+    def of(cls, formula: str, table: Table, scope: Scope, reserved: Collection[str]) -> Plan:
         """`reserved` columns, like the responses', stay out of the dot."""
         parsed = parse(formula)
         for name in table.names if "#" in formula else ():
@@ -89,7 +89,7 @@ class Plan:
     def censored(self) -> bool:
         return _is_censored(self.responses)
 
-    def only(self, products: list[Product]) -> "Plan":
+    def only(self, products: list[Product]) -> Plan:
         return replace(self, products=products)
 
     def sources(self, variable: Variable) -> Iterable[str]:
@@ -127,7 +127,7 @@ class Reading:
         responses: bool,
         examples: Mapping[str, Labels | MatrixColumn] | None = None,
         loan: Loan | None = None,
-    ) -> "Reading":
+    ) -> Reading:
         """For new data, `examples` has the columns that did not hold plain numbers."""
         self = cls(plan, table, loan)
         if responses:
@@ -239,8 +239,8 @@ class Reading:
                 check_finite(variable, (value.codes < 0).sum())
             else:
                 value = value if isinstance(value, MatrixColumn) else as_numbers(value, variable)
-                if not np.isfinite(value).all():
-                    bad = ~np.isfinite(value).reshape(len(value), -1)
+                if not (finite := np.isfinite(np.asarray(value))).all():
+                    bad = ~finite.reshape(len(value), -1)
                     check_finite(variable, bad.any(axis=1).sum())
             found[variable] = value
         return found
@@ -277,7 +277,7 @@ def describe_gaps(counts: dict[str, int]) -> str:
     return listed(f"{name} ({counts[name]:,} row{'s' * (counts[name] > 1)})" for name in worst)
 
 
-def check_finite(name: object, rows: int) -> None:
+def check_finite(name: object, rows: int | np.integer) -> None:
     if rows:
         raise SDRError(
             f"{name} is infinite or undefined in {rows:,} row{'s' * int(rows > 1)}. "

@@ -32,7 +32,7 @@ class RowOptions:
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("drop", "raise"))
 
-    def bound(self, table: Table, scope: Scope) -> "RowOptions":
+    def bound(self, table: Table, scope: Scope) -> RowOptions:
         """With a condition compiled, and with a Series that is a column replaced by its name.
 
         The name alone proves nothing: `data.x > 0` is also named x.

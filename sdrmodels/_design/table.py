@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import pyarrow
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
@@ -17,8 +18,6 @@ from .._core.spelling import composed
 from .columns import Column, Labels, as_labels, crossed, listed, read_column
 from .grammar.variables import quoted
 from .matrices import places_among, read_cells, read_matrix
-
-COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 def is_dask(data: Any) -> bool:
@@ -37,8 +36,6 @@ def as_frame(data: Any, copy: bool) -> tuple[pd.DataFrame, dict[str, Column]]:
     if isinstance(data, Mapping):
         return _from_columns(data, copy)
     if hasattr(data, "__arrow_c_stream__"):
-        import pyarrow
-
         return pyarrow.table(data).to_pandas().copy(deep=copy), {}
     raise SDRError(
         "data must be a DataFrame (pandas, polars, pyarrow or Dask) or a dict of columns, "
@@ -258,9 +255,6 @@ class Table:
         if count < 2 or self._nested:
             return None
         run = self.frame.iloc[:, first : first + count]
-        # pandas 2 does not refuse to copy, and would read a categorical's labels as numbers.
-        if not COPY_ON_WRITE and (len(set(run.dtypes)) > 1 or run.dtypes.iloc[0].kind == "O"):
-            return None
         try:
             view = np.asarray(run, copy=False)
         except ValueError:

@@ -25,7 +25,7 @@ from .loan import Loan
 from .nesting import Nesting, memberships, with_clusters
 from .plan import Plan, Reading, describe_gaps
 from .rows import RowOptions, wanted_rows, with_positive
-from .table import COPY_ON_WRITE, Table
+from .table import Table
 from .text import check_levels
 
 MAX_LEVELS = 2000
@@ -129,7 +129,7 @@ class Selection:
     @classmethod
     def of(
         cls, plan: Plan, table: Table, options: RowOptions, loan: Loan | None = None
-    ) -> "Selection":
+    ) -> Selection:
         reading = Reading.of(plan, table, responses=True, loan=loan)
         wanted = wanted_rows(options.subset, table)
         weights: Any = None
@@ -288,7 +288,7 @@ def nesting_of(parts: Sequence[Any], options: RowOptions) -> Nesting | None:
 
 
 def train(formula: str, data: Any, scope: Scope, options: RowOptions) -> Training:
-    large = COPY_ON_WRITE and isinstance(data, pd.DataFrame) and data.size > _COPIED_CELLS
+    large = isinstance(data, pd.DataFrame) and data.size > _COPIED_CELLS
     table, loan = Table(data, copy=not large), Loan()
     options = options.bound(table, scope)
     plan = Plan.of(formula, table, scope, options.reserved)

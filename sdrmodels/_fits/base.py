@@ -76,16 +76,16 @@ class Method(ABC):
     def visible(self) -> Visible:
         return Visible()
 
-    def for_sample(self, sample: Sample) -> "Method":
+    def for_sample(self, sample: Sample) -> Method:
         """The form of the method that suits this kind of response."""
         if sample.layout.censored:
             response_of(sample).require(self.about.name, "numbers")
         return self
 
     @abstractmethod
-    def fit(self, sample: Sample) -> "Fit": ...
+    def fit(self, sample: Sample) -> Fit: ...
 
-    def fit_to_select(self, sample: Sample) -> "Fit":
+    def fit_to_select(self, sample: Sample) -> Fit:
         """The same fit, where its dimension is sure to be chosen next."""
         return self.fit(sample)
 
@@ -131,7 +131,7 @@ class Fit(Cached, ABC):
         """Directions in the predictors' units, of any length, signed by `oriented`."""
 
     @property
-    def unrefined(self) -> "Fit":
+    def unrefined(self) -> Fit:
         """The fit of the published estimator."""
         return self
 

@@ -49,7 +49,7 @@ class Discrepancy:
         half = (coordinates @ self.precision.reshape(c, -1)).reshape(d * p, c, p)
         return np.asarray(coordinates @ half).reshape(d * p, d * p)
 
-    def restricted(self, space: Array) -> tuple["Discrepancy", float]:
+    def restricted(self, space: Array) -> tuple[Discrepancy, float]:
         """The problem for a basis inside `space`, and the discrepancy that this costs."""
         if not space.size:
             return Discrepancy(self.target[:0], np.empty((0, 0))), self._value(0 * self.target)

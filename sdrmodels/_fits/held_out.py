@@ -31,7 +31,7 @@ class RowLosses:
     compute: Callable[[Block], Array]
 
     @classmethod
-    def stored(cls, losses: Array, weights: Array, fold: Array) -> "RowLosses":
+    def stored(cls, losses: Array, weights: Array, fold: Array) -> RowLosses:
         flat, shape = losses.reshape(len(losses), -1), losses.shape[1:]
         rows = Block(Matrix([flat]), flat[:, :0], weights, fold)
         sample = MemorySample(rows, Layout(*flat.shape, weighted=True))
@@ -67,11 +67,11 @@ class HeldOut:
     scoring: Scoring | None = None
 
     @classmethod
-    def of_rows(cls, losses: Array, weights: Array, fold: Array, positions: Array) -> "HeldOut":
+    def of_rows(cls, losses: Array, weights: Array, fold: Array, positions: Array) -> HeldOut:
         rows = RowLosses.stored(losses, weights, fold)
         return cls(*_sums(rows, int(fold.max()) + 1, None), lambda: rows, positions)
 
-    def without_decisive_rows(self, mix: Array) -> "HeldOut":
+    def without_decisive_rows(self, mix: Array) -> HeldOut:
         """Leave out the rows that pass the limits, and again, since one can hide the next."""
         n, dimensions = self.weights.sum(), self.losses.shape[1]
         shares = np.append(_OUTLYING_SHARE, np.full(dimensions - 1, _DECISIVE_SHARE))

@@ -67,7 +67,7 @@ class IndexModels(Cached):
         return subsample(self.sample, self.whitening.z, self._targets(_LEAST_DEGREE), self._counts)
 
     @cached_property
-    def pilot(self) -> "IndexModels":
+    def pilot(self) -> IndexModels:
         """The models of a subsample, if the data are long; else these."""
         if self._subsample is None:
             return self
@@ -99,7 +99,7 @@ class IndexModels(Cached):
         return self.source.n / self.sampling.effective_n
 
     @cached_property
-    def with_trend(self) -> "IndexModels":
+    def with_trend(self) -> IndexModels:
         """The models in which a linear trend, too, is an index."""
         visible = self.visible._replace(trend=True)
         if visible == self.visible:

@@ -27,7 +27,7 @@ class Powers:
     scaling: Scaling
 
     @classmethod
-    def of(cls, sample: Sample, moments: int) -> "Powers":
+    def of(cls, sample: Sample, moments: int) -> Powers:
         response = Scaling.of_responses(sample)
         if response.constant.all():
             raise constant_response()

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -87,24 +87,21 @@ class Spectrum(NamedTuple):
     vectors: Array
 
     @classmethod
-    def of(cls, kernel: Array) -> "Spectrum":
+    def of(cls, kernel: Array) -> Spectrum:
         p, columns = kernel.shape
         if columns > 2 * p:
             return cls(*Axes.of(kernel @ kernel.T).descending())
         vectors, values, _ = np.linalg.svd(kernel, full_matrices=False)
         return cls(np.concatenate([values**2, np.zeros(p - len(values))]), vectors)
 
-    def completed(self) -> "Spectrum":
+    def completed(self) -> Spectrum:
         """With a full basis of z."""
         if self.vectors.shape[1] == len(self.vectors):
             return self
         return Spectrum(self.values, np.hstack([self.vectors, complement(self.vectors)]))
 
 
-M = TypeVar("M", bound=Moments)
-
-
-class SpectralFit(WhitenedFit, Generic[M]):
+class SpectralFit[M: Moments](WhitenedFit):
     def __init__(
         self,
         method: Method,
@@ -145,7 +142,7 @@ class SpectralFit(WhitenedFit, Generic[M]):
         """This fit's z as a linear function of another's."""
         return other.whitened.loadings.T @ self.whitened.whitening.matrix
 
-    def own_basis(self, other: "SpectralFit[Any]", white: Array) -> Array:
+    def own_basis(self, other: SpectralFit[Any], white: Array) -> Array:
         """Vectors in another fit's z, as the start of an orthonormal basis of this one's."""
         if other is self:
             return white

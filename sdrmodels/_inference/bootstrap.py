@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
@@ -14,8 +15,6 @@ from .._fits.base import Fit
 from .._fits.whitened import WhitenedFit
 from .._hypotheses.semiparametric.base import index_model_serves, is_within_limits
 from .._hypotheses.semiparametric.score import row_effects
-
-F = TypeVar("F", bound=Fit)
 
 USUAL_RESAMPLES = 500  # a standard error is then known to 3%
 # Beyond this coefficient of variation of its length, a unit direction is far from linear in its
@@ -27,7 +26,7 @@ _IDENTIFIED = 0.1
 _MOST_FAILED = 0.25  # of the resamples; the rest would be too selected to stand for all
 
 
-def replicates(fit: F, resampling: Resampling, default: int) -> Iterator[F]:
+def replicates[F: Fit](fit: F, resampling: Resampling, default: int) -> Iterator[F]:
     """Refits to resamples. A few may fail, as when a rare class is missed."""
     sample = fit.sample.in_memory("The bootstrap")
     sample = sample.with_x(np.ascontiguousarray(sample.rows.x))
@@ -53,7 +52,7 @@ class Draws:
     estimate: Array
     resampled: Array
     df: float
-    unbiased: "Draws | None" = None
+    unbiased: Draws | None = None
 
     @property
     def se(self) -> Array:
@@ -73,8 +72,6 @@ class Draws:
         its interval, and the others' length within theirs. The index model's
         intervals are stretched to hold the estimate.
         """
-        from scipy.special import stdtrit
-
         z, unit = stdtrit(self.df, 1 - alpha / 2), unit_columns(self.estimate)
         if self.unbiased:
             lower, upper = self.unbiased.interval(alpha)

@@ -38,7 +38,7 @@ class Errors(NamedTuple):
     gap_se: Array
 
     @classmethod
-    def of(cls, losses: Array, weights: Array, root: bool) -> "Errors":
+    def of(cls, losses: Array, weights: Array, root: bool) -> Errors:
         """From sums by repeat, fold and dimension. Repeating does not shrink a standard error."""
         total, folds = weights.sum(axis=1, keepdims=True), weights.shape[1]
         means = losses.sum(axis=1) / total
@@ -70,7 +70,7 @@ class Validation:
     @classmethod
     def of(
         cls, repeats: list[HeldOut], loss: Loss, of_scores: bool, pairs_span_folds: bool = False
-    ) -> "Validation":
+    ) -> Validation:
         losses = np.array([one.losses for one in repeats])
         weights = np.array([one.weights for one in repeats])
         errors = {}

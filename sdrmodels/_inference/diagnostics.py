@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+lazy from scipy.special import betaincc
 
 from .._core.cluster_design import FEW_CLUSTERS
 from .._core.errors import SDRError
@@ -145,8 +146,6 @@ class Diagnosis:
 
     def _far_rows(self) -> Check:
         """Rows much farther out than normal predictors go, that also weigh on a direction."""
-        from scipy.special import betaincc
-
         room = self._all.n - self._columns - len(self._all.layout.groups)
         no_covariance = room < _SPARE_ROWS or self._all.p > _MOST_COLUMNS
         # With few rows to spare, most have a leverage near 1, and a far one does not stand out.
@@ -194,7 +193,7 @@ class Diagnosis:
             values, counts = np.unique(y, return_counts=True)
             worst, share = int(np.argmax(counts)), counts.max() / self._all.n
             piled = len(values) > _PILE_ROWS and counts.max() >= max(
-                _PILE_ROWS, _PILE_RATIO * np.sort(counts)[-2]
+                _PILE_ROWS, _PILE_RATIO * int(np.sort(counts)[-2])
             )
             end = -1 if worst == 0 else int(worst == len(values) - 1)
             flagged = bool(piled and share > (_PILE_AT_END if end else _PILE_INSIDE))

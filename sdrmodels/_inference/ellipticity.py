@@ -1,6 +1,8 @@
 """Weights that move the predictors toward an elliptical law (Cook and Nachtsheim 1994)."""
 
 import numpy as np
+lazy from scipy.spatial import KDTree
+lazy from scipy.special import chdtri
 
 from .._core.axes import Axes
 from .._core.errors import SDRError
@@ -25,8 +27,6 @@ def elliptical_weights(sample: MemorySample, resampling: Resampling) -> Array:
 
     No weights can make a two-valued column normal, so such columns take no part.
     """
-    from scipy.spatial import KDTree
-
     x = sample.rows.x
     continuous = np.flatnonzero(((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0))
     if not 0 < len(continuous) <= MAX_COLUMNS:
@@ -48,8 +48,6 @@ def elliptical_weights(sample: MemorySample, resampling: Resampling) -> Array:
 
 def _robustly_whitened(z: Array) -> Array:
     """Concentration steps toward the minimum covariance determinant, from all the rows."""
-    from scipy.special import chdtri
-
     inside = np.ones(len(z), bool)
     for _ in range(_MOST_STEPS):
         whitener = (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from .._core.matrix import Array
 from .._core.moments import squared_norms
@@ -31,9 +32,7 @@ class Extent:
     gap: float
 
     @classmethod
-    def of(cls, indices: Sample) -> "Extent":
-        from scipy.spatial import KDTree
-
+    def of(cls, indices: Sample) -> Extent:
         values = indices.collect(lambda block: block.x)
         first = indices.map(lambda block: block.with_x(block.x[:, :_GAP_INDICES]))
         whitener, leading = Whitener.of(indices), Whitener.of(first)

@@ -28,7 +28,7 @@ class Model:
     ranges: Sequence[Range]
 
     @classmethod
-    def of(cls, fit: Fit, dimension: int, smoother: Any = None) -> "Model":
+    def of(cls, fit: Fit, dimension: int, smoother: Any = None) -> Model:
         """`smoother` is None for the method's default, "spline", or the user's estimator."""
         reduction, response = fit.reduction(dimension), fit.response
         unbounded = [Range()] * response.outputs
@@ -41,7 +41,7 @@ class Model:
         ]
         return cls(reduction, links, response.ranges if estimator is None else unbounded)
 
-    def refit(self, fit: Fit, smoother: Any) -> "Model":
+    def refit(self, fit: Fit, smoother: Any) -> Model:
         """The same model from a fit to most of the rows. Splines are not tuned again."""
         dimension = fit.attainable(self.reduction.projection.shape[1])
         splines = [link for link in self.links if isinstance(link, Splines)]
@@ -52,7 +52,7 @@ class Model:
         links = [own.refit(rows, _PENALTY_SHARE) for own, rows in groups]
         return Model(reduction, links, self.ranges)
 
-    def asked(self, predictor: Callable[[Any], Link]) -> "Model":
+    def asked(self, predictor: Callable[[Any], Link]) -> Model:
         """With other predictions from the same links."""
         return replace(self, links=list(map(predictor, self.links)))
 

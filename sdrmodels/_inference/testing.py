@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,13 +26,13 @@ from .._hypotheses.robust.dimension import RobustDimensionTest
 from .._hypotheses.semiparametric.base import SemiparametricTest
 from .._sampling.independent import of_rows
 
-T = TypeVar("T", bound=HypothesisTest[Any])
-
 USUAL_NULLS = 4  # a table shows dimensions 0 to 3 at the least
 _UNTESTED = TestResult(0.0, 0, 1.0)
 
 
-def chosen_test(fit: Fit, offered: Sequence[type[T]], kind: str | None, what: str) -> T:
+def chosen_test[T: HypothesisTest[Any]](
+    fit: Fit, offered: Sequence[type[T]], kind: str | None, what: str
+) -> T:
     """The fit's test of this kind, or its default."""
     name = fit.method.about.name
     if not offered:

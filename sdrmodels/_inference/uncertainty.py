@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from .._core.matrix import Array
 from .._core.sample import Block, MemorySample, split_by
@@ -40,7 +41,7 @@ class Uncertainty:
     extents: list[Extent]  # by group
 
     @classmethod
-    def of(cls, fit: Fit, model: Model, smoother: Any) -> "Uncertainty":
+    def of(cls, fit: Fit, model: Model, smoother: Any) -> Uncertainty:
         sample = fit.sample.in_memory("get_prediction")
         refits, errors = [], np.empty_like(sample.rows.y)
         folds = Refits(fit, fit.sampling.folds(), "get_prediction", rough=True)
@@ -97,8 +98,6 @@ class Uncertainty:
 
     def _multipliers(self, alpha: float) -> tuple[float, Array, Array]:
         """Of the standard error for the mean; of the scale for the two ends for an observation."""
-        from scipy.special import stdtrit
-
         n = len(self.errors)
         # Beyond the most extreme error, go on as Student's t does.
         stretch = max(1.0, stdtrit(n - 1, alpha / 2) / stdtrit(n - 1, 1 / (n + 1)))
@@ -123,7 +122,7 @@ def _log_scale(sample: MemorySample, model: Model, size: Array) -> tuple[Model, 
         if not parts[0].p:
             links = [fit_mean(part, lambda block: block.y) for part in parts]
         elif splines := [link for link in links if isinstance(link, Splines)]:
-            links = list(map(Splines.refit, splines, parts))
+            links = list(map(Splines.refit, splines, parts, strict=True))
         else:
             links = [Splines.fit(part, ranges) for part in parts]
         log_scale = Model(leading, links, ranges)

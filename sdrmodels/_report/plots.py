@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib import pyplot, rcParams
+lazy from matplotlib.ticker import MaxNLocator
 
 from .._core.errors import require_extra
 from .._core.matrix import Array
@@ -21,20 +23,16 @@ _MOST_COLOURS = 10
 
 def plain(text: object) -> str:
     """Text that matplotlib will not typeset, nor leave out of a legend."""
-    from matplotlib import rcParams
-
     if rcParams["text.usetex"]:
         return latex_text(str(text))
     escaped = str(text).replace("$", r"\$") if rcParams["text.parse_math"] else str(text)
     return " " + escaped if escaped.startswith("_") else escaped
 
 
-def panels(ax: Any, count: int = 1, height: float = 3.8) -> tuple["Figure", list["Axes"]]:
+def panels(ax: Any, count: int = 1, height: float = 3.8) -> tuple[Figure, list[Axes]]:
     """The user's axes, of which there may be fewer than `count`, or new ones."""
     if ax is None:
         require_extra("matplotlib", "plot")
-        from matplotlib import pyplot
-
         columns = min(count, 3) if count != 4 else 2
         rows = -(-count // columns)
         size = (5.6 if count == 1 else 4.3 * columns, height * rows)
@@ -46,14 +44,14 @@ def panels(ax: Any, count: int = 1, height: float = 3.8) -> tuple["Figure", list
     return axes[0].get_figure(root=True), axes
 
 
-def label(ax: "Axes", x: object, y: object, title: str = "", legend: object = "") -> None:
+def label(ax: Axes, x: object, y: object, title: str = "", legend: object = "") -> None:
     ax.set(xlabel=plain(x), ylabel=plain(y), title=plain(title))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(title=plain(legend), fontsize="small", title_fontsize="small", loc="best")
 
 
 def points(
-    ax: "Axes", x: Array, y: Array, colour: pd.Series | None = None, event: Array | None = None
+    ax: Axes, x: Array, y: Array, colour: pd.Series | None = None, event: Array | None = None
 ) -> None:
     """A scatter; for many rows their density, or if coloured or censored a sample of them."""
     if colour is None and event is None and len(x) > MOST_POINTS:
@@ -85,7 +83,7 @@ def points(
 
 
 def _events_and_censorings(
-    ax: "Axes", x: Array, y: Array, colour: pd.Series | None, event: Array, style: dict[str, Any]
+    ax: Axes, x: Array, y: Array, colour: pd.Series | None, event: Array, style: dict[str, Any]
 ) -> None:
     crosses: dict[str, Any] = {"marker": "+", "linewidths": 0.7, "s": 2 * style["s"]}
     legible: dict[str, Any] = {"s": 25}
@@ -100,7 +98,7 @@ def _events_and_censorings(
 
 
 def response_by_index(
-    ax: "Axes",
+    ax: Axes,
     index: pd.Series,
     response: pd.Series,
     groups: pd.Series | None,
@@ -122,7 +120,7 @@ def response_by_index(
 
 
 def scatter(
-    ax: "Axes",
+    ax: Axes,
     x: pd.Series,
     y: pd.Series,
     colour: pd.Series | None,
@@ -136,11 +134,9 @@ def scatter(
 
 
 def curves(
-    ax: "Axes", table: pd.DataFrame, chosen: int | None, y: str, errors: pd.Series | None = None
+    ax: Axes, table: pd.DataFrame, chosen: int | None, y: str, errors: pd.Series | None = None
 ) -> None:
     """Columns against a whole-number index, with the chosen dimension marked."""
-    from matplotlib.ticker import MaxNLocator
-
     for k, name in enumerate(table):
         style: dict[str, Any] = {"marker": "o", "markersize": 4, "capsize": 3}
         style["linestyle"] = "--" if k else "-"
@@ -153,7 +149,7 @@ def curves(
 
 
 def coefficients(
-    ax: "Axes", values: pd.Series, interval: pd.DataFrame | None, unit: str, band: str
+    ax: Axes, values: pd.Series, interval: pd.DataFrame | None, unit: str, band: str
 ) -> None:
     """A curve where the names are numbers, as wavelengths are; else dots for the largest."""
     names = values.index.to_series().astype(str)
@@ -191,7 +187,7 @@ def coefficient_height(count: int) -> float:
 
 
 def slice_means(
-    ax: "Axes",
+    ax: Axes,
     x: pd.Series,
     means: Mapping[str, tuple[Array, Array]],
     runs: Array,

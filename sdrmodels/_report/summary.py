@@ -2,13 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+lazy from html import escape
 
 from .._core.pickles import Versioned
 from .text import WIDTH, Grid, fact_lines, latex_text
-
-if TYPE_CHECKING:
-    from .tables import SummaryTable
+lazy from .tables import SummaryTable
 
 
 class Summary(Versioned):
@@ -34,10 +32,8 @@ class Summary(Versioned):
         self._facts, self._grids = list(facts), [grid for grid in grids if grid.rows]
 
     @property
-    def tables(self) -> list["SummaryTable"]:
+    def tables(self) -> list[SummaryTable]:
         """The parts, as statsmodels `SimpleTable`s."""
-        from .tables import SummaryTable
-
         facts = Grid(self.title, [], [list(fact) for fact in self._facts])
         return [SummaryTable(grid) for grid in (facts, *self._grids)]
 
@@ -53,8 +49,6 @@ class Summary(Versioned):
 
     def as_html(self) -> str:
         """HTML tables, with the notes as paragraphs."""
-        from html import escape
-
         notes = (
             f'<p class="tex2jax_ignore mathjax_ignore">{escape(note)}</p>' for note in self.notes
         )

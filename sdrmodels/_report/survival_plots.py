@@ -22,7 +22,7 @@ class Steps(NamedTuple):
     censored: Array
 
 
-def kaplan_meier(ax: "Axes", curves: Mapping[str, Steps], index: str, time: str) -> None:
+def kaplan_meier(ax: Axes, curves: Mapping[str, Steps], index: str, time: str) -> None:
     for k, (name, (times, chances, censored)) in enumerate(curves.items()):
         end, chances = np.append(times, censored).max(), np.append(1, chances)
         x, y = np.concatenate([[0], times, [end]]), np.append(chances, chances[-1])

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from .._core.errors import SDRError, constant_response
 from .._core.matrix import Array
@@ -78,8 +79,6 @@ class Classes(Response):
 
     def _scores(self) -> Array | None:
         """Of ordered classes: the normal quantiles of their mid-ranks."""
-        from scipy.special import ndtri
-
         if not self.sample.layout.ordered:
             return None
         classes = self.outputs

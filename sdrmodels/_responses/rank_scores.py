@@ -5,6 +5,7 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from .._core.matrix import Array
 from .._core.sample import Block, Sample
@@ -45,8 +46,6 @@ def look_up(table: Array, block: Block) -> Array:
 
 def normal_scores(values: Array) -> Array:
     """The normal quantiles of the mid-ranks."""
-    from scipy.special import ndtri
-
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     return ndtri((counts.cumsum() - counts / 2) / len(values))[which]
 
@@ -62,7 +61,7 @@ class RankPolynomials:
     tables: list[Array]  # by degree and fine slice
 
     @classmethod
-    def of(cls, sample: Sample, degree: int) -> "RankPolynomials":
+    def of(cls, sample: Sample, degree: int) -> RankPolynomials:
         splits, tables, groups = [], [], len(sample.layout.groups)
         for column in range(sample.layout.responses):
             key = partial(response_column, column)

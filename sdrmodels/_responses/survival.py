@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+lazy from statsmodels.duration.survfunc import SurvfuncRight
 
 from .._core.errors import SDRError
 from .._core.matrix import Array, Matrix
@@ -118,8 +119,6 @@ class Survival(Response):
 
 def kaplan_meier(rows: Block) -> tuple[Array, Array]:
     """The event times, and the curve after each."""
-    from statsmodels.duration.survfunc import SurvfuncRight
-
     # It warns of a standard error that is not used.
     with np.errstate(all="ignore"):
         curve = SurvfuncRight(*rows.y.T, freq_weights=rows.w)

@@ -20,7 +20,7 @@ _MOST_INDICES = 3
 _GROUPS = {1: ["all"], 2: ["lower", "higher"], 3: ["lowest third", "middle", "highest third"]}
 
 
-def survival_by_indices(rows: Block, indices: pd.DataFrame, time: pd.Series, ax: Any) -> "Figure":
+def survival_by_indices(rows: Block, indices: pd.DataFrame, time: pd.Series, ax: Any) -> Figure:
     """For each index the curves of its thirds, and then the times themselves."""
     names = list(indices)[:_MOST_INDICES]
     figure, axes = plots.panels(ax, 2 * len(names))
@@ -44,7 +44,7 @@ def _steps(rows: Block) -> survival_plots.Steps:
     return survival_plots.Steps(*kaplan_meier(rows), rows.y[rows.y[:, 1] == 0, 0])
 
 
-def hazard_slopes(fit: HazardFit, indices: pd.DataFrame, ax: Any) -> "Figure":
+def hazard_slopes(fit: HazardFit, indices: pd.DataFrame, ax: Any) -> Figure:
     slopes, errors = slopes_by_slice(fit, indices.shape[1])
     events = fit.response.events.rows.y[:, 0]
     middles = pd.Series(events).groupby(fit.edges.searchsorted(events)).median()

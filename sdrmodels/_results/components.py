@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtr, stdtrit
 
 from .._core.errors import check_count, check_positive
 from .._core.matrix import Array
@@ -58,14 +59,10 @@ class Coefficients(Versioned):
     @property
     def pvalues(self) -> Any:
         """Two-sided, from Student's t."""
-        from scipy.special import stdtr
-
         return 2 * stdtr(self.df, -self.tvalues.abs())
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """`lower` and `upper` by coefficient; with several responses, by response first."""
-        from scipy.special import stdtrit
-
         half = stdtrit(self.df, 1 - check_positive("alpha", alpha, 1) / 2) * self._jackknife.se
         ends = (_labelled(self._design, self._jackknife.estimate + step) for step in (-half, half))
         lower, upper = (end if end.ndim == 1 else end.T.stack() for end in ends)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _MOST_PANELS = 6
 
 
-def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
+def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> Figure:
     indices, y = _indices(analysis, 1), _response(analysis, response)
     if analysis.design.plan.censored:
         return censored_figures.survival_by_indices(_rows(analysis), indices, y, ax)
@@ -49,7 +49,7 @@ def response_by_indices(analysis: Analysis, ax: Any, response: Any) -> "Figure":
     return figure
 
 
-def two_indices(analysis: Analysis, first: int, second: int, color: Any, ax: Any) -> "Figure":
+def two_indices(analysis: Analysis, first: int, second: int, color: Any, ax: Any) -> Figure:
     first, second = check_count("first", first, 1), check_count("second", second, 1)
     indices, colour = _indices(analysis, max(first, second)), None
     if color in ("groups", analysis.design.group_name or "groups"):
@@ -63,7 +63,7 @@ def two_indices(analysis: Analysis, first: int, second: int, color: Any, ax: Any
     return figure
 
 
-def scree(eigenvalues: pd.Series, dimension: int, ax: Any) -> "Figure":
+def scree(eigenvalues: pd.Series, dimension: int, ax: Any) -> Figure:
     figure, (axes,) = plots.panels(ax)
     leading = eigenvalues.iloc[: max(20, dimension + 5)]
     plots.curves(axes, leading.to_frame(), dimension, "eigenvalue")
@@ -72,7 +72,7 @@ def scree(eigenvalues: pd.Series, dimension: int, ax: Any) -> "Figure":
 
 def directions(
     standardized: pd.DataFrame, bootstrap: Bootstrap | None, alpha: float, ax: Any
-) -> "Figure":
+) -> Figure:
     ends = None if bootstrap is None else bootstrap.conf_int(alpha, standardized=True)
     if ends is not None and len(ends) != standardized.size:
         raise SDRError("The bootstrap is of another model or dimension.")
@@ -85,7 +85,7 @@ def directions(
     return figure
 
 
-def slice_means(analysis: Analysis, ax: Any) -> "Figure":
+def slice_means(analysis: Analysis, ax: Any) -> Figure:
     fit, design = analysis.fit, analysis.design
     if isinstance(fit, HazardFit):
         indices = _indices(analysis, 1).iloc[:, :4]
@@ -113,7 +113,7 @@ def slice_means(analysis: Analysis, ax: Any) -> "Figure":
 
 def predictions(
     analysis: Analysis, ax: Any, response: Any, data: Any, folds: Any, groups: Any
-) -> "Figure":
+) -> Figure:
     analysis.check_numeric("plot_predictions")
     if data is not None and folds is not None:
         raise SDRError("Give data= for new rows or folds= for held-out ones, not both.")

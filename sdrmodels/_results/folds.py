@@ -87,7 +87,7 @@ def _from_pairs(training: Training, pairs: Any) -> list[TrainTest]:
         )
     if training.rows is not None and end != used:
         sides = [training.rows.searchsorted(side[np.isin(side, training.rows)]) for side in sides]
-    return list(map(TrainTest, sides[::2], sides[1::2]))
+    return list(map(TrainTest, sides[::2], sides[1::2], strict=True))
 
 
 def _as_folds(splits: list[TrainTest], n: int) -> Array | list[TrainTest]:

@@ -17,6 +17,7 @@ from .._fits.base import Fit
 from .._fits.whitened import WhitenedFit
 from .._inference.testing import test_columns
 from .._methods.components.fit import ComponentFit
+lazy from .._design.partitions import map_partitions
 
 
 def direction_names(dimension: int) -> list[str]:
@@ -68,8 +69,6 @@ def for_rows(
         return on_frame(data)
     if np.ndim(groups) and not Table(pd.DataFrame(columns=data.columns)).names_in(groups, "groups"):
         raise SDRError("With a Dask DataFrame, groups must be the name of a column.")
-    from .._design.partitions import map_partitions
-
     return map_partitions(data, on_frame)
 
 

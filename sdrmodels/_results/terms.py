@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from .._inference.testing import coordinate_test, joint_test, test_columns
 from .analysis import Analysis
 from .frames import named_for, own_index, test_frame
 
-TermNames: TypeAlias = str | Iterable[Any]
+type TermNames = str | Iterable[Any]
 
 
 def test_coordinates(

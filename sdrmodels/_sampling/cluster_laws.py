@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from .._core.clusters import sums_by
 from .._core.hypothesis import ClusteredResult, TestResult
@@ -26,15 +27,15 @@ class ClusterForm:
     own: Array
     stratum: Array | None
 
-    def __add__(self, other: Any) -> "ClusterForm":
+    def __add__(self, other: Any) -> ClusterForm:
         statistic, df = self.statistic + other.statistic, self.df + other.df
         parts, own = self.parts + other.parts, self.own + other.own
         return ClusterForm(statistic, df, parts, own, self.stratum)
 
-    def plus_correlated(self, other: Any, overlap: float) -> "ClusterForm":
+    def plus_correlated(self, other: Any, overlap: float) -> ClusterForm:
         return self + other
 
-    def __mul__(self, c: float) -> "ClusterForm":
+    def __mul__(self, c: float) -> ClusterForm:
         parts = tuple(np.sqrt(c) * part for part in self.parts)
         return replace(self, statistic=c * self.statistic, parts=parts, own=c * self.own)
 
@@ -65,8 +66,6 @@ class ClusterForm:
 
     def _f_pvalue(self, centred: Array, df: float) -> float:
         """T / t is about F(nu, nu df), where t = tr O and nu estimates t^2 / tr O^2."""
-        from scipy.special import fdtrc
-
         products = centred.T @ centred if centred.shape[1] < len(centred) else centred @ centred.T
         t, q = max(products.trace(), 1e-300), np.vdot(products, products)
         excess = df * q - t * t

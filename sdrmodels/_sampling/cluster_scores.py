@@ -174,7 +174,7 @@ class _Design(NamedTuple):
     squares: Array
 
     @classmethod
-    def of(cls, clusters: Clusters, regression: Regression, block: Block) -> "_Design":
+    def of(cls, clusters: Clusters, regression: Regression, block: Block) -> _Design:
         variables, w = regression.variables(block), block.w[:, None]
         squares = np.square(variables)
         parts = (

@@ -37,7 +37,7 @@ class Folds:
             raise SDRError("Cross-validation needs at least two folds, each with different rows.")
 
     @classmethod
-    def labelled(cls, sample: Sample, codes: Array) -> "Folds":
+    def labelled(cls, sample: Sample, codes: Array) -> Folds:
         local = sample.in_memory("Leave-one-out, or folds by label,")
         clusters, strata = local.layout.clusters, None
         if clusters and clusters.stratified:

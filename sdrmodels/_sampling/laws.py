@@ -2,9 +2,10 @@
 
 import operator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
+lazy from scipy.special import chdtrc, chdtri
 
 from .._core.hypothesis import TestResult
 from .._core.matrix import Array
@@ -15,7 +16,7 @@ _LEAST_SKEW = 0.001
 _LEAST_PVALUE = 1e-300
 
 # The first three cumulants of sum(w chi2_1), up to constants: the sums of w, w^2 and w^3.
-Cumulants: TypeAlias = tuple[float, float, float]
+type Cumulants = tuple[float, float, float]
 
 
 def chi2_test(statistic: float, df: float) -> TestResult:
@@ -23,8 +24,6 @@ def chi2_test(statistic: float, df: float) -> TestResult:
 
 
 def _chi2_tail(df: float, x: float) -> float:
-    from scipy.special import chdtrc
-
     return float(chdtrc(df, max(x, 0.0)))
 
 
@@ -40,11 +39,11 @@ class Form(Protocol):
     @property
     def s1(self) -> float: ...
 
-    def __add__(self, other: Any) -> "Form": ...
+    def __add__(self, other: Any) -> Form: ...
 
-    def plus_correlated(self, other: Any, overlap: float) -> "Form": ...
+    def plus_correlated(self, other: Any, overlap: float) -> Form: ...
 
-    def __mul__(self, c: float) -> "Form": ...
+    def __mul__(self, c: float) -> Form: ...
 
     def test(self) -> TestResult: ...
 
@@ -59,16 +58,18 @@ class QuadraticForm:
     s2: float
     s3: float
 
-    def __add__(self, other: "QuadraticForm") -> "QuadraticForm":
+    def __add__(self, other: QuadraticForm) -> QuadraticForm:
         """The sum of two independent statistics."""
-        return QuadraticForm(*map(operator.add, vars(self).values(), vars(other).values()))
+        return QuadraticForm(
+            *map(operator.add, vars(self).values(), vars(other).values(), strict=True)
+        )
 
-    def plus_correlated(self, other: "QuadraticForm", overlap: float) -> "QuadraticForm":
+    def plus_correlated(self, other: QuadraticForm, overlap: float) -> QuadraticForm:
         """The sum, where `overlap` is the squared size of the two blocks' covariance."""
         total, typical = self + other, sum(one.s2 / max(one.s1, 1e-300) for one in (self, other))
         return replace(total, s2=total.s2 + 2 * overlap, s3=total.s3 + 3 * overlap * typical)
 
-    def __mul__(self, c: float) -> "QuadraticForm":
+    def __mul__(self, c: float) -> QuadraticForm:
         cumulants = self.s1 * c, self.s2 * c**2, self.s3 * c**3
         return QuadraticForm(self.statistic * c, self.df, *cumulants)
 
@@ -93,8 +94,6 @@ class QuadraticForm:
 
 def with_pvalue(df: float, pvalue: float) -> TestResult:
     """A test whose statistic is the chi-square on `df` degrees that has this p-value."""
-    from scipy.special import chdtri
-
     return TestResult(float(chdtri(df, max(pvalue, _LEAST_PVALUE))), df, pvalue)
 
 

@@ -6,7 +6,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -32,15 +31,13 @@ class Regression:
     groups: int = 1
 
     @classmethod
-    def split_at(
-        cls, variables: Callable[[Block], Array], width: int, *firsts: int
-    ) -> "Regression":
+    def split_at(cls, variables: Callable[[Block], Array], width: int, *firsts: int) -> Regression:
         """For each block, its first so many variables are F, and the rest u."""
         fitted = np.arange(width)[:, None] < np.array(firsts)
         return cls(variables, 1.0 * fitted, 1.0 * ~fitted)
 
     @classmethod
-    def without(cls, tested: Sequence[Array]) -> "Regression":
+    def without(cls, tested: Sequence[Array]) -> Regression:
         """On 1 and the whitened x, less each block's orthonormal tested directions.
 
         The kept predictors' squared size is that of x less that of u.
@@ -54,7 +51,7 @@ class Regression:
 
         return cls(variables, (np.arange(len(own)) <= len(every))[:, None] - own, own)
 
-    def only(self, cases: Sequence[int]) -> "Regression":
+    def only(self, cases: Sequence[int]) -> Regression:
         fitted, tested = (
             one if one.shape[1] == 1 else one[:, cases] for one in (self.fitted, self.tested)
         )
@@ -91,7 +88,7 @@ class Scores:
         width: int,
         work: int = 0,
         regression: Regression = MEAN_ALONE,
-    ) -> "Scores":
+    ) -> Scores:
         """For one block."""
         return cls(rows, lambda block, _: [g(block)], [width], work, regression)
 
@@ -193,4 +190,4 @@ class SlicedScores:
         return self.rows.n
 
 
-AnyScores: TypeAlias = Scores | GroupedScores | ColumnScores | SlicedScores
+type AnyScores = Scores | GroupedScores | ColumnScores | SlicedScores

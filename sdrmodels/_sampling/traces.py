@@ -36,12 +36,12 @@ class OuterSums:
     sixth: float
 
     @classmethod
-    def of(cls, g: Array, norms: Array | None = None) -> "OuterSums":
+    def of(cls, g: Array, norms: Array | None = None) -> OuterSums:
         norms = squared_norms(g) if norms is None else norms
         stretched = g * np.sqrt(norms)[:, None]
         return cls(g.T @ g, stretched.T @ stretched, float(norms @ norms**2))
 
-    def __add__(self, other: "OuterSums") -> "OuterSums":
+    def __add__(self, other: OuterSums) -> OuterSums:
         return OuterSums(
             self.outer + other.outer, self.weighted + other.weighted, self.sixth + other.sixth
         )
@@ -63,7 +63,7 @@ def per_row(n: int, traces: Sequence[float]) -> Cumulants:
 
 def from_gram(gram: Array) -> Cumulants:
     gram = gram / len(gram)
-    s1 = gram.trace()
+    s1 = float(gram.trace())
     np.fill_diagonal(gram, 0)
     return s1, float(np.vdot(gram, gram)), float(np.vdot(gram @ gram.T, gram))
 

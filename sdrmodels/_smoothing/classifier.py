@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+lazy from scipy.special import softmax
 
 from .._core.matrix import Array
 from .._core.moments import project, row_products, row_squares, squared_norms, with_constant
@@ -25,8 +26,6 @@ def indicators(classes: int, block: Block) -> Array:
 
 
 def _softmax(scores: Array) -> Array:
-    from scipy.special import softmax
-
     return softmax(scores, axis=1)
 
 

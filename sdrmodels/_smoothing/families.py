@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+lazy from scipy.special import expit
 
 from .._core.matrix import Array
 
@@ -38,8 +39,6 @@ class Binomial(Gaussian):
     precision = 0.01  # for whitened indices: separable classes still get a finite fit
 
     def mean(self, value: Array) -> Array:
-        from scipy.special import expit
-
         return np.asarray(expit(value))
 
     def loss(self, y: Array, value: Array) -> Array:

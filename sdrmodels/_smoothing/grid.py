@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy.ndimage import map_coordinates
 
 from .._core.matrix import Array, Matrix
 from .._core.moments import bound, bounded, with_constant
@@ -43,12 +44,10 @@ class Tabulated:
     values: Array
 
     @classmethod
-    def of(cls, function: Callable[[Array], Array], d: int) -> "Tabulated":
+    def of(cls, function: Callable[[Array], Array], d: int) -> Tabulated:
         axis = np.linspace(-bound(d), bound(d), POINTS[d])
         points = np.array(np.meshgrid(*[axis] * d, indexing="ij"))
         return cls(function(points.reshape(d, -1).T).reshape(points.shape[1:]))
 
     def __call__(self, w: Array) -> Array:
-        from scipy.ndimage import map_coordinates
-
         return np.asarray(map_coordinates(self.values, _coordinates(w), order=1, mode="nearest"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._core.moments import with_constant
 from .._core.sample import Block, Sample
 
 # From indices to a column for each response, or to a probability for each class.
-Link: TypeAlias = Callable[[Array], Array]
+type Link = Callable[[Array], Array]
 
 
 class Range(NamedTuple):
@@ -53,7 +53,7 @@ class UserRegressor:
     models: list[Any]
 
     @classmethod
-    def fit(cls, sample: Sample, estimator: Any) -> "UserRegressor":
+    def fit(cls, sample: Sample, estimator: Any) -> UserRegressor:
         rows = sample.in_memory("A smoother of your own").rows
         return cls([_fitted(estimator, rows, column) for column in rows.y.T])
 
@@ -70,7 +70,7 @@ class UserClassifier:
     present: Array
 
     @classmethod
-    def fit(cls, sample: Sample, estimator: Any, classes: int) -> "UserClassifier":
+    def fit(cls, sample: Sample, estimator: Any, classes: int) -> UserClassifier:
         rows = sample.in_memory("A smoother of your own").rows
         codes = rows.y[:, 0].astype(np.intp)
         return cls(_fitted(estimator, rows, codes), classes, np.unique(codes))

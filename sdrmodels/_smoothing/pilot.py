@@ -31,7 +31,7 @@ class Pilot:
     ridge: Ridge
 
     @classmethod
-    def tuned(cls, rows: Sample, family: Gaussian, n: int) -> "Pilot":
+    def tuned(cls, rows: Sample, family: Gaussian, n: int) -> Pilot:
         """At the finest resolution that pays, where the `rows` stand for n."""
         candidates = some_points(rows)
         best = cls.at(rows, candidates, family, 0)
@@ -54,7 +54,7 @@ class Pilot:
         family: Gaussian,
         resolution: int,
         penalty: float | None = None,
-    ) -> "Pilot":
+    ) -> Pilot:
         basis = Polyharmonic.among(candidates, rows.n, resolution)
         problem = problem_in(rows, basis, family)
         return cls(resolution, basis, problem, problem.solve(penalty))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from .._core.matrix import Array
 from .._core.ordering import KEY_DIGITS, scramble
@@ -23,11 +24,11 @@ class _Lowest:
     points: Array
 
     @classmethod
-    def of(cls, keys: Array, points: Array) -> "_Lowest":
+    def of(cls, keys: Array, points: Array) -> _Lowest:
         keys, first = np.unique(keys, return_index=True)
         return cls(keys[:CANDIDATES], points[first[:CANDIDATES]])
 
-    def __add__(self, other: "_Lowest") -> "_Lowest":
+    def __add__(self, other: _Lowest) -> _Lowest:
         keys = np.concatenate([self.keys, other.keys])
         return self.of(keys, np.vstack([self.points, other.points]))
 
@@ -47,8 +48,6 @@ def misses_detail(rows: Sample, predict: Callable[[Array], Array], df: float) ->
 
     The fit itself lowers their correlation by its mean leverage, `df` over the rows.
     """
-    from scipy.spatial import KDTree
-
     found = some_points(rows, lambda block: np.column_stack([block.x, block.y, block.w]))
     compared = found[:_COMPARED_ROWS]
     points, (y, weights), count = compared[:, :-2], compared[:, -2:].T, len(compared)

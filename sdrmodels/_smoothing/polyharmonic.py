@@ -31,7 +31,7 @@ class Polyharmonic:
     mix: Array
 
     @classmethod
-    def among(cls, candidates: Array, rows: float, resolution: int) -> "Polyharmonic":
+    def among(cls, candidates: Array, rows: float, resolution: int) -> Polyharmonic:
         """The `candidates` are in random order."""
         d, (times, cubic) = candidates.shape[1], RESOLUTIONS[resolution]
         first = min(_KNOTS[min(d, len(_KNOTS)) - 1], max(int(rows / _ROWS_A_KNOT), d + 2))

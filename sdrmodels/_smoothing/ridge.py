@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _SETTLED = 1e-3  # a step's fall in the deviance
 _TUNED_STEPS, _MOST_STEPS = 6, 40
 _FOLDS = 10
 
-_Sums: TypeAlias = tuple[Array, Array, float]
+type _Sums = tuple[Array, Array, float]
 
 
 class Ridge(NamedTuple):
@@ -79,7 +79,7 @@ class _Path:
     total: float  # the response's sum of squares
 
     @classmethod
-    def of(cls, problem: RidgeProblem, at: Array, sums: _Sums | None = None) -> "_Path":
+    def of(cls, problem: RidgeProblem, at: Array, sums: _Sums | None = None) -> _Path:
         family, free = problem.family, problem.free
         gram, cross, total = sums or problem.rows.reduce(partial(_sums, family, at))
         prior = family.precision * np.eye(free)

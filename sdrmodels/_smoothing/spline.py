@@ -61,14 +61,14 @@ class Splines:
     each: list[Spline]
 
     @classmethod
-    def fit(cls, indices: Sample, ranges: Sequence[Range]) -> "Splines":
-        return cls(list(map(fit_spline, _by_response(indices), ranges)))
+    def fit(cls, indices: Sample, ranges: Sequence[Range]) -> Splines:
+        return cls(list(map(fit_spline, _by_response(indices), ranges, strict=True)))
 
-    def refit(self, indices: Sample, share: float = 1) -> "Splines":
+    def refit(self, indices: Sample, share: float = 1) -> Splines:
         """To similar rows, with the same resolutions and this share of the penalties."""
         tunings = (one.tuning._replace(penalty=share * one.tuning.penalty) for one in self.each)
         ranges = (one.values for one in self.each)
-        return Splines(list(map(fit_spline, _by_response(indices), ranges, tunings)))
+        return Splines(list(map(fit_spline, _by_response(indices), ranges, tunings, strict=True)))
 
     def __call__(self, indices: Array) -> Array:
         return np.hstack([spline(indices) for spline in self.each])

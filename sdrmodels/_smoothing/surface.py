@@ -21,7 +21,7 @@ class Whitener:
     matrix: Array
 
     @classmethod
-    def of(cls, indices: Sample) -> "Whitener":
+    def of(cls, indices: Sample) -> Whitener:
         """By where the rows lie, whatever their weights. It drops a dependent index."""
         moments = indices.reduce(lambda block: (t := with_constant(block.x)).T @ t)
         center = moments[0, 1:] / moments[0, 0]
@@ -47,7 +47,7 @@ class Surface:
     band: tuple[Array, float, float] | None = None
 
     @classmethod
-    def of(cls, basis: Polyharmonic, coefficients: Array) -> "Surface":
+    def of(cls, basis: Polyharmonic, coefficients: Array) -> Surface:
         linear, curved = np.split(coefficients, [1 + basis.knots.shape[1]])
         return cls(linear, partial(basis.curve, curved))
 
@@ -59,7 +59,7 @@ class Surface:
         line = u @ slopes
         return np.asarray(np.clip(value, line + low, line + high))
 
-    def banded(self, rows: Sample) -> "Surface":
+    def banded(self, rows: Sample) -> Surface:
         """About its own least squares line, and little wider than it strays at these rows.
 
         Only the rows at the edge set b, so beyond them it could go anywhere.

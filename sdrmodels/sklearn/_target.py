@@ -22,7 +22,7 @@ class Target:
     censored: bool = False
 
     @classmethod
-    def of(cls, y: Any, linear: bool) -> "Target":
+    def of(cls, y: Any, linear: bool) -> Target:
         """A table of booleans holds indicators; for a `linear` model, even with one column."""
         if y is None:
             return cls(y)

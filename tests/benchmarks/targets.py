@@ -8,6 +8,7 @@ import subprocess
 import sys
 import warnings
 from functools import partial
+from importlib.util import find_spec
 
 import formulaic
 import numpy as np
@@ -156,6 +157,8 @@ def whole_ire(data):
 
 
 def ikpls_validation(x, y, folds):
+    if not find_spec("ikpls"):
+        return np.nan
     from ikpls.fast_cross_validation.numpy import PLS
 
     def run():
@@ -169,6 +172,14 @@ def ikpls_validation(x, y, folds):
     for jobs in (1, 2):  # noqa: B007
         times.append(seconds(run))
     return min(times)
+
+
+def ikpls_fit(x, y):
+    if not find_spec("ikpls"):
+        return np.nan
+    from ikpls.numpy import PLS
+
+    return seconds(lambda: PLS(algorithm=1, scale_X=False, scale_Y=False).fit(x, y, 10))
 
 
 def components():
@@ -205,13 +216,12 @@ def components():
 
 def wide():
     """No target is set for these; the general aim is twice the fastest peer."""
-    from ikpls.numpy import PLS
     from sklearn.cross_decomposition import PLSRegression
     from sklearn.decomposition import PCA
 
     x, y, data = simulated(300, 4000, linear=True)
     peers = [
-        (sdr.pls, "ikpls", lambda: PLS(algorithm=1, scale_X=False, scale_Y=False).fit(x, y, 10)),
+        (sdr.pls, "ikpls", ikpls_fit(x, y)),
         (sdr.pls, "scikit-learn", lambda: PLSRegression(10, scale=False).fit(x, y)),
         (sdr.pcr, "scikit-learn's PCA", lambda: PCA(10).fit(x)),
     ]

@@ -1,5 +1,6 @@
 """Formulas as R and pandas users write them."""
 
+import pickle
 import re
 import time
 
@@ -489,3 +490,11 @@ def test_twenty_thousand_terms_written_out():
     data = simulated(30, 20_000)
     written = sdr.pls("y ~ " + " + ".join(data.columns[:-1]), data, dimension=2)
     assert_allclose(written.params, sdr.pls("y ~ .", data, dimension=2).params)
+
+
+def test_a_callers_lazy_imports():
+    names = {"sdr": sdr, "data": simulated(), "__name__": "script"}
+    code = "lazy import numpy as xp\nlazy from scipy.special import expit\n"
+    exec(code + "fit = sdr.sir('y ~ xp.sin(x1) + expit(x2)', data, dimension=1)", names)
+    expected = sdr.sir("y ~ sin(x1) + plogis(x2)", names["data"], dimension=1).predict()
+    assert_allclose(pickle.loads(pickle.dumps(names["fit"])).predict(names["data"]), expected)

@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from support import assert_same_fit, simulated
 
 import sdrmodels as sdr
-from sdrmodels._design.table import COPY_ON_WRITE, Table
+from sdrmodels._design.table import Table
 
 RNG = np.random.default_rng(8)
 DATA = simulated(200, 3).assign(k=RNG.integers(1, 5, 200), f=RNG.choice(list("abc"), 200))
@@ -55,7 +55,6 @@ def test_pinned_cubic_basis_sums_to_one_in_order(term):
     assert_allclose(design(f"y ~ {term}"), whole[:, 1:], atol=1e-12)
 
 
-@pytest.mark.skipif(not COPY_ON_WRITE, reason="pandas 2 frames are copied")
 def test_pinned_adjacent_numbers_are_read_without_a_copy():
     frame = pd.DataFrame(RNG.random((5, 3)), columns=list("abc")).assign(d=1)
     ((_, view),) = Table(frame).read_run(["a", "b", "c"])
@@ -149,8 +148,7 @@ def test_a_pickle_leaves_out_the_frames_attrs():
 )
 def test_missing_values_in_a_condition(condition, expected, distinguish):
     data = DATA.assign(x3=DATA["x3"].mask(GAPS), f=DATA["f"].mask(GAPS))
-    option = "future.distinguish_nan_and_na" if COPY_ON_WRITE else "mode.copy_on_write"
-    with pd.option_context(option, distinguish):
+    with pd.option_context("future.distinguish_nan_and_na", distinguish):
         fit = sdr.sir("y ~ x1 + x2", data, subset=condition)
     assert fit.fittedvalues.index.equals(data.index[expected])
 

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, dataset, simulated
 
 import sdrmodels as sdr
-from sdrmodels._design.table import COPY_ON_WRITE
 
 MEATS = dataset("modeldata", "meats")
 NIR, FAT = MEATS.filter(like="x_").set_axis(range(850, 1050, 2), axis=1), MEATS["fat"]
@@ -145,7 +144,6 @@ def test_later_edits_do_not_reach_the_fit():
     assert_allclose(fit.predict(), FLAT.predict())
 
 
-@pytest.mark.skipif(not COPY_ON_WRITE, reason="pandas 2 frames are copied")
 def test_a_large_nested_frame_is_read_in_place_and_checked():
     x = np.random.default_rng(0).standard_normal((3000, 100))
     columns = pd.MultiIndex.from_tuples([("y", ""), *(("X", k) for k in range(99))])

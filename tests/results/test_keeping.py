@@ -14,7 +14,6 @@ from support import arrays, assert_same_fit, simulated
 from threadpoolctl import threadpool_limits
 
 import sdrmodels as sdr
-from sdrmodels._design.table import COPY_ON_WRITE
 from sdrmodels.sklearn import SIR
 
 
@@ -52,7 +51,7 @@ def test_a_write_to_the_memory_changes_nothing_or_is_refused(edit, n, method):
     values[5, 0] = np.nan
     fit, expected = (method("y ~ .", over(one)) for one in (values, values.copy()))
     edit(values)
-    if n < 1000 or edit is the_response or not COPY_ON_WRITE:
+    if n < 1000 or edit is the_response:
         assert_same_fit(fit, expected, tests=n < 1000)
         assert_allclose(fit.resid, expected.resid, atol=1e-7)
         return
@@ -61,7 +60,6 @@ def test_a_write_to_the_memory_changes_nothing_or_is_refused(edit, n, method):
             call()
 
 
-@pytest.mark.skipif(not COPY_ON_WRITE, reason="pandas 2 frames are copied")
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_other_dtypes_are_watched_and_new_rows_still_served(dtype):
     values = array(70_000, dtype)

@@ -20,7 +20,7 @@ class Scheme:
     args: tuple[Any, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
 
-    def __call__(self, *args: Any, **options: Any) -> "Scheme":
+    def __call__(self, *args: Any, **options: Any) -> Scheme:
         return Scheme(self.kind, args, options)
 
     def for_levels(self, levels: list[Any]) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import cloudpickle
 
 from ..._core.errors import SDRError, require_extra
 from ..._core.spelling import composed
@@ -51,12 +52,10 @@ class Expression(Translation):
         if not any(one.__module__ == "__main__" or "<" in one.__qualname__ for one in functions):
             return vars(self)
         require_extra("cloudpickle", "pickle")
-        import cloudpickle
-
         return vars(self) | {"captured": _Pickled(cloudpickle.dumps(self.captured))}
 
     @classmethod
-    def bind(cls, text: str, table: Table, scope: Scope) -> "Expression":
+    def bind(cls, text: str, table: Table, scope: Scope) -> Expression:
         text = without_comments(composed(text))
         found = translate(text, table, scope)
         if not found.columns:
@@ -111,7 +110,7 @@ class Expression(Translation):
                 if isinstance(function, Learning):
                     return labelled_like(function.apply(learn, *args, **options), *given[:1])
                 value = function(*args, **options)
-            except (Question, SDRError):
+            except Question, SDRError:
                 raise
             except Exception as error:
                 name = re.sub(r"\b_[a-z]\d+", lambda slot: self.names.get(slot[0], ""), callee)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import ndtri
 
 from ..._core.errors import SDRError, check_count
 from ..._core.matrix import Array
@@ -141,8 +142,6 @@ def _log(x: Any, base: Any = None) -> Any:
 
 
 def _normal_quantile(p: Any) -> Any:
-    from scipy.special import ndtri
-
     return ndtri(p)
 
 

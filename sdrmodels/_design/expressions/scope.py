@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import LazyImportType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ from ..table import Table
 class Scope:
     variables: Mapping[str, Any]
 
+    def get(self, name: str) -> Any:
+        """The caller's variable, or None. One that was imported lazily is loaded now."""
+        value = self.variables.get(name)
+        return value.resolve() if isinstance(value, LazyImportType) else value
+
     def overrides(self, name: str) -> bool:
         """Only a function that the caller wrote replaces a built-in, not one imported."""
         function = self.variables.get(name)
@@ -23,7 +29,7 @@ class Scope:
 
     def lend(self, name: str, table: Table) -> bool:
         """Take a caller's vector or matrix with a row for each of the table's as its column."""
-        value = self.variables.get(name)
+        value = self.get(name)
         if not isinstance(value, np.ndarray | pd.Series | pd.DataFrame | pd.Categorical | list):
             return False
         if not getattr(value, "ndim", 1) or len(value) != len(table):

@@ -28,12 +28,12 @@ class Stats:
     high: Any
 
     @classmethod
-    def of(cls, values: Any) -> "Stats":
+    def of(cls, values: Any) -> Stats:
         x = np.asarray(values, dtype=float)
         mean = x.mean(axis=0)
         return cls(len(x), mean, np.square(x - mean).sum(axis=0), x.min(axis=0), x.max(axis=0))
 
-    def __add__(self, other: "Stats") -> "Stats":
+    def __add__(self, other: Stats) -> Stats:
         count, gap = self.count + other.count, other.mean - self.mean
         squares = self.squares + other.squares + gap**2 * self.count * other.count / count
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
@@ -59,7 +59,7 @@ class Quantiles:
         ranks = np.union1d(below, above)
         pairs = ranked(ranks)[ranks.searchsorted(np.column_stack([below.ravel(), above.ravel()]))]
         # numpy's own interpolation, so that a row on a quantile compares as it does in memory.
-        found = list(map(np.quantile, pairs, np.ravel(places - below)))
+        found = list(map(np.quantile, pairs, np.ravel(places - below), strict=True))
         return np.reshape(found, places.shape)[()]
 
 

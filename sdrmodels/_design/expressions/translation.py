@@ -158,7 +158,7 @@ class _Translator:
             if name[:cut] in table and (called or attribute in dir(pd.Series)):
                 return self._column(name[:cut]) + name[cut:]
         # A frame that is asked for a column, as in other["w"] or other.w, is not a matrix.
-        as_frame = isinstance(variables.get(head), pd.DataFrame) and (dot or before)
+        as_frame = isinstance(self.scope.get(head), pd.DataFrame) and (dot or before)
         if (dot or not called) and not as_frame and self.scope.lend(head, table):
             return self._column(head) + dot + rest
         if head not in variables and head not in CONSTANTS:
@@ -170,7 +170,7 @@ class _Translator:
                 )
                 raise SDRError(f"In {self.text}, {name} is not a known function. {advice}")
             raise table.unknown(name)
-        value = variables[head] if head in variables else CONSTANTS[head]
+        value = self.scope.get(head) if head in variables else CONSTANTS[head]
         if isinstance(value, ModuleType):
             value = Module(value.__name__)
         elif isinstance(value, np.ndarray | pd.Series | pd.DataFrame | list | dict | set):

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from typing import TypeAlias
 
 from formulaic import Formula, SimpleFormula
 from formulaic.parser.types import Factor
@@ -11,7 +10,7 @@ from ..._core.errors import SDRError
 from .tokens import Operand, tokens_of
 from .variables import STRING, quoted
 
-FormulaLike: TypeAlias = str | Formula
+type FormulaLike = str | Formula
 
 
 def formula_text(formula: FormulaLike) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"""
 COMMENT = r"\#[^\n]*"
@@ -27,9 +26,9 @@ class Code:
 
 
 # A variable is a column's name or an expression, and a term is a product of variables.
-Variable: TypeAlias = str | Code
-Product: TypeAlias = tuple[Variable, ...]
-Terms: TypeAlias = dict[Hashable, Product]
+type Variable = str | Code
+type Product = tuple[Variable, ...]
+type Terms = dict[Hashable, Product]
 
 
 def key_of(product: Product) -> Hashable:

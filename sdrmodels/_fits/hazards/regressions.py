@@ -39,7 +39,7 @@ class Slopes(NamedTuple):
     own: Array
     shared: Array | None = None
 
-    def along(self, basis: Array) -> "Slopes":
+    def along(self, basis: Array) -> Slopes:
         shared = None if self.shared is None else basis.T @ self.shared
         return Slopes(basis.T @ self.values, basis.T @ self.own, shared)
 
@@ -166,7 +166,7 @@ class HazardRegressions:
         values = np.matvec(own, self.scores) + weighted @ self.anchor
         return Slopes(values.T, own), weighted @ own.mT
 
-    def anchored_without(self, constraints: Array) -> "HazardRegressions":
+    def anchored_without(self, constraints: Array) -> HazardRegressions:
         """At Cox's fit under the null."""
         free = complement(self._total_trends[: len(constraints)].T @ constraints)
         anchor = free @ cox(self.risk, free.T @ self.x)

@@ -2,17 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TypeVar
 
 from ..._core.hypothesis import CoordinateTest, DimensionTest, Hypothesis, TestResult
 from ..._core.matrix import Array
 from ..._core.resampling import Resampling
 from ..._fits.base import Fit
 
-F = TypeVar("F", bound=Fit)
 
-
-class ClassicalDimensionTest(DimensionTest[F]):
+class ClassicalDimensionTest[F: Fit](DimensionTest[F]):
     name, needs_independent_rows = "classical", True
 
     @abstractmethod
@@ -22,7 +19,7 @@ class ClassicalDimensionTest(DimensionTest[F]):
         return list(map(self.test, nulls))
 
 
-class ClassicalCoordinateTest(CoordinateTest[F]):
+class ClassicalCoordinateTest[F: Fit](CoordinateTest[F]):
     name, needs_independent_rows = "classical", True
 
     @abstractmethod

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from ..._core.errors import SDRError
 from ..._core.hypothesis import CoordinateTest, Hypothesis, TestResult
@@ -27,7 +28,7 @@ class Jackknife:
     df: int
 
     @classmethod
-    def of(cls, estimate: Array, replicates: Array, stratum: Array | None = None) -> "Jackknife":
+    def of(cls, estimate: Array, replicates: Array, stratum: Array | None = None) -> Jackknife:
         """Overwrites the `replicates`, which can be as large as the data."""
         count = len(replicates)
         replicates -= replicates.mean(axis=0)
@@ -44,8 +45,6 @@ class Jackknife:
 
     def wald_test(self, rows: Array) -> TestResult:
         """Hotelling's test that these coefficients are 0 for every response."""
-        from scipy.special import fdtrc
-
         estimate = self.estimate[rows].ravel()
         deviations = self.deviations[:, rows].reshape(len(self.deviations), -1)
         if len(estimate) > self.df:

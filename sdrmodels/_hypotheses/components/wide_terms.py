@@ -10,6 +10,7 @@ global test of Goeman, van de Geer and van Houwelingen (2006).
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from ..._core.axes import Axes
 from ..._core.errors import SDRError
@@ -100,8 +101,6 @@ def _principal_axes(rows: Sample, centred: Callable[[Block], Array], width: int)
 
 def _ridge(variances: Array, df: float) -> float:
     """The λ at which sum(v / (v + λ)) is `df`, or 0 if the axes are no more than that."""
-    from scipy.optimize import brentq
-
     if len(variances) <= df:
         return 0.0
 

@@ -34,7 +34,7 @@ class PermutationTest(DimensionTest[SpectralFit[Any]]):
             nulls, of_rows(self.fit.sampling, self.name).permutations(resampling)
         )
         df, pvalues = map(self._robust.df, nulls), permutation_pvalue(observed, resampled)
-        return list(map(resampled_test, observed, resampled.T, df, pvalues))
+        return list(map(resampled_test, observed, resampled.T, df, pvalues, strict=True))
 
     def _tail(self, fit: SpectralFit[Any], null: int) -> float:
         return fit.sample.n * float(self._robust.spectrum_of(fit).values[null:].sum())

@@ -1,12 +1,12 @@
 """What the robust tests of a spectral fit share."""
 
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ..._core.errors import SDRError
 from ..._core.matrix import Array
 from ..._core.whitening import MAX_PREDICTORS
-from ..._fits.spectral import M, SpectralFit, Spectrum
+from ..._fits.spectral import Moments, SpectralFit, Spectrum
 from .far_rows import at_earlier_scale, with_far_rows_downweighted
 
 # Tests on all the predictors' products take n p^3 operations for each null and each term.
@@ -26,7 +26,7 @@ def own_spectrum(fit: SpectralFit[Any]) -> Spectrum:
     return fit.spectrum.completed()
 
 
-class RobustTest(Generic[M]):
+class RobustTest[M: Moments]:
     name: ClassVar[str] = "robust"
     most_columns: ClassVar[int] = MAX_PREDICTORS
     # Whether it looks at curvature, for which one far row can pass.

@@ -17,7 +17,7 @@ from ..._core.moments import squared_norms
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
 from ..._core.sample import Block
-from ..._fits.spectral import CrossCovariance, M, SpectralFit
+from ..._fits.spectral import CrossCovariance, Moments, SpectralFit
 from ..._sampling import Sampling
 from ..._sampling.laws import Form
 from ..._sampling.scores import ColumnScores, Regression, Scores
@@ -31,7 +31,7 @@ from .leverage import TWO_RESIDUALS, leverage_factor
 _ESTIMATED_FEATURES = 1.3
 
 
-class RobustCoordinateTest(RobustTest[M], CoordinateTest[SpectralFit[M]]):
+class RobustCoordinateTest[M: Moments](RobustTest[M], CoordinateTest[SpectralFit[M]]):
     def features(self, fit: SpectralFit[M], tested: Array) -> Features:
         """What to look at, for an orthonormal basis of the tested predictors' residuals."""
         return Features(tested)

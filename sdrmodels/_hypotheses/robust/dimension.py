@@ -7,12 +7,12 @@ from typing import Any
 from ..._core.hypothesis import DimensionTest, TestResult
 from ..._core.progress import progress
 from ..._core.resampling import Resampling
-from ..._fits.spectral import M, SpectralFit
+from ..._fits.spectral import Moments, SpectralFit
 from ..._sampling.laws import Form
 from .base import RobustTest
 
 
-class RobustDimensionTest(RobustTest[M], DimensionTest[SpectralFit[M]]):
+class RobustDimensionTest[M: Moments](RobustTest[M], DimensionTest[SpectralFit[M]]):
     @abstractmethod
     def form(self, null: int) -> Form: ...
 

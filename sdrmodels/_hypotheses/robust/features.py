@@ -134,6 +134,7 @@ def adjust(group: CrossCovariance, each: Sequence[Features]) -> list[Adjusted]:
         slopes = precision * np.concatenate([with_targets[:, -1], with_radius, [1]])
         bends = None
         if hessians is not None:
+            assert features.along is not None
             bends = off(tested, np.hstack(list(hessians @ features.along / n)))
         adjusted.append(Adjusted(features, block, tested.T @ cross, on_kept, slopes, bends))
     return adjusted

@@ -68,7 +68,7 @@ class Sequences:
     skewness: Array | None
 
     @classmethod
-    def of(cls, moments: IteratedMoments, depth: int) -> "Sequences":
+    def of(cls, moments: IteratedMoments, depth: int) -> Sequences:
         """By moment, the first `depth` vectors."""
         steps = [moments.whitened.cross.T]
         for _ in range(depth - 1):

@@ -36,7 +36,7 @@ class LeftOut(NamedTuple):
     alone: Array  # in a column, so that its axis goes with it
 
     @classmethod
-    def of(cls, block: Block, n: int) -> "LeftOut":
+    def of(cls, block: Block, n: int) -> LeftOut:
         z, share = block.x, block.w / n
         odds, radius = share / np.maximum(1 - share, 1e-12), squared_norms(z)
         room = 1 - odds * radius

@@ -16,7 +16,7 @@ from ..._core.moments import project, row_products, squared_norms, with_constant
 from ..._core.sample import Block
 from ..._core.subspace import complement, off
 from ..._fits.groups import common_basis
-from ..._fits.spectral import CrossCovariance, M
+from ..._fits.spectral import CrossCovariance, Moments
 from ..._sampling import Sampling
 from ..._sampling.laws import Form
 from ..._sampling.scores import GroupedScores, Regression, Scores
@@ -29,7 +29,7 @@ from .leverage import leverage_factor
 ESTIMATED_TARGETS = 1.5
 
 
-class RankTest(RobustDimensionTest[M]):
+class RankTest[M: Moments](RobustDimensionTest[M]):
     def form(self, null: int) -> Form:
         return rank_form(self.fit.sampling, self.fit.moments.covariances, null)
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -39,8 +39,8 @@ _OTHER_TARGETS = 0.7
 _CLEAR = 1e-6
 
 # A test, and each term's span of its features.
-Spanned: TypeAlias = tuple[ScoreTest, list[slice]]
-Results: TypeAlias = list[TestResult]
+type Spanned = tuple[ScoreTest, list[slice]]
+type Results = list[TestResult]
 
 
 class SemiparametricCoordinateTest(SemiparametricTest, CoordinateTest[Any]):

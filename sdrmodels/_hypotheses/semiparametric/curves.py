@@ -43,7 +43,7 @@ class Hinges(NamedTuple):
         hinges -= self.knots[:, None]
         return np.asarray(np.maximum(hinges, 0, out=hinges).T)
 
-    def only(self, kept: Array) -> "Hinges":
+    def only(self, kept: Array) -> Hinges:
         return Hinges(self.whitening, self.columns[kept], self.knots[kept])
 
 
@@ -75,7 +75,7 @@ class CurvedModels(Cached):
         if pvalues and min(pvalues.values()) * len(pvalues) < _ANY_CURVE:
             for column in sorted(pvalues, key=pvalues.__getitem__):
                 more = kept | (hinges.columns == column)
-                if pvalues[column] < _EACH_CURVE and has_enough_rows(models, more.sum()):
+                if pvalues[column] < _EACH_CURVE and has_enough_rows(models, int(more.sum())):
                     kept = more
         if kept.any() and is_within_limits(bent := _bent(models, hinges.only(kept)), 1):
             return Curves(bent, hinges.only(kept))

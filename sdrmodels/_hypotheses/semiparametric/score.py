@@ -108,7 +108,7 @@ class ScoreTest:
     sensitivity: Array  # A
 
     @classmethod
-    def of(cls, rows: Sample, model: Specification, first: int, width: int) -> "ScoreTest":
+    def of(cls, rows: Sample, model: Specification, first: int, width: int) -> ScoreTest:
         """U has `width` columns."""
         h, groups = rows.layout.responses, len(model.splines)
         work = max(work_for(rows, model), groups * h * width)

@@ -57,7 +57,7 @@ class Sums(NamedTuple):
     yy: Array
 
     @classmethod
-    def of(cls, sample: Sample, coordinates: Coordinates, folds: int = 1) -> "Sums":
+    def of(cls, sample: Sample, coordinates: Coordinates, folds: int = 1) -> Sums:
         plain = coordinates.rotation is None
 
         def summarize(block: Block) -> list[tuple[Array, ...]]:
@@ -78,19 +78,19 @@ class Sums(NamedTuple):
         sums = cls(yy[:, 0, 0], yx[:, 0], yy[:, 0, 1:], xx, yx[:, 1:].mT, squares)
         return sums.scaled(coordinates.scale) if plain else sums
 
-    def scaled(self, scale: Array) -> "Sums":
+    def scaled(self, scale: Array) -> Sums:
         if (scale == 1).all():
             return self
         return self._replace(
             x=self.x / scale, xx=self.xx / np.outer(scale, scale), xy=self.xy / scale[:, None]
         )
 
-    def total(self) -> "Sums":
+    def total(self) -> Sums:
         if len(self.x) == 1:
             return self
         return Sums(*(part.sum(axis=0, keepdims=True) for part in self))
 
-    def others(self) -> "Sums":
+    def others(self) -> Sums:
         """For each fold, the sums over the rest: added up, since subtracting could cancel."""
         rest = 1 - np.eye(len(self.x))
         return Sums(*(np.tensordot(rest, part, 1) for part in self))
@@ -98,7 +98,7 @@ class Sums(NamedTuple):
     def means(self) -> tuple[Array, Array]:
         return self.x / self.weight[:, None], self.y / self.weight[:, None]
 
-    def about(self, x: Array, y: Array) -> "Sums":
+    def about(self, x: Array, y: Array) -> Sums:
         """The sums with the origin moved to these points."""
         w = self.weight[:, None]
         dx, dy, half = self.x - w * x, self.y - w * y, self.x - w * x / 2
@@ -116,7 +116,7 @@ class FirstPass(NamedTuple):
     scaling: Scaling
 
     @classmethod
-    def of(cls, sample: Sample, folds: Folds | None) -> "FirstPass":
+    def of(cls, sample: Sample, folds: Folds | None) -> FirstPass:
         head, n = sample.head(), sample.n
         about = Coordinates(head.x.mean(axis=0), np.ones(sample.p), head.y.mean(axis=0), n)
         sums = Sums.of(folds.sample, about, folds.count) if folds else Sums.of(sample, about)
@@ -150,7 +150,7 @@ class NormalEquations:
     @classmethod
     def of(
         cls, coordinates: Coordinates, sums: Sums, whole: Array | None = None
-    ) -> "NormalEquations":
+    ) -> NormalEquations:
         means = sums.means()
         centered = sums.about(*means)
         whole = centered.xx[0] if whole is None else whole
@@ -196,7 +196,7 @@ class NormalEquations:
         full = self.coordinates.rows * np.square(self.coordinates.y_spread)
         return _inverse_root(self.yy, np.where(full > 0, full, np.inf))
 
-    def rescaled(self) -> "NormalEquations":
+    def rescaled(self) -> NormalEquations:
         rotation = self.coordinates.rotation
 
         def variances(gram: Array) -> Array:
@@ -222,7 +222,7 @@ class WideEquations(NormalEquations):
     """One set with more columns than rows. For its Gram matrix R'R, `whole` holds just R."""
 
     @classmethod
-    def of_rows(cls, coordinates: Coordinates, rows: Block) -> "WideEquations":
+    def of_rows(cls, coordinates: Coordinates, rows: Block) -> WideEquations:
         t, y = coordinates.read(rows)
         x_mean, y_mean = (rows.w @ values / len(rows) for values in (t, y))
         t -= x_mean
@@ -274,7 +274,7 @@ def systems_by_rows(
 
 def _downdate(values: Array, weights: Array, rest: Array) -> tuple[Array, Array]:
     """Rows whose products are what a centred Gram matrix loses with these, and the new mean."""
-    total = np.vecmat(weights, values)
+    total: Array = np.vecmat(weights, values)
     if weights.shape[1] == 1:
         return values * np.sqrt(weights + weights**2 / rest)[:, :, None], -total / rest
     rows = [values * np.sqrt(weights)[:, :, None], (total / np.sqrt(rest))[:, None]]

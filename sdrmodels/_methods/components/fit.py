@@ -87,10 +87,10 @@ class ComponentMethod(Method):
         """How many components' variances serve as the eigenvalues."""
         return min(most, USUAL_COMPONENTS)
 
-    def fit(self, sample: Sample) -> "ComponentFit":
+    def fit(self, sample: Sample) -> ComponentFit:
         return ComponentFit(self, sample)
 
-    def fit_to_select(self, sample: Sample) -> "ComponentFit":
+    def fit_to_select(self, sample: Sample) -> ComponentFit:
         """Sum by fold from the start, which saves cross-validation a pass."""
         return ComponentFit(self, sample, by_fold=True)
 

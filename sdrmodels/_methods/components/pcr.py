@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+lazy from scipy.linalg import eigh
+lazy from scipy.linalg.lapack import dlasd4
 
 from ..._core.axes import Axes
 from ..._core.matrix import Array
@@ -70,8 +72,6 @@ def _axes(system: NormalEquations, k: int, count: int) -> tuple[Array, Array]:
     if system.coordinates.rotation is None:
         gram, p = gram * np.outer(stretch, stretch), len(gram)
         if p > _LARGE and 0 < count < p / 5:
-            from scipy.linalg import eigh
-
             values, vectors = eigh(gram, subset_by_index=(p - count, p - 1), overwrite_a=True)
         else:
             values, vectors = np.linalg.eigh(gram)
@@ -106,8 +106,6 @@ def _without_row(
 
     LAPACK solves it for an update, which is what the downdate is to the inverse.
     """
-    from scipy.linalg.lapack import dlasd4
-
     white = axes @ row / singular
     if count >= len(singular) or len(singular) < 3 or np.abs(white[: count + 1]).min() < 1e-9:
         return None

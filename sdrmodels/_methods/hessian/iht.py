@@ -53,7 +53,7 @@ class IHT(SpectralMethod):
     def fit(self, sample: Sample) -> SpectralFit[IteratedMoments]:
         """K has each power's sequence, side by side."""
         moments = IteratedMoments(sample, self.moments, self.kind == "residual")
-        sequences = map(_sequence, moments.scaled_hessians, moments.whitened.cross.T)
+        sequences = map(_sequence, moments.scaled_hessians, moments.whitened.cross.T, strict=True)
         return SpectralFit(self, sample, moments, np.hstack(list(sequences)))
 
 

@@ -100,7 +100,7 @@ class LocalMethod(Method):
     def update(self, local: LocalMoments, weights: Array, basis: Array) -> Array:
         """From windows in `basis`: the mean outer product of the gradients, for the next one."""
 
-    def fit(self, sample: Sample) -> "LocalFit":
+    def fit(self, sample: Sample) -> LocalFit:
         return LocalFit(self, sample)
 
 

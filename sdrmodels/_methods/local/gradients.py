@@ -4,7 +4,7 @@ The bandwidths' constants were set on the draws at n = 400 of tests/studies/mave
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ _SHARPNESS = 0.75  # the power of the eigenvalues by which it narrows: under 1, 
 _SEARCH_WIDTHS = np.geomspace(0.02, 20, 400)[:, None]
 
 # From the windows' moments, their anchors' weights and the basis: the gradients' outer product.
-Update: TypeAlias = Callable[[LocalMoments, Array, Array], Array]
+type Update = Callable[[LocalMoments, Array, Array], Array]
 
 
 class LocalSolution(NamedTuple):

@@ -21,7 +21,7 @@ from .rows import ScaledRows, SlicedRows
 _TUNING_SALT = 1
 
 
-def _on_scores(fit: "PenalizedFit") -> Fit | None:
+def _on_scores(fit: PenalizedFit) -> Fit | None:
     """On the slices' ranks and their squares, which the response's extremes cannot decide."""
     response = fit.response
     if not response.is_numeric or response.outputs > 1:

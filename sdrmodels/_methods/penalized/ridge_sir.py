@@ -37,7 +37,7 @@ class RidgeSIR(PenalizedMethod):
         title = "Ridge Sliced Inverse Regression"
         return SIR().about._replace(name="sir with a ridge", title=title)
 
-    def fit(self, sample: Sample) -> "RidgeFit":
+    def fit(self, sample: Sample) -> RidgeFit:
         return RidgeFit(self, sample)
 
 

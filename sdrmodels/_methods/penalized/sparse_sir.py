@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import enet_path
 
 from ..._core.errors import check_positive, require_extra
 from ..._core.matrix import Array
@@ -50,7 +52,7 @@ class SparseSIR(PenalizedMethod):
             name="sparse_sir", title="Sparse Sliced Inverse Regression", assumes=assumes
         )
 
-    def fit(self, sample: Sample) -> "SparseFit":
+    def fit(self, sample: Sample) -> SparseFit:
         given = None if self.penalty is None else [self.penalty] * _MOST_DIRECTIONS
         return SparseFit(self, sample, given)
 
@@ -157,9 +159,6 @@ def _relaxed_path(rows: ScaledRows, mix: Array, penalties: Iterable[float]) -> I
 
 
 def _lasso(x: Array, score: Array, penalty: float, start: Array) -> Array:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import enet_path
-
     solver = {"precompute": False, "check_input": False, "tol": 1e-5, "max_iter": 2000}
     with warnings.catch_warnings():
         # Only the selection is used, and it settles long before the coefficients do.

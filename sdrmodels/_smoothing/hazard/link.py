@@ -31,7 +31,7 @@ class Features:
     high: Array
 
     @classmethod
-    def of(cls, rows: Block) -> "Features":
+    def of(cls, rows: Block) -> Features:
         """The indices have mean 0."""
         indices = rows.x
         spread = np.sqrt(rows.w @ indices**2 / len(rows))
@@ -125,7 +125,7 @@ def _best_by_aic(
         penalty = np.diag(np.where(np.arange(len(linear)) < d, ridge, size * cost))
         coefficients = maximized(likelihood, penalty, coefficients)
         value, _, information = likelihood(coefficients)
-        score = value - cost * np.linalg.solve(information + penalty, information).trace()
+        score = value - cost * float(np.linalg.solve(information + penalty, information).trace())
         if score > most:
             best, most = coefficients, score
     return best

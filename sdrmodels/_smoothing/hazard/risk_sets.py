@@ -37,7 +37,7 @@ class RiskSets:
     last: Array
 
     @classmethod
-    def of(cls, rows: Block) -> "RiskSets":
+    def of(cls, rows: Block) -> RiskSets:
         """Of rows that are `by_time`."""
         (time, event), w = np.ascontiguousarray(rows.y.T), rows.w
         ends = np.append(time[1:] != time[:-1], True).nonzero()[0]
@@ -55,7 +55,7 @@ class RiskSets:
         """D, their weight."""
         return float(self.d.sum())
 
-    def between(self, start: int, stop: int) -> "RiskSets":
+    def between(self, start: int, stop: int) -> RiskSets:
         """Of those event times alone, with the rows that are at risk for any."""
         rows, times = slice(self.last[start] + 1), slice(start, stop)
         reached = self.reached[rows]
@@ -64,7 +64,7 @@ class RiskSets:
             self.w[rows], event, reached, self.times[times], self.d[times], self.last[times]
         )
 
-    def sliced(self, edges: Array) -> list["RiskSets"]:
+    def sliced(self, edges: Array) -> list[RiskSets]:
         """One for each slice of the event times. The edges are right-closed."""
         stops = [*self.times.searchsorted(edges, side="right").tolist(), len(self.times)]
         return [self.between(*ends) for ends in zip([0, *stops], stops, strict=False)]

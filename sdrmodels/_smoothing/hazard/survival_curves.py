@@ -28,7 +28,7 @@ class SurvivalCurves(Cached):
     horizon: float  # the default one
 
     @classmethod
-    def of(cls, slices: Sequence[PartialLikelihood], horizon: float) -> "SurvivalCurves":
+    def of(cls, slices: Sequence[PartialLikelihood], horizon: float) -> SurvivalCurves:
         cumulative = [_product_limit_jumps(one).cumsum() for one in slices]
         return cls([one.risk.times for one in slices], cumulative, horizon)
 

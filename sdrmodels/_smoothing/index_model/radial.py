@@ -34,7 +34,7 @@ class RadialBasis:
     mix: Array
 
     @classmethod
-    def at(cls, knots: Array) -> "RadialBasis":
+    def at(cls, knots: Array) -> RadialBasis:
         count, free = len(knots), knots.shape[1] + 1
         system = np.zeros((free + count, free + count))
         system[free:] = _powers(knots, knots)

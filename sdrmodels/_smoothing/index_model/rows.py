@@ -58,7 +58,7 @@ class Targets:
     mix: Array
 
     @classmethod
-    def of(cls, sample: Sample, functions: Callable[[Block], Array]) -> "Targets":
+    def of(cls, sample: Sample, functions: Callable[[Block], Array]) -> Targets:
         """With mean 0 and unit covariance."""
         moments = mean_product(sample, lambda block: (f := with_constant(functions(block)), f))
         center, sizes = moments[0, 1:], np.sqrt(moments.diagonal()[1:]) + 1e-150
@@ -85,7 +85,7 @@ class Damping:
     power: int = 0
     mean: float = 1.0
 
-    def normalized(self, sample: Sample) -> "Damping":
+    def normalized(self, sample: Sample) -> Damping:
         return replace(self, mean=sample.reduce(lambda b: self.weights(b).sum()) / sample.n)
 
     def weights(self, block: Block) -> Array:
@@ -131,7 +131,7 @@ class IndexRows:
             for z, size in zip(self.candidates, self.sizes, strict=True)
         ]
 
-    def mixed(self, mix: Array) -> "IndexRows":
+    def mixed(self, mix: Array) -> IndexRows:
         """With the targets times a square matrix."""
         sample = self.sample.map(lambda block: replace(block, y=project(block.y, mix)))
         targets = replace(self.targets, mix=self.targets.mix @ mix)

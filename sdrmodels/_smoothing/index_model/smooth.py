@@ -86,7 +86,7 @@ class Smooth:
     residual_products: Array  # R'R
 
     @classmethod
-    def fit(cls, rows: Sample, model: Specification, width: int = 0) -> "Smooth":
+    def fit(cls, rows: Sample, model: Specification, width: int = 0) -> Smooth:
         variables, h = keeping_last(model.variables), rows.layout.responses
 
         def summarize(block: Block) -> tuple[Array, Array, Array]:

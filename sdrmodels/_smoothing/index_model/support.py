@@ -22,7 +22,7 @@ class Support(NamedTuple):
     pulling: float
 
     @classmethod
-    def of(cls, rows: Sample, model: Specification) -> "Support":
+    def of(cls, rows: Sample, model: Specification) -> Support:
         smooth, free = Smooth.fit(rows, model), model.free
 
         def summarize(block: Block) -> tuple[Array, Array, float, float]:
