@@ -25,12 +25,14 @@ def anchor(z, time, event, w):
 
 
 class Hazards:
-    def __init__(self, x, time, event, edges, w=None):
+    def __init__(self, x, time, event, edges, w=None, without=()):
+        """The anchor is fitted `without` some columns."""
         n, p = x.shape
         w = np.ones(n) if w is None else w / w.mean()
         x, D, h = x - w @ x / n, w @ event, len(edges) + 1
         first = np.linalg.inv(sqrtm(x.T * w @ x / n))
-        b = anchor(x @ first, time, event, w)
+        free = null_space(first[list(without)]) if len(without) else np.eye(p)
+        b = free @ anchor(x @ first @ free, time, event, w) if free.size else np.zeros(p)
         J = sum(d * V for _, d, _, _, V in risk_sets(x @ first, time, event, w, b))
         second = np.linalg.inv(sqrtm(J / D + 0.001 * np.eye(p)))
         self.back, b = first @ second, np.linalg.solve(second, b)

@@ -40,7 +40,7 @@ def warn(message: str) -> None:
     """Warn at the line of the user's code that led here."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame and frame.f_globals.get("__name__", "").startswith("sdrmodels."):
+    while frame and frame.f_globals.get("__name__", "").startswith(("sdrmodels.", "functools")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, SDRWarning, stacklevel=level)
 

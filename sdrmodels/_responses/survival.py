@@ -59,7 +59,10 @@ class Survival(Response):
         # Sums of weights reach a share only up to rounding.
         share = _HORIZON * (1 - 1e-11)
         time = events.y[:, 0]
-        return float(np.quantile(time, share, weights=events.weights, method="inverted_cdf"))
+        horizon = np.quantile(time, share, weights=events.weights, method="inverted_cdf")
+        # Every row survives up to the first event, and grouped times can have most events there.
+        later = self._rows.y[self._rows.y[:, 0] > horizon, 0] if horizon == time.min() else ()
+        return float(np.min(later) if len(later) else horizon)
 
     @cached_property
     def last_time(self) -> float:
@@ -106,6 +109,8 @@ class Survival(Response):
         """
         scored = self if new is None else Survival(new)
         horizon = min(self.horizon, scored.last_time)
+        if not horizon:
+            raise SDRError("No time has passed in which to judge the predictions: all are 0.")
         # Midpoints, since at the last time no row may be left to stand for those censored.
         times = (np.arange(_BRIER_TIMES) + 0.5) * horizon / _BRIER_TIMES
         concordant, comparable, brier = np.eye(3)

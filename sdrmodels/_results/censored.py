@@ -12,7 +12,7 @@ from .._core.matrix import Array
 from .._core.slicing import FEW_ROWS
 from .._design.columns import listed
 from .._design.design import Design
-from .._design.expressions.values import numbers
+from .._design.expressions.values import numbers, time_kind
 from .._fits.base import Fit
 from .._fits.hazards.fit import HazardFit
 from .._responses.survival import Survival
@@ -29,7 +29,9 @@ def survival_of(analysis: Analysis, what: str) -> Survival:
 
 def restricted_mean(analysis: Analysis, data: Any, groups: Any, horizon: Any) -> Any:
     last = survival_of(analysis, "horizon=").last_time
-    horizon = check_positive("horizon", numbers(horizon))
+    horizon = check_positive(
+        "horizon", numbers(horizon) if time_kind(horizon) == "span" else horizon
+    )
     if horizon > last:
         raise SDRError(f"horizon={horizon:g} is past the last observed time, which is {last:g}.")
     return _series(analysis, data, groups, lambda link: partial(link.restricted_mean, horizon))
@@ -77,4 +79,12 @@ def few_events(fit: Fit, design: Design) -> Iterator[str]:
         yield (
             f"A level of {listed(rare)} has fewer than {FEW_ROWS} events. Its coefficient is "
             "imprecise, and with none it can take over a direction. Merge it with another."
+        )
+
+
+def far_values(fit: Fit, design: Design) -> Iterator[str]:
+    if isinstance(fit, HazardFit) and fit.far_columns:
+        yield (
+            f"The tests draw in far values of {listed(design.columns[j] for j in fit.far_columns)}"
+            ", which would hide any effect. The directions do not: check them, or try log()."
         )

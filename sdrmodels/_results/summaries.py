@@ -30,7 +30,7 @@ from .._methods.local.fit import LocalFit
 from .._report.summary import Summary
 from .._report.text import Grid, number
 from .analysis import Analysis
-from .censored import few_events
+from .censored import far_values, few_events
 from .findings import MOMENT_TESTS_SERVE, high_leverage, refining_matters
 from .frames import direction_names, explained_shares
 from .selection import unscored_note, validation_frame
@@ -179,6 +179,7 @@ class SummaryWriter:
             )
         yield from fit.troubles(self.dimension)
         yield from few_events(fit, self.design)
+        yield from far_values(fit, self.design)
         yield from fit.notes(self.dimension)
         if found := self.analysis.validation:
             if found.of_scores:
@@ -195,10 +196,7 @@ class SummaryWriter:
             ):
                 check = Diagnosis(fit, 0).leverage()
                 yield from [high_leverage(self.analysis.training, check)] if check.flagged else ()
-        elif (
-            isinstance(fit, LocalFit | HazardFit)
-            and (check := Diagnosis(fit, 0).gross_leverage()).flagged
-        ):
+        elif isinstance(fit, LocalFit) and (check := Diagnosis(fit, 0).gross_leverage()).flagged:
             yield high_leverage(self.analysis.training, check)
         if fit.aliased.any():
             yield left_out(fit, self.design.columns)

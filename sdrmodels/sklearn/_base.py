@@ -203,7 +203,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     @available_if(lambda self: hasattr(self, "horizon_"))
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of surviving past each time, which is NaN past the last that was observed."""
-        at = check_array(np.atleast_1d(times), ensure_2d=False, input_name="times")
+        at = check_array(np.ravel(times), ensure_2d=False, input_name="times")
         chances = self._apply(X, partial(cast(Hazard, self._link.fitted).survival, at))
         return np.where(at > self._last_time, np.nan, chances)
 

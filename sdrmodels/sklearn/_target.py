@@ -77,6 +77,6 @@ def time_and_status(y: Any) -> Array:
             "A censored y must be a structured array of two fields: a boolean that is True for an "
             "event, and the time."
         )
-    if (y[kinds["f"]] < 0).any():
-        raise SDRError("y has negative times. Each must be the time since the start.")
+    if not (y[kinds["f"]] >= 0).all():
+        raise SDRError("y has negative or missing times. Each must be the time since the start.")
     return np.column_stack([y[kinds["f"]], y[kinds["b"]]]).astype(float)

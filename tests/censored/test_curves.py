@@ -193,3 +193,12 @@ def test_the_plot_of_slopes_has_coxs_for_one_predictor():
     assert_allclose(bars[0].get_ydata().astype(float).mean(), -cox.params[0], rtol=0.02)
     errors = np.array([np.ptp(one[:, 1]) / 4 for one in bars[2][0].get_segments()])
     assert_allclose(np.sum(errors**-2.0) ** -0.5, cox.bse[0], rtol=0.1)
+
+
+def test_grouped_times_with_most_events_in_the_first():
+    data = dataset("survival", "nwtco").assign(period=lambda rows: rows["edrel"] // 1096)
+    fit = sdr.sir("Surv(period, rel) ~ histol + stage + age", data)
+    assert fit.horizon == 1
+    assert fit.evaluate(data)["concordance"][1] > 0.65
+    with pytest.raises(sdr.SDRError, match="No time has passed"):
+        fit.evaluate(data.assign(period=0))

@@ -1,5 +1,7 @@
 """The estimate and the tests of a censored response."""
 
+from functools import partial
+
 import censored_designs as designs
 import numpy as np
 import pytest
@@ -58,13 +60,18 @@ def test_against_the_textbook(ties, weighted):
     edges = np.unique(np.quantile(data["time"][data["status"]], [0.3, 0.6], method="lower"))
     fit = sdr.sir(FORMULA, data, weights=w, slices=edges, dimension=2)
     time, event = data["time"].to_numpy(), data["status"].to_numpy()
-    dense = textbook.Hazards(data.iloc[:, :6].to_numpy(), time, event, edges, w)
+    slowly = partial(textbook.Hazards, data.iloc[:, :6].to_numpy(), time, event, edges, w)
+    dense = slowly()
     assert_allclose(fit.eigenvalues[:3], dense.eigenvalues, rtol=1e-5)
     assert_allclose(fit.directions, dense.directions(2), atol=1e-5)
-    tests = fit.test_dimension("robust")["pvalue"]
-    assert_allclose(tests, [dense.dimension(m) for m in range(3)], rtol=1e-4)
+    at_zero, *tests = fit.test_dimension("robust")["pvalue"]
+    assert_allclose(tests, [dense.dimension(1), dense.dimension(2)], rtol=1e-4)
+    # With weights, the residuals are those of the null.
+    every = list(range(6))
+    assert_allclose(at_zero, slowly(every * weighted).coordinates(every), rtol=1e-4)
     for terms, columns in (("x5", [4]), ("x3 + x4", [2, 3])):
-        assert_allclose(pvalue(fit, terms, method="robust"), dense.coordinates(columns), atol=2e-3)
+        expected = slowly(columns * weighted).coordinates(columns)
+        assert_allclose(pvalue(fit, terms, method="robust"), expected, atol=2e-3)
 
 
 def test_given_a_clear_dimension_only():
@@ -145,12 +152,16 @@ def test_a_curve_in_the_index_makes_no_further_direction():
     assert fit.test_dimension()["pvalue"][1] > 0.001
 
 
-def test_long_slices_are_fitted_in_parts(monkeypatch):
-    """A slope that changes within a slice, while x3's censoring changes the risk set."""
-    data = simulated(rng(), "two", 40_000, mixed=True)
-    in_parts = pvalue(sdr.sir(FORMULA, data), "x3", dimension=2)
-    monkeypatch.setattr("sdrmodels._hypotheses.hazards.coordinates._MOST_PARTS", 1)
-    assert pvalue(sdr.sir(FORMULA, data), "x3", dimension=2) < in_parts / 3
+def test_long_slices_are_fitted_in_parts():
+    """x1's slope changes within a slice, and so does its tie to x2 among those at risk."""
+    x = np.sign((generator := rng()).standard_normal((30_000, 2)))
+    time = np.exp(0.7 * x[:, 0]) * designs.log_exponential(generator, len(x))
+    # Rows with both high leave early, and the others stay.
+    censoring = np.where(x.min(axis=1) > 0, generator.normal(-2, 0.5, len(x)), 2)
+    data = designs.observed(x, time, censoring, np.mean(time > censoring))
+    fit = sdr.sir(FORMULA, data, slices=2)
+    in_parts, whole = (fit.test_coordinates(method=kind) for kind in (None, "robust"))
+    assert in_parts["statistic"]["x2"] < whole["statistic"]["x2"] / 2
 
 
 @pytest.mark.parametrize("term", ["x6", "C(1 - x6)"])
@@ -167,7 +178,7 @@ def test_a_level_without_events_is_judged_by_those_expected(term):
 
 def test_few_events_for_the_columns():
     data = simulated(rng(), "ph", 100, 0.7)
-    with pytest.warns(sdr.SDRWarning, match="30 events for 6 predictor columns"):
+    with pytest.warns(sdr.SDRWarning, match="30 events for 6 columns"):
         sdr.sir(FORMULA, data, dimension=1)
     with pytest.raises(sdr.SDRError, match="needs more events than columns"):
         sdr.sir(FORMULA, simulated(rng(), "ph", 100, 0.95))
@@ -233,3 +244,39 @@ def test_the_bootstrap_keeps_correlated_indices():
     draws = fit.bootstrap(20)._replicates.raw
     assert abs(fit.transform().corr().iloc[0, 1]) > 0.05
     assert_allclose(draws.resampled.mean(axis=0)[:2], draws.estimate[:2], atol=0.03)
+
+
+def test_a_curve_in_the_index_does_not_take_a_terms_effect():
+    """The treatment was randomized, and coxph gives it 6e-6 beside a spline of nodes."""
+    colon = dataset("survival", "colon").query("etype == 1")
+    assert sdr.sir("Surv(time, status) ~ rx + nodes", colon).step(0.005).terms == ["rx", "nodes"]
+
+
+def test_a_far_value_hides_no_effect():
+    """One patient's creatinine is 22, and the mean is 1.3. coxph's likelihood ratio gives 1e-5."""
+    fit = sdr.sir("Surv(futime, death) ~ creat", dataset("survival", "mgus2"))
+    assert fit.dimension == 1
+    assert pvalue(fit, "creat") < pvalue(fit, "creat", method="robust") < 1e-4
+    assert "far values of creat" in " ".join(str(fit.summary()).split())
+
+
+def test_a_code_for_a_missing_value_hides_no_effect():
+    data = simulated(rng(), "ph", x5=0.5)
+    data.loc[data["time"].rank() == 200, "x5"] = 9999
+    assert (
+        pvalue(fit := sdr.sir(FORMULA, data), "x5")
+        < 1e-4
+        < 0.05
+        < pvalue(fit, "x5", method="robust")
+    )
+
+
+def test_a_rare_level_is_no_far_value():
+    data = designs.with_rare_level(rng(), 400, 0, 6, effect=3)
+    assert pvalue(fit := sdr.sir(FORMULA, data), "x6") < 0.01
+    assert "far values" not in str(fit.summary())
+
+
+def test_uneven_weights_show_no_curves():
+    fit = sdr.sir(FORMULA, simulated(rng(), "ph", 2000), weights=rng(1).lognormal(0, 1.5, 2000))
+    assert not fit._fit.curved(1).curves

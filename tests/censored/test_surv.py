@@ -76,6 +76,7 @@ def test_gaps_no_status_and_an_imported_surv():
         ("Surv(time, code) ~ x1", r"it has 1, 2\. .*status == 2"),
         ("Surv(time, text) ~ x1", "status == 'dead'"),
         ("Surv(status, time) ~ x1", "It comes first"),
+        ("Surv(code, time) ~ x1", "The time comes first"),
         ("Surv(time, code == 3) ~ x1", "no events"),
         ("Surv(time - 1, status) ~ x1", "negative in"),
         ("Surv(exit, status) ~ x1", "Subtract the start"),
@@ -156,3 +157,10 @@ def test_the_estimator_in_a_search():
             clone(other).fit(X, Y)
     with pytest.raises(sdr.SDRError, match="a boolean"):
         SIR().fit(X, Y.astype([("dead", int), ("days", float)]))
+
+
+def test_a_time_and_status_as_two_responses_are_suspected():
+    with pytest.warns(sdr.SDRWarning, match="write Surv"):
+        sdr.sir("cbind(status, time) ~ x1 + x2", PLAIN)
+    with pytest.warns(sdr.SDRWarning, match="structured y"):
+        SIR(1).fit(X, PLAIN[["status", "time"]])

@@ -99,13 +99,16 @@ def rare(rng, run, n, share, rows, effect):
     }
 
 
-def weighted(rng, run):
-    """Rows with an event and a high x3 are three times as likely to be kept."""
-    data = designs.simulated(rng, "ph", 800)
-    chance = np.where(data["status"] & (data["x3"] > 0), 0.9, 0.3)
-    fit = sdr.sir(FORMULA, data, weights=1 / chance, subset=rng.random(800) < chance)
+def weighted(rng, run, sigma):
+    """Lognormal; or at 0, rows with an event and a high x3 are three times as likely to be kept."""
+    data = designs.simulated(rng, "ph", 400 if sigma else 800, mixed=bool(sigma), x5=0.3)
+    options = {"weights": rng.lognormal(0, sigma, len(data))}
+    if not sigma:
+        chance = np.where(data["status"] & (data["x3"] > 0), 0.9, 0.3)
+        options = {"weights": 1 / chance, "subset": rng.random(800) < chance}
+    fit = sdr.sir(FORMULA, data, **options)
     terms = rejected(fit.test_coordinates())
-    return {"d > 1": 100.0 * (fit.dimension > 1), "x3": terms["x3"], "x6": terms["x6"]}
+    return {"d > 1": 100.0 * (fit.dimension > 1), **terms[["x3", "x4", "x6"]], "power": terms["x5"]}
 
 
 def real(rng, run, sets, model, n):
@@ -213,7 +216,7 @@ SECTIONS = {
     level: (["design"], {(one,): 0.5 if "4000" in one else 1 for one in SIMULATED}),
     power: (["censored"], {(0.4,): 0.5, (0.7,): 0.5}),
     rare: (["n", "censored", "rows", "log hazard ratio"], dict.fromkeys(RARE, 1)),
-    weighted: ([], {(): 1}),
+    weighted: (["sigma"], dict.fromkeys([(0,), (0.3,), (1,), (1.5,)], 0.5)),
     real: (
         ["sets", "model", "n"],
         {(s, m, n): 0.3 for s in ("first", "other") for n in (None, 4000) for m in MODELS},

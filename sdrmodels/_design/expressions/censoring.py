@@ -11,6 +11,7 @@ from ..columns import MatrixColumn, label_of, listed
 from .values import numbers, plain, time_kind
 
 _STATUS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
+_MOST_CODES = 10
 _ONLY_RIGHT = "only right censoring is supported, as in Surv(time, status)"
 
 
@@ -57,10 +58,14 @@ def _events(status: Any, n: int) -> Array:
     names = [label_of(level).strip() for level in levels]
     if all(name.lower() in _STATUS for name in names):
         return np.array([*(_STATUS[name.lower()] for name in names), np.nan])[codes]
-    last = max(names)
-    example = f"status == {last if values.dtype.kind in 'iuf' else repr(last)}"
+    coded = values.dtype.kind in "iuf"
+    if coded and len(names) > _MOST_CODES:
+        raise SDRError(
+            f"the status has {len(names):,} values. The time comes first, as in Surv(time, status)"
+            ", and an interval of times cannot be fitted"
+        )
     raise SDRError(
-        f"the status must be True or 1 for an event and False or 0 for a censoring, but it has "
-        f"{listed(sorted(names))}. Say which is the event, as in Surv(time, {example}). An "
-        "interval of times cannot be fitted"
+        "the status must be True or 1 for an event and False or 0 for a censoring, but it has "
+        f"{listed(sorted(names))}. Say which is the event, as in Surv(time, status == "
+        f"{2 if coded else repr('dead')})"
     )

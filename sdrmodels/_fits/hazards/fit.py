@@ -20,7 +20,8 @@ from ..._responses.survival import Survival
 from ..._smoothing.hazard.risk_sets import RiskSets, by_time, cox
 from ..base import Fit, Method, oriented
 from ..slices import slices_detail
-from .curves import with_curves
+from .curves import needed, with_curves
+from .far_values import drawn_in, far_limit
 from .regressions import HazardRegressions
 
 _EVENTS_A_COLUMN = 10  # at 5, the accuracy was 0.68 and a term's level up to 11%
@@ -67,6 +68,26 @@ class HazardFit(Fit):
     def regressions(self) -> HazardRegressions:
         return HazardRegressions(self.risk, self.edges, self.rows.x.T, self._anchor)
 
+    @cached_property
+    def far_columns(self) -> dict[int, Array]:
+        """Those that have far values, with these drawn in."""
+        x = self.sample.gathered().rows.x
+        spread = np.maximum(x.max(axis=0) - x.mean(axis=0), x.mean(axis=0) - x.min(axis=0))
+        doubtful = np.flatnonzero((spread > far_limit(len(x)) * x.std(axis=0)) & ~self.aliased)
+        each = {j: drawn_in(x[:, j]) for j in doubtful.tolist()}
+        return {j: one for j, one in each.items() if (one != x[:, j]).any()}
+
+    @cached_property
+    def without_far_values(self) -> HazardFit | None:
+        """The fit that the default tests go by, if there are any."""
+        if not self.far_columns:
+            return None
+        sample = self.sample.gathered()
+        x = sample.rows.x * ~self.aliased
+        for column, values in self.far_columns.items():
+            x[:, column] = values
+        return HazardFit(self.method, sample.with_x(x), self.edges if len(self.edges) else None)
+
     @remembered
     def curved(self, dimension: int) -> HazardRegressions:
         """With any curves in so many indices. Those come from the model with one fewer."""
@@ -74,7 +95,8 @@ class HazardFit(Fit):
             return self.regressions
         last = self.curved(dimension - 1)
         indices = last.root @ np.linalg.svd(last.kernel.values, full_matrices=False)[0]
-        return with_curves(self.regressions, {None: np.linalg.qr(indices[:, :dimension])[0]})
+        offered = {None: np.linalg.qr(indices[:, :dimension])[0]}
+        return with_curves(self.regressions, needed(self.regressions, offered))
 
     @property
     def eigenvalues(self) -> Array:
@@ -123,8 +145,9 @@ class HazardFit(Fit):
         events, columns = int(self.slice_sizes.sum()), self.whitened.rank
         if events < _EVENTS_A_COLUMN * columns:
             yield (
-                f"There are {events:,} events for {columns:,} predictor columns. With fewer than "
-                f"{_EVENTS_A_COLUMN} for each, the directions are imprecise and the tests weak."
+                f"There are {events:,} events for {columns:,} column{'s' * (columns > 1)}. "
+                f"With fewer than {_EVENTS_A_COLUMN} for each, "
+                "the directions are imprecise and the tests weak."
             )
 
     def notes(self, dimension: int) -> Iterable[str]:

@@ -105,29 +105,18 @@ class HazardRegressions:
         return np.linalg.inv(self._ridged)
 
     def _trends(self, information: Array) -> Array:
-        """From x's coefficients to the slopes in z, and then the curves' own coefficients.
-
-        In those slopes a curve counts as its line on its indices.
-        """
-        trends = np.zeros_like(information) + np.eye(len(self.x))
+        """From x's coefficients to the slopes in z: a curve counts as its line on its indices."""
+        trends = np.zeros_like(information[..., : self.p, :]) + np.eye(self.p, len(self.x))
         for rows, along, _ in self.curves:
             of_indices = along.T @ information[..., : self.p, :]
             line = np.linalg.solve(of_indices[..., : self.p] @ along, of_indices[..., rows])
-            trends[..., : self.p, rows] = along @ line
+            trends[..., rows] = along @ line
         return trends
-
-    @cached_property
-    def _slice_trends(self) -> Array:
-        return self._trends(self._ridged)
-
-    @cached_property
-    def _total_trends(self) -> Array:
-        return self._trends(self.total)
 
     @cached_property
     def root(self) -> Array:
         """From the kernel's coordinates to slopes in z."""
-        return self._root_of(self._total_trends[: self.p])
+        return self._root_of(self._trends(self.total))
 
     def _root_of(self, contrasts: Array) -> Array:
         return np.linalg.cholesky(self.risk.events * contrasts @ self.total_inverse @ contrasts.T)
@@ -143,7 +132,7 @@ class HazardRegressions:
     @cached_property
     def kernel(self) -> Slopes:
         """Where a slice says little of a slope, that stays near the anchor's."""
-        contrasts = np.linalg.inv(self.root) @ self._slice_trends[:, : self.p]
+        contrasts = np.linalg.inv(self.root) @ self._trends(self._ridged)
         efficient, floored_inverse = self._partial(contrasts)
         root_shares = np.sqrt(self.shares)[:, None, None]
         contrasts, own = root_shares * contrasts, root_shares * floored_inverse @ efficient
@@ -156,20 +145,23 @@ class HazardRegressions:
         Where a slice says little of one, it stays near 0. The anchor's own would not do: it need
         not be 0 under the null, unless the hazards are proportional.
         """
-        used = slice(len(constraints))
-        scaled = np.linalg.solve(
-            self._root_of(constraints.T @ self._total_trends[used]), constraints.T
-        )
-        efficient, floored_inverse = self._partial(scaled @ self._slice_trends[:, used])
+        contrasts = self.in_x(constraints).T
+        scaled = np.linalg.inv(self._root_of(contrasts)) @ contrasts
+        efficient, floored_inverse = self._partial(scaled)
         own = np.sqrt(self.shares)[:, None, None] * floored_inverse @ efficient
         weighted = own @ self.informations
         values = np.matvec(own, self.scores) + weighted @ self.anchor
         return Slopes(values.T, own), weighted @ own.mT
 
+    def in_x(self, constraints: Array) -> Array:
+        return np.vstack(
+            [constraints, np.zeros((len(self.x) - len(constraints), constraints.shape[1]))]
+        )
+
     def anchored_without(self, constraints: Array) -> HazardRegressions:
         """At Cox's fit under the null."""
-        free = complement(self._total_trends[: len(constraints)].T @ constraints)
-        anchor = free @ cox(self.risk, free.T @ self.x)
+        free = complement(self.in_x(constraints))
+        anchor = free @ cox(self.risk, free.T @ self.x, self.anchor @ free)
         return HazardRegressions(self.risk, self.edges, self.x, anchor, self.curves)
 
     def residuals(self, rows: slice) -> Array:

@@ -13,6 +13,7 @@ from ..._core.subspace import complement
 from ..._fits.hazards.fit import HazardFit
 from ..._fits.hazards.regressions import HazardRegressions
 from .scores import Tested, forms
+from .zero_slopes import Null, zero_slopes
 
 
 class HazardRankTest(DimensionTest[HazardFit]):
@@ -26,21 +27,24 @@ class HazardRankTest(DimensionTest[HazardFit]):
 
     def _test(self, null: int) -> TestResult:
         model = self.model(null)
+        if null == 0:
+            every = np.eye(model.p)
+            return zero_slopes(self.fit, model, [Null(every, every)], np.eye(len(model.slices)))[0]
         left, _, right = np.linalg.svd(model.kernel.values)
-        constraints = complement(model.root @ left[:, :null])
-        slopes = model.kernel.along(left[:, null:])
-        if null == 0 and not self.fit.sampling.by_rows:
-            # Cox's fit takes too much from the residuals of a few clusters.
-            model = model.anchored_without(constraints)
-            slopes, _ = model.tested(constraints)
-        (form,) = forms(self.fit, model, [Tested(slopes, right[null:].T, constraints)])
-        return form.test()
+        slopes, inactive = (
+            model.kernel.along(left[:, null:]),
+            complement(model.root @ left[:, :null]),
+        )
+        return forms(self.fit, model, [Tested(slopes, right[null:].T, inactive)])[0].test()
 
 
 class CurvedHazardRankTest(HazardRankTest):
     """The hazard may bend in the null's indices."""
 
     name = "semiparametric"
+
+    def __init__(self, fit: HazardFit) -> None:
+        super().__init__(fit.without_far_values or fit)
 
     def model(self, null: int) -> HazardRegressions:
         return self.fit.curved(null)

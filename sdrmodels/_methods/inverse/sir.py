@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ..._core.errors import warn
 from ..._core.matrix import Array
 from ..._core.sample import Sample
 from ..._fits.base import About, Method
@@ -36,8 +39,19 @@ class SIR(SlicedMethod):
         )
 
     def for_sample(self, sample: Sample) -> Method:
-        return CensoredSIR(self.slices) if sample.layout.censored else self
+        if sample.layout.censored:
+            return CensoredSIR(self.slices)
+        if sample.layout.responses == 2 and _may_be_censored(sample.head().y):
+            warn(
+                "The two responses look like a time and its status. If they are, this fit finds "
+                "the censoring: write Surv(time, status), or give the estimator a structured y."
+            )
+        return self
 
     def kernel(self, slices: GroupSlices) -> Array:
         """M = var(E(z | slice))."""
         return slices.cross
+
+
+def _may_be_censored(y: Array) -> bool:
+    return bool(y.min() >= 0 and np.isin(y, (0, 1)).all(axis=0).sum() == 1)

@@ -55,6 +55,11 @@ class RiskSets:
         """D, their weight."""
         return float(self.d.sum())
 
+    @cached_property
+    def effective_events(self) -> float:
+        """Kish's count, which is their number if the weights are equal."""
+        return self.events**2 / float(self.w**2 @ self.event)
+
     def between(self, start: int, stop: int) -> RiskSets:
         """Of those event times alone, with the rows that are at risk for any."""
         rows, times = slice(self.last[start] + 1), slice(start, stop)
