@@ -4,6 +4,7 @@ from functools import partial
 
 import censored_designs as designs
 import numpy as np
+import pandas as pd
 import pytest
 import textbook_hazards as textbook
 from censored_designs import FORMULA, PBC, simulated
@@ -280,3 +281,14 @@ def test_a_rare_level_is_no_far_value():
 def test_uneven_weights_show_no_curves():
     fit = sdr.sir(FORMULA, simulated(rng(), "ph", 2000), weights=rng(1).lognormal(0, 1.5, 2000))
     assert not fit._fit.curved(1).curves
+
+
+def test_slight_terms_share_a_model_and_hardly_differ_for_it(monkeypatch):
+    data = simulated(rng(), "aft", 3000).join(pd.DataFrame(rng(1).normal(size=(3000, 6))))
+    data = data.rename(columns=lambda name: f"w{name}" if isinstance(name, int) else name)
+    fit = sdr.sir(FORMULA, data)
+    shared = fit.test_coordinates()["pvalue"]
+    assert shared["w0"] == pytest.approx(pvalue(fit, "w0"))
+    monkeypatch.setattr("sdrmodels._hypotheses.hazards.curved_coordinates._SLIGHT", 0)
+    apart = sdr.sir(FORMULA, data).test_coordinates()["pvalue"]
+    assert 0 < (shared - apart).abs().max() < 0.05

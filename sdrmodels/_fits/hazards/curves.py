@@ -20,6 +20,7 @@ from .regressions import Curve, HazardRegressions
 
 # A curve too weak to reach this level is too weak to move another test.
 _LEVEL = 0.01
+_BY_CHANCE = 0.2  # among many columns, the curves that chance may add: each costs a fit
 # The knots grow as the fifth root of the events, as a smoother's do.
 _KNOTS_POWER, _LEAST_KNOTS, _MOST_KNOTS = 0.2, 2, 8
 _EVENTS_A_VARIABLE = 5  # with fewer, a curve costs the tests more than it mends
@@ -32,28 +33,36 @@ type Offered = Mapping[Any, Array]
 
 def needed(model: HazardRegressions, offered: Offered) -> Offered:
     """The curves that the model clearly lacks, the clearest first."""
-    pvalues = {key: _score_test(model, _hinges(model, along)) for key, along in offered.items()}
-    return {
-        key: offered[key]
-        for key in sorted(pvalues, key=pvalues.__getitem__)
-        if pvalues[key] < _LEVEL
-    }
+    level = min(_LEVEL, _BY_CHANCE / model.p)
+    pvalues = {key: _pvalue(model, _hinges(model, one), level) for key, one in offered.items()}
+    ordered = sorted(pvalues, key=pvalues.__getitem__)
+    return {key: offered[key] for key in ordered if pvalues[key] < level}
 
 
 def with_curves(
     model: HazardRegressions, curves: Offered, near: HazardRegressions | None = None
 ) -> HazardRegressions:
     """With as many of them as there is room for. The fit starts from one that is `near`."""
+    if not curves:
+        return model
     risk, x, kept = model.risk, model.x, list(model.curves)
     room = min(risk.effective_events / _EVENTS_A_VARIABLE, MAX_DENSE_CELLS / len(risk))
+    shares = risk.w / len(risk)
+    gram = x * shares @ x.T
     for column, along in curves.items():
-        added = _independent_of(x, _hinges(model, along), risk.w)
-        if len(added) and len(x) + len(added) <= room:
-            kept.append(Curve(slice(len(x), len(x) + len(added)), along, column))
-            x = np.vstack([x, added])
+        hinges = _hinges(model, along)
+        cross = hinges * shares @ x.T
+        # Their mixes that x does not span.
+        rest = Axes.of(np.eye(len(hinges)) - cross @ np.linalg.solve(gram, cross.T))
+        mixes = rest.above(_DEPENDENT).vectors.T
+        if len(mixes) and len(x) + len(mixes) <= room:
+            kept.append(Curve(slice(len(x), len(x) + len(mixes)), along, column))
+            x, cross = np.vstack([x, mixes @ hinges]), mixes @ cross
+            gram = np.block([[gram, cross.T], [cross, np.eye(len(mixes))]])
     if x is model.x:
         return model
-    start = np.linalg.solve(x @ x.T, x @ ((near or model).anchor @ (near or model).x))
+    near = near or model
+    start = np.linalg.solve(gram, x @ (shares * (near.anchor @ near.x)))
     return HazardRegressions(risk, model.edges, x, cox(risk, x, start), kept)
 
 
@@ -85,16 +94,8 @@ def _knots(at_events: Array, events: float) -> Array:
     return np.asarray((below + above) / 2)
 
 
-def _independent_of(x: Array, hinges: Array, w: Array) -> Array:
-    """Their mixes that x does not span, of variance 1."""
-    weighted = x * (w / len(w))
-    cross = hinges @ weighted.T
-    rest = Axes.of(np.eye(len(hinges)) - cross @ np.linalg.solve(weighted @ x.T, cross.T))
-    return np.asarray(rest.vectors[:, rest.values > _DEPENDENT].T @ hinges)
-
-
-def _score_test(model: HazardRegressions, hinges: Array) -> float:
-    """Bonferroni's p-value of two: for one curve at all times, and for one in each slice."""
+def _pvalue(model: HazardRegressions, hinges: Array, level: float) -> float:
+    """Bonferroni's, of two score tests: for one curve at all times, and for one in each slice."""
     if not len(hinges):
         return 1.0
     risk, h = model.risk, len(model.slices)
@@ -107,6 +108,11 @@ def _score_test(model: HazardRegressions, hinges: Array) -> float:
     score = score - np.matvec(explained, fitted)
     ridge = RIDGE * risk.events * shares[:, None, None] * np.eye(len(hinges))
     solved = np.linalg.solve(own - explained @ cross.mT + ridge, score[:, :, None])
-    statistics = np.vecdot(score, solved[:, :, 0]) * risk.effective_events / risk.events
-    tests = chi2_test(statistics[:h].sum(), h * len(hinges)), chi2_test(statistics[h], len(hinges))
-    return 2 * min(one.pvalue for one in tests)
+    statistics = np.vecdot(score, solved[:, :, 0])
+    both = (statistics[:h].sum(), h * len(hinges)), (statistics[h], len(hinges))
+
+    def at(dispersion: float) -> float:
+        return 2 * min(chi2_test(statistic / dispersion, df).pvalue for statistic, df in both)
+
+    # The dispersion costs a pass, and can only raise the p-value.
+    return plain if (plain := at(1)) >= level else at(max(model.dispersion, 1))

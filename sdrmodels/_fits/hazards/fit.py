@@ -119,17 +119,21 @@ class HazardFit(Fit):
     def row_size(self) -> RowSize:
         return self.whitened.size()
 
+    @cached_property
+    def _first_rows(self) -> Array:
+        return self.sample.head().x
+
     def fewest_events(self, columns: Array) -> float:
         """In a level, if these columns are those of a factor, or one that has two values."""
+        # Most numeric terms show in their first rows that they are neither.
+        first = self._first_rows[: 2 * len(columns) + 8, columns]
+        if len(set(map(tuple, first.tolist()))) > len(columns) + 1:
+            return np.inf
         ruler = np.zeros(self.sample.p)
         ruler[columns] = np.sqrt(2 + np.pi * columns) / self.scaling.divisor[columns]
 
-        def level(block: Block) -> Array:
-            return np.round(block.matrix.read(self.scaling.center) @ ruler, KEY_DIGITS)
-
-        if len(np.unique(level(self.sample.head()))) > len(columns) + 1:
-            return np.inf
-        levels, which = np.unique(self.sample.collect(level), return_inverse=True)
+        keys = self.sample.collect(lambda block: block.matrix.read(self.scaling.center) @ ruler)
+        levels, which = np.unique(keys.round(KEY_DIGITS), return_inverse=True)
         events = np.bincount(which, self.sample.gathered().rows.y[:, 1])
         return float(events.min()) if 1 < len(levels) <= len(columns) + 1 else np.inf
 

@@ -22,6 +22,7 @@ from ..._smoothing.hazard.risk_sets import RIDGE, PartialLikelihood, RiskSets, c
 # Of a slice's share of the information. A level that has left the risk set has none there.
 _LEAST_INFORMATION = 0.5
 _MOST_LEVERAGE = 0.8
+_ROWS_AT_ONCE = 4096
 
 
 class Curve(NamedTuple):
@@ -176,3 +177,13 @@ class HazardRegressions:
                 leverage[: len(distances)] += one.expected[rows] * distances
         found /= 1 - np.minimum(self.risk.w[rows] * leverage, _MOST_LEVERAGE)
         return found
+
+    @cached_property
+    def dispersion(self) -> float:
+        """The variance of the score by the rows' residuals, over that by the model."""
+        n, total = len(self.risk), 0.0
+        for start in range(0, n, _ROWS_AT_ONCE):
+            rows = slice(start, min(start + _ROWS_AT_ONCE, n))
+            m = self.residuals(rows).sum(axis=0) * self.risk.w[rows]
+            total += float(np.vdot(m, self.total_inverse @ m))
+        return total / len(self.x)

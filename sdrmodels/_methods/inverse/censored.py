@@ -7,7 +7,8 @@ from ..._core.sample import Sample
 from ..._core.slicing import Slices
 from ..._fits.base import About, Fit, Method
 from ..._fits.hazards.fit import HazardFit
-from ..._hypotheses.hazards.coordinates import CurvedHazardCoordinateTest, HazardCoordinateTest
+from ..._hypotheses.hazards.coordinates import HazardCoordinateTest
+from ..._hypotheses.hazards.curved_coordinates import CurvedHazardCoordinateTest
 from ..._hypotheses.hazards.dimension import CurvedHazardRankTest, HazardRankTest
 from ..._inference.selectors.tests import SequentialTests
 from ..._inference.selectors.validation import CrossValidation
