@@ -1,11 +1,12 @@
 """Regression on components."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._design.grammar.objects import FormulaLike
 from .._design.rows import RowOptions
+from .._methods.components.options import pls_method
 from .._methods.components.pcr import PCR
-from .._methods.components.pls import PLS
 from .._results.components import ComponentResults
 from .fitting import documented, fit_formula
 
@@ -16,6 +17,8 @@ def pls(
     data: Any,
     *,
     scale: bool = False,
+    keep: int | Sequence[int] | str | None = None,
+    smooth: float | str | None = None,
     dimension: int | None = None,
     weights: Any = None,
     cluster: Any = None,
@@ -26,7 +29,8 @@ def pls(
     """Partial least squares regression, for one or several responses and any number of predictors.
 
     The dimension is the number of components, by default from 10-fold cross-validation and the
-    one-standard-error rule.
+    one-standard-error rule. A response with classes gives PLS-DA: the components are those of the
+    classes' indicators, and a classifier predicts from their scores.
 
     Parameters
     ----------
@@ -34,6 +38,12 @@ def pls(
     scale
         Divide each predictor and response by its standard deviation first, in every fold too.
         `params` stay in the data's units.
+    keep
+        Sparse PLS: how many columns each component may use, as one count or a list with one for
+        each. "cv" chooses one count together with the dimension. See `selected`.
+    smooth
+        For a spectrum: the weight of a penalty on the second differences of neighbouring columns'
+        weights, or "cv" to choose it. It helps where the channels are noisy.
     {rows}
 
     Examples
@@ -41,7 +51,7 @@ def pls(
     >>> sdr.pls("y ~ x1 + x2 + x3", data, dimension=3).params.round().abs().tolist()
     [1.0, 1.0, 1.0, 0.0]
     """
-    method = PLS(scale)
+    method = pls_method(scale, keep, smooth)
     options = RowOptions(weights, subset, None, missing, cluster, strata)
     return fit_formula(ComponentResults, method, formula, data, dimension, options)
 
@@ -61,7 +71,7 @@ def pcr(
 ) -> ComponentResults:
     """Principal component regression, for one or several responses and any number of predictors.
 
-    The dimension is chosen as for `pls`.
+    The dimension is chosen, and classes are treated, as for `pls`.
 
     Parameters
     ----------

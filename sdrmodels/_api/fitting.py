@@ -9,6 +9,7 @@ from typing import Any
 from .._core.errors import ColumnError, SDRError, TooFewRowsError, check_count, warn
 from .._design.expressions.scope import Scope
 from .._design.grammar.objects import FormulaLike, formula_text
+from .._design.neighbours import runs_of
 from .._design.rows import RowOptions
 from .._design.table import is_dask
 from .._design.training import Training, train
@@ -93,6 +94,7 @@ def fit_training[R: Results](
 ) -> R:
     if dimension is not None:
         check_count("dimension", dimension, 0)
+    method = method.along(runs_of(training.design)) if method.smooths else method
     method = method.for_sample(training.sample)
     try:
         fit = (method.fit_to_select if dimension is None else method.fit)(training.sample)

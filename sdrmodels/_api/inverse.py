@@ -22,6 +22,7 @@ def sir(
     *,
     slices: Slices = None,
     ridge: float | str | bool | None = None,
+    smooth: float | str | None = None,
     groups: Any = None,
     pooled: bool = False,
     dimension: int | None = None,
@@ -49,6 +50,10 @@ def sir(
         For many predictors, even more than rows: a number to add to the diagonal of their
         correlation matrix, or "cv" (or True) to choose it by cross-validation. There are then no
         tests, and the dimension too is chosen by cross-validation.
+    smooth
+        For a spectrum: the ridge also penalizes so many times the squared second differences of
+        neighbouring coefficients, or "cv" chooses how many. It is then in the predictors' own
+        units, and by default "cv".
     {rows}
 
     Examples
@@ -59,7 +64,7 @@ def sir(
     >>> fit.directions["dir1"].abs().round(1).tolist()
     [0.7, 0.7, 0.0]
     """
-    method = sir_method(slices, pooled, ridge)
+    method = sir_method(slices, pooled, ridge, smooth)
     options = RowOptions(weights, subset, groups, missing, cluster, strata)
     return fit_formula(Results, method, formula, data, dimension, options)
 

@@ -74,6 +74,7 @@ class Layout:
     ordered: bool = False  # the classes are
     clusters: Clusters | None = None
     censored: bool = False  # y is a time, and whether it is that of an event
+    indicators: bool = False  # y has a column for each class
 
 
 class Cuts(NamedTuple):
@@ -228,9 +229,9 @@ class MemorySample(Sample):
     @classmethod
     def like(cls, rows: Block, layout: Layout) -> MemorySample:
         """Other rows, with the same kind of response and the same groups and clusters."""
-        return cls.of(
-            rows, layout.classes, layout.groups, layout.ordered, layout.clusters, layout.censored
-        )
+        own = cls.of(rows)
+        sizes = {name: getattr(own.layout, name) for name in ("n", "p", "responses", "weighted")}
+        return cls(own.rows, replace(layout, **sizes))
 
     def blocks(self, width: int = 0, long: bool = False) -> Iterator[Block]:
         size = _block_rows(max(width, self.p, 1), long)

@@ -51,6 +51,10 @@ class Scaling:
     def __call__(self, values: Array) -> Array:
         return (values - self.center) / self.divisor
 
+    def squared_size(self, block: Block) -> Array:
+        """Of each row's standardized predictors."""
+        return np.square(block.matrix.read(self.center)) @ self.divisor**-2.0
+
     def predictors(self, block: Block) -> Array:
         """The same of a block's x, with one copy."""
         x = block.matrix.read(self.center)

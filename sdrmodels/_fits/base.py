@@ -67,6 +67,8 @@ class Method(ABC):
     distributed: ClassVar[bool] = True
     # Whether it takes more columns than rows.
     takes_wide: ClassVar[bool] = False
+    # Whether it takes neighbouring columns to have like coefficients.
+    smooths: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -75,6 +77,10 @@ class Method(ABC):
     @property
     def visible(self) -> Visible:
         return Visible()
+
+    def along(self, runs: tuple[tuple[int, ...], ...]) -> Method:
+        """If it `smooths`: told which columns are neighbours."""
+        return self
 
     def for_sample(self, sample: Sample) -> Method:
         """The form of the method that suits this kind of response."""
@@ -158,10 +164,13 @@ class Fit(Cached, ABC):
         """The losses of `own_link` up to dimension `top`, if they can be had without refitting."""
         return None
 
+    def distances(self, dimension: int) -> Any:
+        """The rows' T² and Q, if it has loadings."""
+        return None
+
     def row_size(self) -> RowSize:
         """A number for each row that the predictors' units and order do not change."""
-        center, precision = self.scaling.center, self.scaling.divisor**-2.0
-        return lambda block: np.square(block.matrix.read(center)) @ precision
+        return self.scaling.squared_size
 
     def index_space(self) -> Array:
         """A matrix whose products with directions have the inner products of their indices."""

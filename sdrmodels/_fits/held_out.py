@@ -67,9 +67,12 @@ class HeldOut:
     scoring: Scoring | None = None
 
     @classmethod
+    def of(cls, rows: RowLosses, folds: int, positions: Array | None = None) -> HeldOut:
+        return cls(*_sums(rows, folds, None), lambda: rows, positions)
+
+    @classmethod
     def of_rows(cls, losses: Array, weights: Array, fold: Array, positions: Array) -> HeldOut:
-        rows = RowLosses.stored(losses, weights, fold)
-        return cls(*_sums(rows, int(fold.max()) + 1, None), lambda: rows, positions)
+        return cls.of(RowLosses.stored(losses, weights, fold), int(fold.max()) + 1, positions)
 
     def without_decisive_rows(self, mix: Array) -> HeldOut:
         """Leave out the rows that pass the limits, and again, since one can hide the next."""

@@ -96,8 +96,12 @@ class Validation:
             for name, column in zip(names, one[:2], strict=True)
         }
 
+    @property
+    def deciding(self) -> Errors:
+        return [*self.errors.values()][-1]
+
     def choose(self, rule: str = "one_se") -> int:
-        error, se, gap_se = [*self.errors.values()][-1]
+        error, se, gap_se = self.deciding
         gap = error - error.min() - _TIE * error[0]
         allowed = _SCORES_ALLOWANCE * gap_se if self.of_scores else se[np.argmin(error)]
         close = gap <= (0 if rule == "min" else allowed)

@@ -44,6 +44,9 @@ _PILE_ROWS, _PILE_RATIO, _PILE_AT_END, _PILE_INSIDE = 10, 4, 0.03, 0.1
 _CLEAR_LEVEL, _POSSIBLE_LEVEL, _AGREEMENT = 1e-4, 0.1, 0.8
 _LEAST_SLICES, _ROWS_A_SLICE = 3, 10  # in those other counts
 _CENTRAL = 0.1, 0.5, 0.9  # the quantiles that give a column's centre and range
+# Real distances and errors have heavier tails than their laws, so a row must be this far past them.
+_FAR_PAST, _GROSS_ERROR = 2, 10
+_DECILES_APART = 2.563  # in a normal's standard deviations
 _SPARE_ROWS = 10  # beyond the columns, for a covariance to be of any use
 _MOST_COLUMNS, _MOST_NAMED = 1000, 100
 
@@ -186,6 +189,28 @@ class Diagnosis:
             tuple(found.tolist()),
         )
 
+    def distances(self) -> Check:
+        """Rows whose held-out T² or Q is far past its limit. The size is by what factor."""
+        found = self.fit.distances(self.dimension)
+        try:
+            limits = found.new_limits(_LEVEL / self._all.n)
+        except SDRError:
+            return Check(skipped="the folds cannot be refitted")
+        return _beyond(
+            (found.held_out.distances / np.where(limits > 0, limits, np.inf)).max(axis=1), _FAR_PAST
+        )
+
+    def gross_responses(self) -> Check:
+        """Rows whose held-out error is gross. The size is in robust standard deviations."""
+        try:
+            errors = self.fit.distances(self.dimension).held_out.errors
+        except SDRError:
+            return Check(skipped="the folds cannot be refitted")
+        # By the deciles, since a response can be mostly one value.
+        low, middle, high = np.quantile(errors, _CENTRAL, axis=0)
+        deviations = np.where(high > low, high - low, np.inf) / _DECILES_APART
+        return _beyond((np.abs(errors - middle) / deviations).max(axis=1), _GROSS_ERROR)
+
     def ties(self) -> Check:
         """A pile of one value in a response with many. `where`: -1 lowest, 1 highest; which one."""
         found = []
@@ -227,6 +252,12 @@ class Diagnosis:
             ):
                 return Check(True, min(agreement), np.nan, (count, first_accepted(theirs, ALPHA)))
         return Check(False, min(agreement))
+
+
+def _beyond(sizes: Array, limit: float) -> Check:
+    worst = np.argsort(-sizes)[:_MOST_NAMED]
+    found = worst[sizes[worst] > limit]
+    return Check(len(found) > 0, sizes.max(), np.nan, tuple(found.tolist()))
 
 
 def _turn(first: Array, second: Array) -> float:

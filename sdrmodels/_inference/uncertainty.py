@@ -1,5 +1,6 @@
 """How far predictions can be trusted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +21,7 @@ _SCALE_INDICES = 3  # the errors' size is too noisy to follow in more
 _FLOOR_MEDIANS, _FLOOR_MEANS = 0.2, 0.01
 _SCORING_STEPS, _MOST_RATIO = 3, 5  # of an error's size to its fitted one, against outliers
 _LEAST_SCALE = 1e-4  # of the errors' mean size
+_UNLIKE = 0.005  # of good rows, by each distance: about as many as lie outside the rows' range
 _USUAL_ROWS = 2000  # in each group, for the mean's average variance
 
 
@@ -39,6 +41,7 @@ class Uncertainty:
     ranks: Array
     usual_variance: Array
     extents: list[Extent]  # by group
+    unlike: Callable[[Block], Array] | None  # by T² and Q, which see beyond the indices
 
     @classmethod
     def of(cls, fit: Fit, model: Model, smoother: Any) -> Uncertainty:
@@ -63,7 +66,9 @@ class Uncertainty:
         usual = (_jackknife_variance(refits, some) / variance).mean(axis=0)
         extents = list(map(Extent.of, by_group(model.reduction, sample)))
         errors = np.take_along_axis(errors, order, 0)
-        return cls(model, refits, log_scale, limits, errors, ranks, usual, extents)
+        distances = fit.distances(model.reduction.projection.shape[1])
+        unlike = distances and distances.flag(_UNLIKE)
+        return cls(model, refits, log_scale, limits, errors, ranks, usual, extents, unlike)
 
     def __call__(self, block: Block) -> Array:
         """Side by side: the means, their standard errors, the errors' scales, and the flag."""
@@ -77,6 +82,8 @@ class Uncertainty:
             self.extents, split_by(block.cells, len(self.extents)), strict=True
         ):
             outside[rows] = extent.excludes(indices[rows])
+        if self.unlike:
+            outside[self.unlike(block)] = 1
         return np.column_stack([self.model(block), np.sqrt(variance), scale, outside])
 
     def limits(self, mean: Array, se: Array, scale: Array | None, alpha: float) -> list[Array]:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_POINTS = 10_000
-_MOST_LABELS = 30
 _MOST_COLOURS = 10
 
 
@@ -146,44 +145,6 @@ def curves(
         ax.axvline(chosen, color="grey", linestyle=":", label=f"dimension {chosen}")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     label(ax, table.index.name, y)
-
-
-def coefficients(
-    ax: Axes, values: pd.Series, interval: pd.DataFrame | None, unit: str, band: str
-) -> None:
-    """A curve where the names are numbers, as wavelengths are; else dots for the largest."""
-    names = values.index.to_series().astype(str)
-    place = pd.to_numeric(names, errors="coerce")
-    if place.isna().any() and len(values) > _MOST_LABELS:
-        # As in x12, NIR[900] or "900 nm", but not the level in f[T.12].
-        last_number = r"(\d+(?:\.\d+)?)(?=\D*$)"
-        stems = names.str.replace(last_number, "", regex=True)
-        if stems.nunique() == 1 and "[T." not in stems.iloc[0]:
-            place = pd.to_numeric(names.str.extract(last_number)[0])
-    if place.notna().all() and len(values) > 5:
-        order = np.argsort(place.to_numpy())
-        x = place.to_numpy()[order]
-        ax.plot(x, values.to_numpy()[order], label="estimate")
-        if interval is not None:
-            low, high = interval.to_numpy()[order].T
-            ax.fill_between(x, low, high, alpha=0.25, linewidth=0, label=plain(band))
-        ax.axhline(0, color="grey", linewidth=0.8)
-        label(ax, "column (the number in its name)", unit, str(values.name))
-        return
-    shown = np.sort(np.argsort(-values.abs().to_numpy(), kind="stable")[:_MOST_LABELS])
-    y = np.arange(len(shown))
-    if interval is not None:
-        ax.hlines(y, *interval.to_numpy()[shown].T, label=plain(band))
-    ax.plot(values.to_numpy()[shown], y, "o", markersize=5)
-    ax.axvline(0, color="grey", linewidth=0.8)
-    ax.set_yticks(y, [plain(name) for name in names.iloc[shown]])
-    ax.set_ylim(len(shown) - 0.5, -0.5 - (interval is not None) * (0.3 + len(shown) / 12))
-    more = f" (largest {len(shown)} of {len(values):,})" if len(shown) < len(values) else ""
-    label(ax, unit, "", f"{values.name}{more}")
-
-
-def coefficient_height(count: int) -> float:
-    return max(3.8, 1 + 0.2 * min(count, _MOST_LABELS))
 
 
 def slice_means(

@@ -65,6 +65,11 @@ class Response(ABC):
         """The column with which each index is made to rise."""
         return first_response
 
+    @property
+    def class_of(self) -> Callable[[Block], Array] | None:
+        """Each row's class, as a code below `outputs`, where folds should be stratified."""
+        return None
+
     @abstractmethod
     def require(self, method: str, needs: Literal["numbers", "one number", "ranks"]) -> None:
         """Refuse a method that needs what this response is not."""

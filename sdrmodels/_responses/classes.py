@@ -28,6 +28,10 @@ class Classes(Response):
     def outputs(self) -> int:
         return self.sample.layout.classes
 
+    @property
+    def class_of(self) -> Callable[[Block], Array]:
+        return lambda block: block.y[:, 0].astype(np.intp)
+
     def require(self, method: str, needs: str) -> None:
         if needs == "numbers":
             raise SDRError(
@@ -86,13 +90,19 @@ class Classes(Response):
         return np.asarray(ndtri((sizes.cumsum() - sizes / 2 + 0.5) / (sizes.sum() + 1)))
 
     def loss(self, new: Sample | None = None) -> Loss:
-        """Brier's score decides: by the error rate, a large majority is too hard to beat."""
-        wrong, brier = np.eye(2)
-        criteria = [Criterion("error_rate", "se", wrong), Criterion("brier", "brier_se", brier)]
-        return Loss(_losses, criteria, squared=False)
+        return CLASS_LOSS
 
 
 def _losses(block: Block, probabilities: Array) -> Array:
     wrong = probabilities.argmax(axis=1) != block.y[:, 0]
     brier = squared_norms(indicators(probabilities.shape[1], block) - probabilities)
     return np.column_stack([wrong, brier])
+
+
+# Brier's score decides: by the error rate, a large majority is too hard to beat.
+_WRONG, _BRIER = np.eye(2)
+CLASS_LOSS = Loss(
+    _losses,
+    [Criterion("error_rate", "se", _WRONG), Criterion("brier", "brier_se", _BRIER)],
+    squared=False,
+)

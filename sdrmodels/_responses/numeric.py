@@ -30,6 +30,10 @@ class Numeric(Response):
     def outputs(self) -> int:
         return self.sample.layout.responses
 
+    @property
+    def class_of(self) -> Callable[[Block], Array] | None:
+        return (lambda block: block.y.argmax(axis=1)) if self.sample.layout.indicators else None
+
     def require(self, method: str, needs: str) -> None:
         if needs != "numbers" and self.outputs > 1:
             raise SDRError(

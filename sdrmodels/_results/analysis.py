@@ -22,6 +22,8 @@ from .._inference.prediction import Model
 from .._inference.selectors.base import Choice
 from .._inference.testing import coordinate_test, coordinate_tests, hypothesis_on
 from .._inference.uncertainty import Uncertainty
+from .._methods.components.fit import ComponentFit
+from .._methods.components.wrapped import WrappedFit
 from .frames import direction_names, own_index
 
 
@@ -61,6 +63,17 @@ class Analysis:
     def validation(self) -> Validation | None:
         """The errors that chose the dimension, if any did."""
         return self.choice.validation if self.given is None else None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is of pcr or pls."""
+        return isinstance(self.fitted, ComponentFit | WrappedFit)
+
+    @property
+    def linear(self) -> ComponentFit:
+        """If so, the model on components: for classes, that of their indicators."""
+        fit: Any = self.fit
+        return fit.at(self.dimension)
 
     @cached_property
     def model(self) -> Model:

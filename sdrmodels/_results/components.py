@@ -1,35 +1,40 @@
 """The result of pcr and pls: a linear model as well as a reduction."""
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 lazy from scipy.special import stdtr, stdtrit
 
-from .._core.errors import check_count, check_positive
+from .._core.errors import SDRError, check_count, check_positive
 from .._core.matrix import Array
 from .._core.pickles import Versioned
 from .._design.design import Design
 from .._hypotheses.components.jackknife import Jackknife
 from .._inference.crossval import resolve_folds
 from .._methods.components.fit import ComponentFit
-from .._report import plots
+from .._report import column_plots
 from .._report.summary import Summary
-from .figures import response_place
+from . import component_figures
+from .component_figures import output_place
+from .component_summaries import ComponentSummaryWriter
 from .folds import read_folds
-from .frames import direction_names, explained_shares, own_index
+from .frames import direction_names, explained_shares, outputs_of, own_index
 from .results import Results
-from .summaries import ComponentSummaryWriter
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def _output_index(design: Design) -> pd.Index:
+    return pd.Index(outputs_of(design), tupleize_cols=False)
+
+
 def _labelled(design: Design, values: Array) -> Any:
     """A Series for one response, else a frame with a column for each."""
     slopes = ("`Intercept`" if name == "Intercept" else name for name in design.columns)
-    index, columns = own_index(design, ["Intercept", *slopes]), own_index(design, design.responses)
+    index, columns = own_index(design, ["Intercept", *slopes]), _output_index(design)
     frame = pd.DataFrame(values, index, columns, copy=True)
     return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
 
@@ -72,6 +77,8 @@ class Coefficients(Versioned):
 class ComponentResults(Results):
     """`Results` with coefficients. `transform` gives the scores, and `predict` is linear.
 
+    With classes, the coefficients are those of their indicators, and a classifier predicts.
+
     Examples
     --------
     >>> fit = sdr.pls("y ~ x1 + x2 + x3", data, dimension=2)
@@ -82,8 +89,8 @@ class ComponentResults(Results):
     """
 
     @property
-    def _fit(self) -> ComponentFit:
-        return cast(ComponentFit, super()._fit)
+    def _linear(self) -> ComponentFit:
+        return self._analysis.linear
 
     def summary(self, *, max_rows: int | None = 30) -> Summary:
         """The variance explained, the cross-validated errors and the coefficients.
@@ -98,7 +105,7 @@ class ComponentResults(Results):
     @property
     def params(self) -> Any:
         """`Intercept`, then the coefficients in the data's units; a frame for several responses."""
-        return _labelled(self._analysis.design, self._fit.coefficients(self.dimension))
+        return _labelled(self._analysis.design, self._linear.coefficients(self.dimension))
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -108,33 +115,56 @@ class ComponentResults(Results):
     @property
     def loadings(self) -> pd.DataFrame:
         """The regression of the predictors (scaled, if `scale`) on the scores."""
-        return self._analysis.by_column(self._fit.parts(self.dimension)[1].T)
+        return self._analysis.by_column(self._linear.parts(self.dimension)[1].T)
 
     @property
     def y_loadings(self) -> pd.DataFrame:
         """The regression of the responses on the scores."""
-        slopes = self._fit.parts(self.dimension)[0].slopes.T
+        slopes = self._linear.parts(self.dimension)[0].slopes.T
         design = self._analysis.design
         return pd.DataFrame(
-            slopes, own_index(design, design.responses), direction_names(self.dimension), copy=True
+            slopes, _output_index(design), direction_names(self.dimension), copy=True
         )
 
     @property
     def weights(self) -> pd.DataFrame:
         """The orthonormal loading weights, which act on the deflated predictors."""
-        return self._analysis.by_column(self._fit.parts(self.dimension)[0].weights.T)
+        return self._analysis.by_column(self._linear.parts(self.dimension)[0].weights.T)
 
     @property
     def explained_variance(self) -> pd.DataFrame:
         """The share of the variance of `x` and of `y` that each component explains."""
-        return explained_shares(self._fit, self._analysis.design, self.dimension)
+        return explained_shares(self._linear, self._analysis.design, self.dimension)
 
     @property
     def vip(self) -> pd.Series:
         """Variable importance in projection. Its mean square over the varying columns is 1."""
-        importance = self.explained_variance["y"].to_numpy()
-        squares = self.weights**2 @ importance / max(importance.sum(), 1e-300)
-        return (((~self._fit.aliased).sum() * squares) ** 0.5).rename("vip")
+        values = self._linear.vip(self.dimension)[:, None]
+        return self._analysis.by_column(values).iloc[:, 0].rename("vip")
+
+    def distances(self, data: Any = None, alpha: float = 0.05) -> pd.DataFrame:
+        """How unlike the calibration each row is: within the components' span, and off it.
+
+        Parameters
+        ----------
+        data
+            New rows, whose limits come from held-out rows of the fit. By default, the fit's own.
+        alpha
+            The share of good rows that each limit is to flag.
+
+        Returns
+        -------
+        DataFrame
+            Hotelling's `t2`, the squared residual `q`, `t2_limit`, `q_limit`, and `outlier` where
+            either is passed. An incomplete row has NaN, and is no outlier.
+
+        Examples
+        --------
+        >>> fit = sdr.pls("y ~ x1 + x2 + x3", data, dimension=1)
+        >>> fit.distances({"x1": [0, 0], "x2": [0, 0], "x3": [0, 9]})["outlier"].tolist()
+        [False, True]
+        """
+        return component_figures.distances(self._analysis, data, alpha)
 
     def jackknife(self, folds: Any = None, *, groups: Any = None) -> Coefficients:
         """Standard errors, tests and intervals for `params`, conditional on the dimension.
@@ -153,14 +183,17 @@ class ComponentResults(Results):
         >>> sdr.pls("y ~ x1 + x2 + x3", data).jackknife(10).df
         9
         """
+        method = self._fit.method
+        if not method.coordinate_tests:
+            raise SDRError(f"{method.about.name} has no standard errors: {method.instead_of_tests}")
         if folds is None and groups is None:
-            return Coefficients(self._analysis.design, self._fit.jackknife(self.dimension))
+            return Coefficients(self._analysis.design, self._linear.jackknife(self.dimension))
         codes = read_folds(self._analysis.training, "loo" if folds is None else folds, groups)
         if isinstance(folds, Integral) and groups is None:
-            split = self._fit.sampling.jackknife_folds(check_count("folds", folds, 2))
+            split = self._linear.sampling.jackknife_folds(check_count("folds", folds, 2))
         else:
-            split = resolve_folds(self._fit, *codes)
-        found = self._fit.jackknife_over(split, self.dimension)
+            split = resolve_folds(self._linear, *codes)
+        found = self._linear.jackknife_over(split, self.dimension)
         return Coefficients(self._analysis.design, found)
 
     @property
@@ -189,33 +222,71 @@ class ComponentResults(Results):
         return self.jackknife().conf_int(alpha)
 
     def plot_validation(self, ax: Any = None, **options: Any) -> "Figure":
-        """The cross-validated error with its standard error. Options: see `select_dimension`.
+        """The cross-validated error that chooses the dimension, and that of each response.
+
+        The options are those of `select_dimension`.
 
         Examples
         --------
         >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_validation().axes[0].get_xlabel()
         'dimension'
         """
-        return self.plot_selection("cv", ax=ax, **options)
+        return component_figures.validation(self.select_dimension("cv", **options), ax)
 
     def plot_coefficients(
-        self, ax: Any = None, *, response: str | None = None, alpha: float = 0.05
+        self, ax: Any = None, *, response: Any = None, alpha: float = 0.05
     ) -> "Figure":
-        """The coefficients with jackknife intervals; as a curve where the names are numbers.
+        """The coefficients of a response or class, with jackknife intervals if there are any.
+
+        Numbered columns make a line that breaks at gaps, and the others have a panel of their own.
 
         Examples
         --------
         >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_coefficients().axes[0].get_title()
         'y'
         """
-        values = pd.DataFrame(self.params).iloc[:, response_place(self._analysis.design, response)]
-        ends = self.conf_int(alpha)
-        ends = ends if len(ends) == len(values) else ends.loc[values.name]
-        height = plots.coefficient_height(len(values) if len(values) < 30 else 0)
-        figure, (axes,) = plots.panels(ax, 1, height)
+        values = pd.DataFrame(self.params).iloc[:, [output_place(self._analysis.design, response)]]
+        ends = self.conf_int(alpha) if self._fit.method.coordinate_tests else None
+        if ends is not None:
+            ends = (ends if len(ends) == len(values) else ends.loc[values.columns[0]]).iloc[1:]
         band = f"{100 * (1 - alpha):g}% interval"
-        plots.coefficients(axes, values.iloc[1:], ends.iloc[1:], "coefficient", band)
-        return figure
+        return column_plots.by_column(ax, values.iloc[1:], "coefficient", ends, band)
+
+    def plot_loadings(self, components: Any = None, *, ax: Any = None) -> "Figure":
+        """The `loadings` of some components, counted from 1; by default the first three.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_loadings().axes[0].get_xlabel()
+        'loading'
+        """
+        loadings = (self if self.dimension else self.with_dimension(1)).loadings
+        count = loadings.shape[1]
+        wanted = range(1, min(count, 3) + 1) if components is None else np.ravel(components)
+        places = [check_count("components", one, 1, count) - 1 for one in wanted]
+        return column_plots.by_column(ax, loadings.iloc[:, places], "loading")
+
+    def plot_vip(self, ax: Any = None) -> "Figure":
+        """`vip`, with a line at 1, above which a column counts for more than its share.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_vip().axes[0].get_xlabel()
+        'VIP'
+        """
+        values = self.vip.to_frame("importance in projection")
+        return column_plots.by_column(ax, values, "VIP", reference=1)
+
+    def plot_distances(self, data: Any = None, alpha: float = 0.05, *, ax: Any = None) -> "Figure":
+        """Q against T², with their limits, and the farthest outliers named; see `distances`.
+
+        Examples
+        --------
+        >>> sdr.pls("y ~ x1 + x2 + x3", data).plot_distances().axes[0].get_title()
+        'rows of the fit'
+        """
+        title = "rows of the fit" if data is None else "new rows"
+        return column_plots.distances(ax, self.distances(data, alpha), title)
 
     def plot_scores(
         self, first: int = 1, second: int = 2, *, color: str | None = None, ax: Any = None

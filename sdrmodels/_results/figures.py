@@ -14,7 +14,7 @@ from .._design.columns import label_of
 from .._design.design import Design
 from .._fits.hazards.fit import HazardFit
 from .._fits.whitened import WhitenedFit
-from .._report import plots
+from .._report import column_plots, plots
 from .._smoothing.link import Range
 from .._smoothing.spline import fit_spline
 from . import censored_figures
@@ -76,12 +76,12 @@ def directions(
     ends = None if bootstrap is None else bootstrap.conf_int(alpha, standardized=True)
     if ends is not None and len(ends) != standardized.size:
         raise SDRError("The bootstrap is of another model or dimension.")
-    height = plots.coefficient_height(len(standardized))
+    height = column_plots.height_for(standardized.index)
     figure, axes = plots.panels(ax, min(standardized.shape[1], _MOST_PANELS), height)
     unit, band = "coefficient per standard deviation", f"{100 * (1 - alpha):g}% interval"
     for one, name in zip(axes, standardized, strict=False):
         interval = None if ends is None else ends.loc[[name]]
-        plots.coefficients(one, standardized[name], interval, unit, band)
+        column_plots.draw([one], standardized[[name]], unit, interval, band)
     return figure
 
 

@@ -37,7 +37,12 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
         checks["linearity"] = diagnosis.linearity()
     if isinstance(fit, WhitenedFit):
         checks["scale"] = diagnosis.scale(training.design.bundled_columns())
-    checks["leverage"] = diagnosis.leverage()
+    if fit.distances(dimension) is None:
+        checks["leverage"] = diagnosis.leverage()
+    else:
+        checks["distances"] = diagnosis.distances()
+        if fit.response.is_numeric:
+            checks["response"] = diagnosis.gross_responses()
     if fit.response.is_numeric:
         checks["ties"] = diagnosis.ties()
     if fit.slice_sizes is not None and not fit.sample.layout.classes:
@@ -60,6 +65,17 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
                 )
             case "leverage":
                 return high_leverage(training, check)
+            case "distances":
+                return (
+                    f"The rows labelled {listed(training.index[list(where)])} are unlike the "
+                    "others, by their T² or Q when held out. See plot_distances(), and check them."
+                )
+            case "response":
+                return (
+                    f"The responses of the rows labelled {listed(training.index[list(where)])} "
+                    f"lie up to {check.size:,.0f} standard deviations from their held-out "
+                    "predictions. Check them."
+                )
             case "ties":
                 value, names = _PILES[where[0]], training.design.responses
                 response = names[where[1]] if len(names) > 1 else "the response"

@@ -118,16 +118,15 @@ def slice_sizes(fit: Fit, design: Design) -> pd.Series | None:
     return pd.Series(sizes, index, name="rows", copy=True)
 
 
+def outputs_of(design: Design) -> list[Any]:
+    """What a linear model has a column for: the responses, or the classes' indicators."""
+    return design.labelled(design.responses) if design.classes is None else design.classes
+
+
 def explained_shares(fit: ComponentFit, design: Design, dimension: int) -> pd.DataFrame:
-    responses = design.responses
-    x, y = fit.explained(dimension)
-    totals = fit.y_spread**2
-    each = y / np.where(totals > 0, totals, np.inf)
-    say = totals > 0 if fit.method.scale else totals
-    shares = {
-        "x": x / np.square(fit.scaling.spread / fit.coordinates.scale).sum(),
-        "y": each @ say / say.sum(),
-    }
-    if len(responses) > 1:
-        shares |= {f"y[{name}]": column for name, column in zip(responses, each.T, strict=True)}
+    total = np.square(fit.scaling.spread / fit.coordinates.scale).sum()
+    y, each = fit.response_shares(dimension)
+    shares, names = {"x": fit.explained(dimension)[0] / total, "y": y}, outputs_of(design)
+    if len(names) > 1:
+        shares |= {f"y[{name}]": column for name, column in zip(names, each.T, strict=True)}
     return pd.DataFrame(shares, by_dimension(dimension + 1)[1:])

@@ -18,7 +18,7 @@ from .._inference.crossval import resolve_splits
 from .analysis import Analysis
 from .folds import read_folds
 from .frames import as_columns, as_response
-from .selection import usual_dimensions, validation_frame
+from .selection import usual_dimensions, validation_frame, with_q2
 
 
 def held_out_values(analysis: Analysis, folds: Any, groups: Any, rng: Seed) -> Array:
@@ -63,4 +63,5 @@ def evaluate(analysis: Analysis, new: MemorySample, max_dimension: int | None) -
     if max_dimension is None:
         max_dimension = max(usual_dimensions(analysis), analysis.dimension)
     top = fit.attainable(check_count("max_dimension", max_dimension, 0))
-    return validation_frame(analysis.design, evaluation.evaluate(fit, top, analysis.smoother, new))
+    found = evaluation.evaluate(fit, top, analysis.smoother, new)
+    return with_q2(validation_frame(analysis.design, found), analysis, found, new=True)

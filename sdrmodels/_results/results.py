@@ -113,6 +113,12 @@ class Results(Versioned):
         return self._analysis.by_column(self._analysis.standardized_directions)
 
     @property
+    def selected(self) -> list[Any]:
+        """The predictor columns that have a part in some direction, as after `keep=`."""
+        directions = self.directions
+        return list(directions.index[directions.any(axis=1)])
+
+    @property
     def mean(self) -> pd.Series:
         """The predictor columns' means in the fit, weighted if it is."""
         return self._analysis.by_column(self._fit.scaling.center[:, None]).iloc[:, 0].rename("mean")
@@ -411,7 +417,8 @@ class Results(Versioned):
             `rmse`, or for classes `error_rate`, and its `se` over the folds, by dimension.
             Classes also get `brier` and `brier_se`, by which their dimension is chosen. Several
             responses each get an `rmse[name]`, and choose by `relative_rmse` and `relative_se`, in
-            which each is divided by its standard deviation. A censored time gets Harrell's
+            which each is divided by its standard deviation. `pcr` and `pls` add `q2`, the share of
+            the variance that is predicted. A censored time gets Harrell's
             `concordance` within the folds and its `se`, and the integrated `brier` score and
             `brier_se`. That score assumes that censoring is unrelated to the predictors.
 

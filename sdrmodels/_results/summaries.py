@@ -12,7 +12,6 @@ from .._design.columns import listed
 from .._fits.base import Fit
 from .._fits.hazards.fit import HazardFit
 from .._fits.whitened import WhitenedFit
-from .._hypotheses.components.jackknife import JackknifeTest
 from .._hypotheses.semiparametric.base import index_model_serves
 from .._inference.diagnostics import Diagnosis
 from .._inference.dimension import selector
@@ -25,15 +24,14 @@ from .._inference.testing import (
     dimension_tests,
     independence_test,
 )
-from .._methods.components.fit import ComponentFit
 from .._methods.local.fit import LocalFit
 from .._report.summary import Summary
 from .._report.text import Grid, number
 from .analysis import Analysis
 from .censored import far_values, few_events
 from .findings import MOMENT_TESTS_SERVE, high_leverage, refining_matters
-from .frames import direction_names, explained_shares
-from .selection import unscored_note, validation_frame
+from .frames import direction_names
+from .selection import unscored_note, validation_frame, with_q2
 from .term_grid import term_grid, test_cells
 
 _MOST_DIRECTIONS = 4
@@ -65,7 +63,7 @@ class SummaryWriter:
                 "No. Observations:",
                 f"{fit.sample.n} ({self.analysis.training.dropped.count} dropped)",
             ),
-            *fit.details(),
+            *self._details(),
         ]
         if design.groups is not None:
             facts.append(("Groups:", f"{len(design.groups)} ({design.group_name or 'given'})"))
@@ -80,12 +78,15 @@ class SummaryWriter:
             facts.append(("Weights:", "sampling weights"))
         return facts
 
+    def _details(self) -> list[tuple[str, str]]:
+        return self.fit.details()
+
     def _dimension_grid(self) -> Grid:
         fit = self.fit
         if self.analysis.validation or isinstance(selector(fit), CrossValidation):
             return self._validation_grid({"Eigenvalue": list(map(number, fit.eigenvalues[:50]))})
         # The tests after the first that is accepted decide nothing, and each would cost a fit.
-        tests = _or_note(lambda: dimension_tests(fit, least=1), "The dimension is", self.footnotes)
+        tests = or_note(lambda: dimension_tests(fit, least=1), "The dimension is", self.footnotes)
         if not tests:
             return Grid("", [], [])
         count = max(len(tests), min(USUAL_NULLS, dimension_test(fit).testable))
@@ -101,11 +102,13 @@ class SummaryWriter:
         if found := self.analysis.validation:
             errors = validation_frame(self.design, found)
             count = min(len(errors), max(5, self.dimension + 3))
+            errors = with_q2(errors, self.analysis, found)
             shown = {"rmse": "CV RMSE", "se": "se"}
             if "brier" in errors:
                 shown = {"error_rate": "CV error rate", "brier": "CV Brier", "brier_se": "se"}
             elif "relative_rmse" in errors:
                 shown = {"relative_rmse": "CV RMSE / sd", "relative_se": "se"}
+            shown |= {"q2": "Q2"} if "q2" in errors else {}
             columns |= {label: list(map(number, errors[name])) for name, label in shown.items()}
         rows = [
             [str(d), *(cells[d] if d < len(cells) else "" for cells in columns.values())]
@@ -143,7 +146,7 @@ class SummaryWriter:
     def _summary_tests(self) -> list[TestResult]:
         if not self.fit.method.coordinate_tests:
             return []
-        tests = _or_note(lambda: self.analysis.term_tests, "The terms are", self.footnotes)
+        tests = or_note(lambda: self.analysis.term_tests, "The terms are", self.footnotes)
         self.footnotes.extend(self._few_rows_note() if tests else ())
         return tests
 
@@ -213,65 +216,7 @@ class SummaryWriter:
             )
 
 
-class ComponentSummaryWriter(SummaryWriter):
-    fit: ComponentFit
-
-    def _dimension_grid(self) -> Grid:
-        shown = max(4, self.dimension + 2) if self.analysis.given is None else self.dimension
-        shares = 100 * explained_shares(self.fit, self.design, self.fit.attainable(shown)).cumsum()
-        columns = {f"% of {name}": [f"{v:.2f}" for v in shares[name]] for name in ("x", "y")}
-        return self._validation_grid(columns)
-
-    def _term_grids(self, most: int) -> list[Grid]:
-        fit, responses = self.fit, self.design.responses
-        jackknife = fit.jackknife(self.dimension)
-        estimate = jackknife.estimate
-        if len(responses) == 1:
-            header, values = ["coef", "std err"], np.hstack([estimate, jackknife.se])
-        else:
-            header, values = responses[:3], estimate[:, :3]
-            if len(responses) > 3:
-                self.footnotes.append("The first 3 responses are shown; params has all.")
-        intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
-        tests = self._summary_tests() if self.dimension else []
-        self.footnotes.extend(self._score_test_note() if tests else ())
-        size = np.abs(estimate[1:]) @ np.sqrt(fit.response.loss().deciding) * fit.scaling.spread
-        title = "Coefficients" + ", and jackknife tests that a term's coefficients are 0" * bool(
-            tests
-        )
-        grid = term_grid(self.design, Grid(title, header, cells), size, tests, most, self.footnotes)
-        tested = test_cells(jackknife.wald_test(np.array([0]))) if tests else []
-        first = ["Intercept", *intercept, *tested]
-        return [Grid(title, grid.header, [first, *(grid.rows if self.dimension else [])])]
-
-    def _score_test_note(self) -> Iterator[str]:
-        terms, test = self.design.terms, self.fit.once(JackknifeTest)
-        several = [k for k, term in enumerate(terms) if term.width > 1]
-        each = zip(several, self.analysis.hypotheses([k] for k in several), strict=True)
-        if wide := [terms[k].label for k, one in each if test.hands_over(one, self.dimension)]:
-            yield (
-                f"The jackknife cannot test the many coefficients of {listed(wide)}. A score test "
-                "asks instead whether the term adds to a linear model of the others."
-            )
-
-    def _notes(self) -> Iterator[str]:
-        yield from super()._notes()
-        yield "Standard errors and tests are from the jackknife, and conditional on the dimension."
-        if 0 < self.dimension < self.fit.max_dimension:
-            yield (
-                "Few components spread an effect over correlated predictors, so a coefficient that "
-                "is not 0 does not show that its predictor is needed."
-            )
-        if self.analysis.smoother is not None:
-            yield (
-                "predict uses the smoother on the scores; the coefficients are those of the "
-                "linear model."
-            )
-
-
-def _or_note(
-    tests: Callable[[], list[TestResult]], subject: str, notes: list[str]
-) -> list[TestResult]:
+def or_note[T](tests: Callable[[], list[T]], subject: str, notes: list[str]) -> list[T]:
     """A test that is refused leaves the rest of the summary worth reading."""
     try:
         return tests()

@@ -65,6 +65,8 @@ def term_sets(
 def step(analysis: Analysis, alpha: float, keep: TermNames) -> Analysis:
     design = analysis.design
     analysis.fit.sample.in_memory("step")
+    if analysis.fit.method.smooths:
+        raise SDRError("step would break up the columns that smooth= joins. To select, use keep=.")
     kinds = [] if analysis.path is None else analysis.path.attrs["method"].split(", then ")
 
     def test(kept: list[int], candidates: list[int]) -> list[TestResult]:

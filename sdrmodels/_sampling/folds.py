@@ -1,5 +1,6 @@
 """Folds that depend on the rows' values and not on their positions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from .._core.matrix import Array
 from .._core.ordering import KEY_DIGITS, RowKey, RowSize, canonical_order, occurrences
 from .._core.sample import Block, MemorySample, Sample
 from .._core.slicing import Split, balanced_cuts
+from .._responses import response_of
 
 # The response is too tied to make folds alone if the value at a cut has more rows than this, on
 # average, and more than this share of a fold: its rows would all be held out together.
@@ -69,7 +71,9 @@ def make_folds(
     is then None if it has many ties.
     """
     plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
-    exact = RowKey.of(plain, size, salt)
+    exact, class_of = RowKey.of(plain, size, salt), response_of(sample).class_of
+    if class_of and size is None:
+        return None
 
     def key(block: Block) -> Array:
         return np.round(exact(block), KEY_DIGITS)
@@ -80,14 +84,37 @@ def make_folds(
     tied = len(edges) < count - 1 or ties > max(_TIED_ROWS, _TIED_SHARE * sample.n / count)
     if tied and size is None:
         return None
+    into: Callable[[Block], Block] = split
+    if class_of and not tied:
+        into = _stratified(plain, class_of, key, count)
     if not isinstance(sample, MemorySample):
-        return Folds(sample.map(partial(_dealt, split, count) if tied else split), count)
+        return Folds(sample.map(partial(_dealt, split, count) if tied else into), count)
     if not tied or size is None:
-        return Folds.labelled(sample, sample.collect(lambda block: split(block).cells))
+        return Folds.labelled(sample, sample.collect(lambda block: into(block).cells))
     # Discrete data have many equal rows, which are separate observations and must be dealt out.
-    fold = np.empty(sample.n, np.intp)
-    fold[canonical_order(sample, size, salt)] = np.arange(sample.n) % count
+    fold, order = np.empty(sample.n, np.intp), canonical_order(sample, size, salt)
+    if class_of:
+        order = order[np.argsort(sample.collect(class_of)[order], kind="stable")]
+    fold[order] = np.arange(sample.n) % count
     return Folds.labelled(sample, fold)
+
+
+def _stratified(
+    plain: Sample, class_of: Callable[[Block], Array], key: Callable[[Block], Array], count: int
+) -> Callable[[Block], Block]:
+    """Even ranges of the key in each class. A small class goes on from where the last ended."""
+    classes = response_of(plain).outputs
+    present = plain.reduce(lambda block: np.bincount(class_of(block), minlength=classes)) > 0
+    code = present.cumsum() - 1
+
+    def by_class(block: Block) -> Block:
+        return block.with_cell(code[class_of(block)])
+
+    cuts = plain.map(by_class).cut(
+        key, int(present.sum()), lambda _, values, sizes: balanced_cuts(values, sizes, count)
+    )
+    split = Split(key, [one.edges for one in cuts])
+    return lambda block: block.with_cell(split(by_class(block)).cells % count)
 
 
 def _dealt(split: Split, count: int, block: Block) -> Block:

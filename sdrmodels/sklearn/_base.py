@@ -1,24 +1,26 @@
 """What the scikit-learn estimators share: arrays in, the same core, arrays out."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils import ClassifierTags, check_array, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core.cluster_design import clustered
 from .._core.errors import SDRError, check_count, check_flag, warn
-from .._core.limits import check_responses
+from .._core.limits import MAX_DENSE_CELLS, check_responses
 from .._core.matrix import Array, Matrix
 from .._core.pickles import UNRECORDED, Stamp, Versioned, check_version
 from .._core.sample import Block, MemorySample
@@ -26,7 +28,6 @@ from .._core.scaling import count_varying
 from .._core.spelling import composed
 from .._fits.base import Method, Reduction
 from .._inference.dimension import checked_dimension, default_choice
-from .._methods.components.fit import ComponentMethod
 from .._methods.components.pcr import PCR
 from .._methods.refined import refined
 from .._responses import response_of
@@ -58,8 +59,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     Numbers in `y` are a numeric response; text, booleans or a pandas categorical are classes.
     Several columns of booleans, as from `get_dummies`, are several numeric responses.
     `SIR` also takes a censored time, as scikit-survival's structured array.
-    scikit-learn's tools take it for a regressor, so for their stratified folds and class scores
-    put a classifier after it in a pipeline.
+    scikit-learn's tools ask what it is before they show it `y`. So for classes pass
+    `classify=True`: they then stratify the folds and offer class scores, and whole numbers in `y`
+    are classes too.
     With `n_components=None` the method's default chooses, but at least one direction is kept.
     With `refine=True` the directions are the index model's, as from `Results.refine`; `PCR`, `PLS`
     and the penalized estimators have no such option.
@@ -72,7 +74,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     dimension_ : int
         The dimension given or chosen, which may be 0.
     coef_, intercept_
-        Only for `PCR` and `PLS`.
+        Only for `PCR` and `PLS`, with a numeric response.
+    x_weights_, x_loadings_, x_rotations_, y_loadings_, vip_
+        Only for `PCR` and `PLS`, which also have `inverse_transform`. With `scale`, the first three
+        are for the scaled predictors.
     classes_ : array
         Only for a response with classes.
     horizon_ : float
@@ -81,6 +86,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     n_components: int | None
     refine: bool = False
+    classify: bool = False
     classes_: Array
     # scikit-learn's tag promises any number of responses; slicing takes only a few.
     _any_responses: ClassVar[bool] = False
@@ -105,6 +111,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         method = self._method()
         check_flag("refine", self.refine)
+        check_flag("classify", self.classify)
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1)
         sample = self._sample(X, y, sample_weight, groups)
@@ -132,9 +139,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
                 one[0] if self._flat else one for one in (coefficients, intercepts)
             )
         self._link = _Link(own, None if own else sample.with_x(sample.collect(reduction)))
+        self._keep(fit)
+
+    def _keep(self, fit: Any) -> None:
+        """Any further attributes."""
 
     def _principal_components(self, sample: MemorySample, method: Method) -> Reduction:
-        components = PCR(scale=True).fit(sample)
+        components = PCR(scale=True).for_sample(sample).fit(sample)
         count = components.attainable(max(sample.n // _ROWS_A_COMPONENT, self.n_components or 1))
         warn(
             f"{method.about.name} needs more distinct rows than features, so it is fitted to the "
@@ -144,16 +155,20 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         return components.reduction(count)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> MemorySample:
-        response = Target.of(y, isinstance(self._method(), ComponentMethod))
-        several = self._any_responses or np.shape(response.values)[1:] > (1,)
+        response = Target.of(y, self._any_responses, self.classify)
+        several = np.shape(response.values)[1:] > (1,) or (
+            self._any_responses and not response.has_classes
+        )
         x, y = validate_data(
             self,
             X,
             response.values,
             dtype=(np.float64, np.float32),
+            accept_sparse="csr",
             multi_output=several,
             ensure_min_samples=3,
         )
+        x = _dense(x)
         self._flat, classes = y.ndim == 1 or response.censored, 0
         if response.has_classes:
             self.classes_, self._class_codes, y = response.coded(y)
@@ -176,7 +191,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     def _apply(self, X: Any, link: Link | None) -> Array:
         check_is_fitted(self, "components_")
-        x = validate_data(self, X, dtype=(np.float64, np.float32), reset=False)
+        x = _dense(
+            validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32), reset=False)
+        )
         rows = MemorySample.of(Block(Matrix([x]), x[:, :0]))
         reduction = Reduction(self.mean_, self.components_.T)
         return rows.collect(reduction if link is None else lambda block: link(reduction(block)))
@@ -195,7 +212,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         values = self._apply(X, self._linked)
         return values[:, 0] if self._flat else values
 
-    @available_if(lambda self: hasattr(self, "classes_"))
+    @available_if(lambda self: self.classify or hasattr(self, "classes_"))
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`."""
         return self._apply(X, self._linked)[:, self._class_codes]
@@ -220,6 +237,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
             labels = np.frompyfunc(composed, 1, 1)
             check_consistent_length(X, y, sample_weight)
             right = labels(self.predict(X)) == labels(np.ravel(y))
+            if not self.classify and not np.isin(labels(np.ravel(y)), labels(self.classes_)).all():
+                warn(
+                    "y has classes that the fit never saw, as when folds are not stratified. Pass "
+                    f"{type(self).__name__}(classify=True) to scikit-learn's tools."
+                )
             return float(np.average(right, weights=sample_weight))
         return float(super().score(X, y, sample_weight))
 
@@ -234,8 +256,23 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self._any_responses
+        tags.input_tags.sparse, tags.target_tags.multi_output = True, self._any_responses
+        if self.classify or hasattr(self, "classes_"):
+            tags.estimator_type, tags.target_tags.multi_output = "classifier", False
+            tags.classifier_tags, tags.regressor_tags = ClassifierTags(), None
         return tags
+
+
+def _dense(x: Any) -> Array:
+    """Centring fills a sparse matrix anyway."""
+    if not issparse(x):
+        return np.asarray(x)
+    if math.prod(x.shape) > MAX_DENSE_CELLS:
+        raise SDRError(
+            f"X is sparse with {x.shape[0]:,} rows and {x.shape[1]:,} columns, and must be made "
+            f"dense; the limit is {MAX_DENSE_CELLS:,} cells. A formula codes factors without that."
+        )
+    return np.asarray(x.toarray())
 
 
 def _cluster_codes(groups: Any, n: int) -> Array:

@@ -4,20 +4,22 @@ from typing import Any
 
 from .._core.slicing import Slices
 from .._fits.base import Method
-from .._methods.components import pcr, pls
+from .._methods.components import pcr
+from .._methods.components.options import pls_method
 from .._methods.hessian import covk, iht, phd
 from .._methods.inverse import cume, directional, ire, save
 from .._methods.local import mave
 from .._methods.penalized import sparse_sir
 from .._methods.penalized.ridge_sir import sir_method
 from ._base import Estimator
+from ._components import Components
 
 
 class _Curvature(Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         # scikit-learn's trial data have a linear trend, to which these methods are blind.
-        tags.regressor_tags.poor_score = True
+        (tags.regressor_tags or tags.classifier_tags).poor_score = True
         return tags
 
 
@@ -36,15 +38,19 @@ class SIR(Estimator):
         *,
         slices: Slices = None,
         ridge: float | str | None = None,
+        smooth: float | str | None = None,
         refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.ridge = ridge
+        self.smooth = smooth
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
-        return sir_method(self.slices, False, self.ridge)
+        return sir_method(self.slices, False, self.ridge, self.smooth)
 
 
 class SAVE(Estimator):
@@ -57,11 +63,17 @@ class SAVE(Estimator):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, slices: Slices = None, refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        slices: Slices = None,
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return save.SAVE(self.slices)
@@ -77,11 +89,17 @@ class Directional(Estimator):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, slices: Slices = None, refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        slices: Slices = None,
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return directional.Directional(self.slices)
@@ -97,11 +115,17 @@ class IRE(Estimator):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, slices: Slices = None, refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        slices: Slices = None,
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return ire.IRE(self.slices)
@@ -116,9 +140,12 @@ class CUME(Estimator):
     (1, 3)
     """
 
-    def __init__(self, n_components: int | None = None, *, refine: bool = False) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, refine: bool = False, classify: bool = False
+    ) -> None:
         self.n_components = n_components
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return cume.CUME()
@@ -134,11 +161,17 @@ class PHD(_Curvature):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, kind: str = "residual", refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        kind: str = "residual",
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.kind = kind
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return phd.PHD(self.kind)
@@ -160,11 +193,13 @@ class IHT(Estimator):
         moments: int = 1,
         kind: str = "residual",
         refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.moments = moments
         self.kind = kind
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return iht.IHT(self.moments, self.kind)
@@ -180,11 +215,17 @@ class CovK(Estimator):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, moments: int = 2, refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        moments: int = 2,
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.moments = moments
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return covk.CovK(self.moments)
@@ -200,11 +241,17 @@ class PHDK(_Curvature):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, moments: int = 2, refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        moments: int = 2,
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.moments = moments
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return phd.PHDK(self.moments)
@@ -219,14 +266,18 @@ class OPG(Estimator):
     (1, 3)
     """
 
-    _any_responses = True
-
     def __init__(
-        self, n_components: int | None = None, *, target: str = "mean", refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        target: str = "mean",
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.target = target
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return mave.OPG(self.target)
@@ -241,14 +292,18 @@ class MAVE(Estimator):
     (1, 3)
     """
 
-    _any_responses = True
-
     def __init__(
-        self, n_components: int | None = None, *, target: str = "mean", refine: bool = False
+        self,
+        n_components: int | None = None,
+        *,
+        target: str = "mean",
+        refine: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.target = target
         self.refine = refine
+        self.classify = classify
 
     def _method(self) -> Method:
         return mave.MAVE(self.target)
@@ -269,16 +324,18 @@ class SparseSIR(Estimator):
         *,
         slices: Slices = None,
         penalty: float | None = None,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.slices = slices
         self.penalty = penalty
+        self.classify = classify
 
     def _method(self) -> Method:
         return sparse_sir.SparseSIR(self.slices, self.penalty)
 
 
-class PCR(Estimator):
+class PCR(Components):
     """Principal component regression; see `sdrmodels.pcr`.
 
     Examples
@@ -287,17 +344,18 @@ class PCR(Estimator):
     (1, 3)
     """
 
-    _any_responses = True
-
-    def __init__(self, n_components: int | None = None, *, scale: bool = False) -> None:
+    def __init__(
+        self, n_components: int | None = None, *, scale: bool = False, classify: bool = False
+    ) -> None:
         self.n_components = n_components
         self.scale = scale
+        self.classify = classify
 
     def _method(self) -> Method:
         return pcr.PCR(self.scale)
 
 
-class PLS(Estimator):
+class PLS(Components):
     """Partial least squares regression; see `sdrmodels.pls`.
 
     Examples
@@ -306,11 +364,20 @@ class PLS(Estimator):
     (1, 3)
     """
 
-    _any_responses = True
-
-    def __init__(self, n_components: int | None = None, *, scale: bool = False) -> None:
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        scale: bool = False,
+        keep: Any = None,
+        smooth: float | str | None = None,
+        classify: bool = False,
+    ) -> None:
         self.n_components = n_components
         self.scale = scale
+        self.keep = keep
+        self.smooth = smooth
+        self.classify = classify
 
     def _method(self) -> Method:
-        return pls.PLS(self.scale)
+        return pls_method(self.scale, self.keep, self.smooth)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
 
 from .._core.errors import SDRError
 from .._core.matrix import Array
@@ -22,7 +23,7 @@ class Target:
     censored: bool = False
 
     @classmethod
-    def of(cls, y: Any, linear: bool) -> Target:
+    def of(cls, y: Any, linear: bool, classify: bool) -> Target:
         """A table of booleans holds indicators; for a `linear` model, even with one column."""
         if y is None:
             return cls(y)
@@ -37,11 +38,18 @@ class Target:
         kind = pd.api.types.infer_dtype(values.ravel())
         several = values.shape[1:] > (1,)
         indicators = several or (linear and values.ndim == 2)
-        if factors or kind in ("string", "bytes") or (kind == "boolean" and not indicators):
+        if classify and not factors and kind not in ("string", "bytes"):
+            check_classification_targets(np.array(values.tolist()))
+        if (
+            classify
+            or factors
+            or kind in ("string", "bytes")
+            or (kind == "boolean" and not indicators)
+        ):
             if several:
                 raise SDRError("Several responses must all be numeric.")
             order = factors[0].categories.tolist() if factors and factors[0].ordered else None
-            listed = isinstance(y, list | tuple) or kind == "boolean"
+            listed = isinstance(y, list | tuple) or kind in ("boolean", "integer")
             return cls(np.array(values.tolist()) if listed else values, True, order)
         if values.dtype.kind in "mM":
             raise SDRError("y holds dates or times. Convert it to a number, such as days.")

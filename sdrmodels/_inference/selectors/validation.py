@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._core.errors import check_choice
 from ..._fits.base import Fit
-from ..crossval import cross_validate
+from ..crossval import Validation, cross_validate
 from .base import Choice, Selector
 
 
@@ -23,10 +23,15 @@ class CrossValidation(Selector):
 
     def __call__(self, fit: Fit, smoother: Any, options: Mapping[str, Any]) -> Choice:
         rest = dict(options)
-        check_choice("rule", rule := rest.pop("rule", "one_se"), ("one_se", "min"))
+        rule = rest.pop("rule", "one_se")
         scored = fit.once(self.on_scores) if self.on_scores else None
         found = cross_validate(
             scored or fit, self.usual, smoother, to_choose=True, of_scores=bool(scored), **rest
         )
-        how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
-        return Choice(found.choose(rule), how, found.columns, found)
+        return chosen_by(rule, found)
+
+
+def chosen_by(rule: Any, found: Validation) -> Choice:
+    check_choice("rule", rule, ("one_se", "min"))
+    how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
+    return Choice(found.choose(rule), how, found.columns, found)

@@ -2,45 +2,43 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ..._core.caching import remembered
-from ..._core.errors import SDRError, check_flag
-from ..._core.limits import MAX_DENSE_CELLS, check_dense, check_scaling
+from ..._core.errors import check_flag
+from ..._core.hypothesis import CoordinateTests
+from ..._core.limits import MAX_DENSE_CELLS
 from ..._core.matrix import Array
 from ..._core.sample import Block, Sample, split_by
-from ..._core.scaling import Scaling
-from ..._core.subspace import thin_svd
-from ..._core.whitening import MAX_PREDICTORS
 from ..._fits.base import Fit, Method, Reduction, oriented
 from ..._fits.held_out import HeldOut, RowLosses
 from ..._hypotheses.components.jackknife import Jackknife, JackknifeTest
 from ..._hypotheses.components.randomization import USUAL_COMPONENTS, RandomizationTest
 from ..._inference.selectors.tests import SequentialTests
 from ..._inference.selectors.validation import CrossValidation
-from ..._sampling.base import USUAL_FOLDS
+from ..._sampling import Sampling
 from ..._sampling.folds import Folds
 from ..._smoothing.link import Linear, Link
+from .discriminant import for_response
+from .distances import Distances
 from .equations import (
     Coordinates,
-    FirstPass,
     NormalEquations,
     Sums,
-    WideEquations,
     by_gram,
     systems_by_rows,
 )
+from .systems import Systems
 
 # A score this small beside its terms has lost too many digits in x'x.
 _ACCURATE = 1e-6
 # The jackknife leaves out each of up to so many rows. Beyond, it takes as many folds as these many
 # numbers hold Gram matrices for: at least enough for a t law near the normal.
 _LEAVE_ONE_OUT, _JACKKNIFE_CELLS, _FEWEST_FOLDS, _MOST_FOLDS = 1000, 10**7, 20, 100
-_WIDE = "A fit with more columns than rows"
 
 
 class Components(NamedTuple):
@@ -50,17 +48,31 @@ class Components(NamedTuple):
     slopes: Array  # of the responses on the scores
     squares: Array  # the scores' sums of squares
     weights: Array
+    unsettled: Array  # whether an iteration for the weights stopped short
+
+
+class FoldFit(NamedTuple):
+    x_mean: Array
+    y_mean: Array
+    vectors: Array
+    slopes: Array
+    squares: Array
 
 
 @dataclass(frozen=True)
 class ComponentMethod(Method):
     scale: bool = False
+    # Whether the responses are the indicators of classes.
+    classes: bool = field(default=False, kw_only=True)
 
-    dimension_tests, coordinate_tests = (RandomizationTest,), (JackknifeTest,)
+    dimension_tests = (RandomizationTest,)
+    coordinate_tests: ClassVar[CoordinateTests] = (JackknifeTest,)
     selectors = CrossValidation(USUAL_COMPONENTS), SequentialTests()
     takes_wide = True
     # Whether it only ever multiplies the Gram matrix by vectors, so that wide data need none.
     by_products: ClassVar[bool] = False
+    # Whether its weights depend on the columns as they stand, and so cannot be found on other axes.
+    by_column: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_flag("scale", self.scale)
@@ -87,83 +99,64 @@ class ComponentMethod(Method):
         """How many components' variances serve as the eigenvalues."""
         return min(most, USUAL_COMPONENTS)
 
+    def most(self, rank: int) -> int:
+        """How many components it can give."""
+        return rank
+
+    def details(self) -> list[tuple[str, str]]:
+        return []
+
+    @property
+    def scales_responses(self) -> bool:
+        return self.scale or self.classes
+
+    def for_sample(self, sample: Sample) -> Method:
+        return for_response(super().for_sample(sample), replace(self, classes=True), sample)
+
+    def systems(self, sample: Sample, by_fold: bool) -> Systems:
+        return Systems(sample, self.about.name, self.scale, by_fold)
+
     def fit(self, sample: Sample) -> ComponentFit:
-        return ComponentFit(self, sample)
+        return ComponentFit(self, self.systems(sample, by_fold=False))
 
     def fit_to_select(self, sample: Sample) -> ComponentFit:
-        """Sum by fold from the start, which saves cross-validation a pass."""
-        return ComponentFit(self, sample, by_fold=True)
+        return ComponentFit(self, self.systems(sample, by_fold=True))
 
 
 class ComponentFit(Fit):
     method: ComponentMethod
 
-    def __init__(self, method: ComponentMethod, sample: Sample, by_fold: bool = False) -> None:
-        self.method, self.sample, name = method, sample, method.about.name
-        self.response.require(name, "numbers")
-        n, p = sample.n, sample.p
-        if min(n, p) > MAX_PREDICTORS:
-            raise SDRError(
-                f"The design has {n:,} rows and {p:,} columns; {name} needs one of the two to be "
-                f"at most {MAX_PREDICTORS:,}."
-            )
-        first = self._first_pass(by_fold) if p < min(n, MAX_PREDICTORS + 1) else None
-        if first is None:
-            check_dense(sample.in_memory(_WIDE))
-        x = check_scaling(sample, first.scaling if first else Scaling.of_predictors(sample))
-        y = Scaling.of_responses(sample)
-        self.aliased, self.scaling = x.constant, Scaling(x.center, x.spread * ~x.constant)
-        self.y_center, self.y_spread = y.center, y.spread * ~y.constant
-        scale = x.divisor if method.scale else np.where(x.constant, np.inf, 1)
-        self.coordinates = Coordinates(x.center, scale, y.center, n, None, self.y_spread)
-        self.max_dimension = min(n - 1, int((~self.aliased).sum()))
-        self._plain: NormalEquations | None = None
-        if first:
-            coordinates = replace(first.coordinates, scale=scale, y_spread=self.y_spread)
-            sums = first.sums.scaled(scale)
-            self._plain = NormalEquations.of(coordinates, sums.total())
-            if first.folds:
-                self._fold_sums[first.folds, True] = sums
-
-    def _first_pass(self, by_fold: bool) -> FirstPass:
-        sample, folds = self.sample, None
-        if by_fold and sample.n > 4 * USUAL_FOLDS:
-            folds = self.sampling.folds_by_response(USUAL_FOLDS, 0)
-        return FirstPass.of(sample, folds if folds and by_gram(folds, sample.p) else None)
+    def __init__(self, method: ComponentMethod, systems: Systems) -> None:
+        self.method, self.systems, self.sample = method, systems, systems.sample
+        self.scaling, self.aliased = systems.scaling, systems.aliased
+        self.coordinates = systems.coordinates
+        self.y_center, self.y_spread = systems.y_center, systems.y_spread
+        self.max_dimension = method.most(min(self.sample.n - 1, int((~self.aliased).sum())))
 
     @cached_property
-    def _fold_sums(self) -> dict[tuple[Folds, bool], Sums]:
-        """By the folds, and by whether the sums are in the plain coordinates or the rotated."""
-        return {}
+    def sampling(self) -> Sampling:
+        return self.systems.sampling
 
-    @cached_property
-    def _wide(self) -> WideEquations:
-        return WideEquations.of_rows(self.coordinates, self.sample.in_memory(_WIDE).rows)
-
-    @cached_property
-    def _rotated(self) -> NormalEquations:
-        if self._plain is None:
-            rotation = thin_svd(self._wide.whole, 1e-15)[2].T
-        else:
-            rotation = np.linalg.eigh(self._plain.whole)[1][:, ::-1].copy()
-        rotation[self.aliased] = 0
-        coordinates = replace(self.coordinates, rotation=rotation)
-        return NormalEquations.of(coordinates, Sums.of(self.sample, coordinates))
+    def at(self, dimension: int) -> ComponentFit:
+        """The linear model behind a result of this dimension."""
+        return self
 
     def _solve(self, count: int) -> tuple[NormalEquations, Components]:
-        all_at_once = self._plain is None and not self.method.by_products
+        all_at_once = self.systems.plain is None and not self.method.by_products
         return self._solved(self.max_dimension if all_at_once else max(count, 1))
 
     @remembered
     def _solved(self, count: int) -> tuple[NormalEquations, Components]:
         """From x'x if that is accurate enough for so many; else on the principal axes."""
-        system = self._plain or (self._wide if self.method.by_products else None)
+        system = self.systems.plain or (self.systems.wide if self.method.by_products else None)
         if system is not None:
             found = self.method.components(system, count)
             terms = np.square(found.vectors) @ system.diagonal
             size = np.maximum(terms, self.method.least_size(system))
-        if system is None or not (found.squares > _ACCURATE * size).all():
-            system = self._rotated
+        if system is None or not (
+            self.method.by_column or (found.squares > _ACCURATE * size).all()
+        ):
+            system = self.systems.rotated
             found = self.method.components(system, count)
         return system, Components(*(part[0] for part in found))
 
@@ -181,15 +174,18 @@ class ComponentFit(Fit):
     @remembered
     def parts(self, dimension: int) -> tuple[Components, Array]:
         """The components and their loadings, as rows in the scaled predictors' space."""
-        coordinates, (vectors, slopes, squares, weights), loadings = self._leading(dimension)
-        vectors, weights, loadings = map(coordinates.unrotate, (vectors, weights, loadings))
-        first = np.argmax(self.y_spread > 0)
-        correlation = (
-            slopes[:, first] * np.sqrt(squares / self.sample.n) / (self.y_spread[first] or 1)
+        coordinates, found, loadings = self._leading(dimension)
+        vectors, weights, loadings = map(
+            coordinates.unrotate, (found.vectors, found.weights, loadings)
         )
+        # Scores rise with the first response that varies, or with the classes' order.
+        places, first = np.arange(len(self.y_spread)), np.argmax(self.y_spread > 0)
+        mix = places if self.method.classes else (places == first) / (self.y_spread[first] or 1)
+        correlation = found.slopes @ mix * np.sqrt(found.squares / self.sample.n)
         signed = oriented(vectors.T, correlation, self.scaling.spread / self.coordinates.scale)
         signs = np.sign(np.vecdot(signed.T, vectors))[:, None]
-        return Components(signed.T, slopes * signs, squares, weights * signs), loadings * signs
+        slopes, weights = found.slopes * signs, weights * signs * ~self.aliased
+        return found._replace(vectors=signed.T, slopes=slopes, weights=weights), loadings * signs
 
     def basis(self, dimension: int) -> Array:
         return self.parts(dimension)[0].vectors.T / self.coordinates.scale[:, None]
@@ -211,38 +207,67 @@ class ComponentFit(Fit):
         variance = found.squares / self.sample.n
         return variance * np.vecdot(loadings, loadings), variance[:, None] * found.slopes**2
 
+    def response_shares(self, dimension: int) -> tuple[Array, Array]:
+        """The share that each component explains: of all the responses, and of each."""
+        totals = self.y_spread**2
+        each = self.explained(dimension)[1] / np.where(totals > 0, totals, np.inf)
+        say = totals > 0 if self.method.scales_responses else totals
+        return each @ say / say.sum(), each
+
+    def vip(self, dimension: int) -> Array:
+        shares, weights = self.response_shares(dimension)[0], self.parts(dimension)[0].weights
+        return np.sqrt((~self.aliased).sum() * shares @ weights**2 / max(shares.sum(), 1e-300))
+
+    @remembered
+    def distances(self, dimension: int) -> Distances:
+        return Distances(self, dimension)
+
+    def troubles(self, dimension: int) -> Iterator[str]:
+        if self.method.by_column and (stopped := self.parts(dimension)[0].unsettled).any():
+            yield (
+                f"The weights of component {np.argmax(stopped) + 1} did not settle, so its columns "
+                "are one choice among several. Try another keep=."
+            )
+
     @cached_property
     def eigenvalues(self) -> Array:
         return self.explained(self.attainable(self.method.listed(self.max_dimension)))[0]
 
     def details(self) -> list[tuple[str, str]]:
         scaled = "scaled" if self.method.scale else "not scaled"
-        return [("Predictors:", f"{(~self.aliased).sum()} ({scaled})")]
+        return [("Predictors:", f"{(~self.aliased).sum()} ({scaled})"), *self.method.details()]
 
     def _fold_models(
         self, folds: Folds, count: int
     ) -> Iterator[tuple[NormalEquations, Components, Any]]:
         """Fits without each fold, a few folds at a time, with those folds' sums or rows."""
         downdate = folds.count == self.sample.n and self.method.downdates
-        whole = self._rotated if downdate or self._plain is None else self._solve(count)[0]
+        whole = (
+            self.systems.rotated
+            if downdate or self.systems.plain is None
+            else self._solve(count)[0]
+        )
         components = self.method.without_one_row(whole) if downdate else self.method.components
         width = len(whole.whole)
         batches: Iterator[tuple[Any, ...]]
         if by_gram(folds, width):
-            key = folds, whole is self._plain
-            if key not in self._fold_sums:
-                self._fold_sums[key] = Sums.of(folds.sample, whole.coordinates, folds.count)
-            sums = self._fold_sums[key]
+            key = folds, whole is self.systems.plain
+            if key not in self.systems.fold_sums:
+                self.systems.fold_sums[key] = Sums.of(folds.sample, whole.coordinates, folds.count)
+            sums = self.systems.fold_sums[key]
             batches = iter(
                 [(NormalEquations.of(whole.coordinates, sums.others(), whole.whole), sums)]
             )
         else:
-            length = self.sample.p if self.method.scale else width
+            length = self.sample.p if self.method.scale or self.method.by_column else width
             batches = systems_by_rows(
                 whole, folds, max(max(count, 1) * length, self.sample.p // 16)
             )
         for system, *held_out in batches:
-            system = system.rescaled() if self.method.scale else system
+            if self.method.scale:
+                system = system.rescaled()
+            elif self.method.by_column:
+                system = replace(system, stretch=np.ones((len(system.xy), 1)) * ~self.aliased)
             yield system, components(system, count), held_out
 
     def held_out(self, folds: Folds, top: int) -> HeldOut:
@@ -266,26 +291,23 @@ class ComponentFit(Fit):
         order = np.concatenate(split_by(rows.cells, folds.count))
         return HeldOut.of_rows(np.concatenate(by_row), rows.w[order], rows.cells[order], order)
 
+    def fold_fits(self, folds: Folds, top: int) -> tuple[Coordinates, list[FoldFit]]:
+        """In these coordinates, the fit without each fold."""
+        fits: list[FoldFit] = []
+        for system, found, _ in self._fold_models(folds, top):
+            parts = system.x_mean, system.y_mean, system.inward(found.vectors)
+            fits += map(FoldFit, *parts, found.slopes, found.squares, strict=True)
+        return system.coordinates, fits
+
     def row_losses(self, folds: Folds, top: int) -> RowLosses:
-        batches = [
-            (
-                system.coordinates,
-                system.x_mean,
-                system.y_mean,
-                system.inward(found.vectors),
-                found.slopes,
-            )
-            for system, found, _ in self._fold_models(folds, top)
-        ]
-        (coordinates, *_), *parts = zip(*batches, strict=True)
-        x_mean, y_mean, vectors, slopes = map(np.concatenate, parts)
+        coordinates, fits = self.fold_fits(folds, top)
 
         def losses(block: Block) -> Array:
             t, y = coordinates.read(block)
             errors = np.empty((len(block), top + 1, y.shape[1]))
-            for k, rows in enumerate(split_by(block.cells, len(vectors))):
+            for one, rows in zip(fits, split_by(block.cells, len(fits)), strict=True):
                 errors[rows] = _errors(
-                    t[rows] - x_mean[k], y[rows] - y_mean[k], vectors[k], slopes[k]
+                    t[rows] - one.x_mean, y[rows] - one.y_mean, one.vectors, one.slopes
                 )
             return np.square(errors)
 

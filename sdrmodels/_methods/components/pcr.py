@@ -63,7 +63,9 @@ class PCR(ComponentMethod):
         within_rank = squares > system.noise(system.inward(vectors))
         vectors *= within_rank[:, :, None]
         slopes = vectors @ cross.mT / np.where(within_rank, squares, 1)[:, :, None]
-        return Components(vectors, slopes, squares * within_rank, vectors)
+        return Components(
+            vectors, slopes, squares * within_rank, vectors, np.zeros_like(within_rank)
+        )
 
 
 def _axes(system: NormalEquations, k: int, count: int) -> tuple[Array, Array]:

@@ -37,11 +37,13 @@ class PLS(ComponentMethod):
         R, P = np.zeros((2, sets, count, columns))
         W = np.zeros((sets, count * is_whole, columns))
         Q, TT = np.zeros((sets, count, responses)), np.zeros((sets, count))
-        y_scale = system.response_stretch()[:, :, None] if self.scale and responses > 1 else None
+        unsettled, scaled = np.zeros((sets, count), bool), self.scales_responses and responses > 1
+        y_scale = system.response_stretch()[:, :, None] if scaled else None
         for a in range(count):
             if is_whole:
                 YX -= YX @ R[:, :a].mT @ P[:, :a]
-            r = w = _leading_direction(YX if y_scale is None else YX * y_scale)
+            w, unsettled[:, a] = self.direction(YX if y_scale is None else YX * y_scale, a)
+            r = w
             for _ in range(1 + is_whole if a else 0):
                 r = r - np.vecmat(np.matvec(P[:, :a], r), R[:, :a])
             r_inside = system.inward(r)
@@ -57,14 +59,24 @@ class PLS(ComponentMethod):
             YX -= Yt[:, :, None] * P[:, a, None]
             if is_whole:
                 W[:, a] = w
-        return Components(R, Q, TT, W)
+        return Components(R, Q, TT, W, unsettled)
+
+    def direction(self, cross: Array, component: int) -> tuple[Array, Array | bool]:
+        """For each set, the unit weights whose scores covary most with the responses.
+
+        `cross` is the deflated Y'X. The second value says where an iteration stopped short.
+        """
+        return unit_rows(np.vecmat(leading_mix(cross, cross), cross)), False
 
 
-def _leading_direction(cross: Array) -> Array:
-    """For each set, the unit vector whose scores covary most with the responses."""
-    direction = cross[:, 0]
-    if cross.shape[1] > 1:
-        cross = cross / np.maximum(np.abs(cross).max(axis=(1, 2), keepdims=True), 1e-300)
-        direction = np.vecmat(np.linalg.eigh(cross @ cross.mT)[1][:, :, -1], cross)
-    length = np.sqrt(np.vecdot(direction, direction))
-    return direction / np.where(length > 0, length, np.inf)[:, None]
+def leading_mix(cross: Array, penalized: Array) -> Array:
+    """For each set, the mix of the responses that is the leading eigenvector of their product."""
+    if cross.shape[1] == 1:
+        return np.ones((len(cross), 1))
+    size = np.maximum(np.abs(cross).max(axis=(1, 2), keepdims=True), 1e-300)
+    return np.linalg.eigh((cross / size) @ (penalized / size).mT)[1][:, :, -1] / size[:, 0]
+
+
+def unit_rows(vectors: Array) -> Array:
+    length = np.sqrt(np.vecdot(vectors, vectors))
+    return np.asarray(vectors / np.where(length > 0, length, np.inf)[:, None])

@@ -1,0 +1,92 @@
+"""PLS-DA, and PCR with classes: the components of the classes' indicators, then a classifier.
+
+The largest fitted indicator is no good rule, since a class that lies between others is masked.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ..._core.matrix import Array
+from ..._core.sample import Block, Sample
+from ..._fits.base import About, Fit, Method
+from ..._inference.selectors.base import Choice, Selector
+from ..._responses import response_of
+from ..._smoothing.classifier import indicators
+from .wrapped import WrappedFit
+
+
+def for_response(method: Method, of_indicators: Method, sample: Sample) -> Method:
+    return method if response_of(sample).is_numeric else Discriminant(of_indicators)
+
+
+class _OfIndicators(Selector):
+    """A classifier's errors are too coarse to choose by, and far slower."""
+
+    def __init__(self, selector: Selector) -> None:
+        self.selector = selector
+        vars(self).update(name=selector.name, options=selector.options)
+
+    def __call__(self, fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
+        return self.selector(fit.inner, None, options)
+
+
+@dataclass(frozen=True)
+class Discriminant(Method):
+    linear: Method
+
+    takes_wide = True
+
+    def __post_init__(self) -> None:
+        own = ("dimension_tests", "coordinate_tests", "instead_of_tests", "smooths")
+        selectors = tuple(map(_OfIndicators, self.linear.selectors))
+        vars(self).update({name: getattr(self.linear, name) for name in own}, selectors=selectors)
+
+    @property
+    def about(self) -> About:
+        about = self.linear.about
+        return about._replace(
+            title=about.title.replace("Regression", "Discriminant Analysis"),
+            estimates=about.estimates.replace("a linear model", "a classifier").replace(
+                "the response", "the classes"
+            ),
+            assumes="the classes differ in their means",
+            blind_to="classes that differ only in their spread: try directional",
+        )
+
+    def fit(self, sample: Sample) -> Fit:
+        return DiscriminantFit(self, sample, self.linear.fit(_with_indicators(sample)))
+
+    def fit_to_select(self, sample: Sample) -> Fit:
+        return DiscriminantFit(self, sample, self.linear.fit_to_select(_with_indicators(sample)))
+
+
+def _with_indicators(sample: Sample) -> Sample:
+    count = response_of(sample).outputs
+    return sample.map(
+        partial(_indicated, count), responses=count, classes=0, ordered=False, indicators=True
+    )
+
+
+def _indicated(count: int, block: Block) -> Block:
+    return replace(block, y=indicators(count, block))
+
+
+class DiscriminantFit(WrappedFit):
+    inner: Any
+
+    def at(self, dimension: int) -> Any:
+        return self.inner.at(dimension)
+
+    @property
+    def unrefined(self) -> Fit:
+        """The tests are those of the indicators."""
+        return self.inner
+
+    @property
+    def eigenvalues(self) -> Array:
+        return self.inner.eigenvalues
+
+    def notes(self, dimension: int) -> Any:
+        return self.inner.notes(dimension)

@@ -1,0 +1,182 @@
+"""Choosing an option of PLS together with its dimension, by cross-validation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, cast
+
+from ..._core.caching import remembered
+from ..._core.errors import check_count
+from ..._core.matrix import Array
+from ..._core.progress import progress
+from ..._core.sample import Sample
+from ..._fits.base import About, Fit, Method
+from ..._hypotheses.components.jackknife import Jackknife
+from ..._hypotheses.components.randomization import USUAL_COMPONENTS
+from ..._inference.crossval import resolve_splits
+from ..._inference.selectors.base import Choice
+from ..._inference.selectors.validation import CrossValidation, chosen_by
+from ..._sampling.base import USUAL_FOLDS
+from ..._smoothing.link import Link
+from .discriminant import for_response
+from .fisher import fisher_validation
+from .fit import ComponentFit, ComponentMethod
+from .wrapped import WrappedFit
+
+_BY_DIMENSION = CrossValidation(USUAL_COMPONENTS)
+
+
+class Tunable(ABC):
+    @abstractmethod
+    def candidates(self, columns: int) -> Sequence[ComponentMethod]:
+        """The method with each value of its option."""
+
+    def roughly(self) -> Self:
+        """A quicker form, which is good enough to compare candidates by."""
+        return self
+
+    @abstractmethod
+    def complexity(self, fit: ComponentFit, top: int) -> Array:
+        """At the dimensions 1 to `top`. Of models that predict about as well, the least wins."""
+
+
+class _Trial(NamedTuple):
+    """One candidate at one dimension. They sort from the simplest."""
+
+    complexity: int
+    dimension: int
+    error: float
+    se: float
+    candidate: int
+
+
+def _simplest(trials: Sequence[_Trial], best: _Trial, allowance: float = 1) -> _Trial | None:
+    return min(
+        (one for one in trials if one.error <= best.error + allowance * best.se), default=None
+    )
+
+
+def _best(trials: Sequence[_Trial]) -> _Trial:
+    return min(trials, key=lambda one: one.error)
+
+
+def _choice(fit: ComponentFit, smoother: Any, options: Mapping[str, Any]) -> Choice:
+    """Of one candidate's dimension."""
+    if not fit.method.classes or isinstance(options.get("folds"), list):
+        return _BY_DIMENSION(fit, smoother, options)
+    given = {"folds": USUAL_FOLDS, "clusters": None, "rng": None, "rule": "one_se", **options}
+    rule, most = given.pop("rule"), given.pop("max_dimension", None)
+    top = fit.attainable(
+        USUAL_COMPONENTS if most is None else check_count("max_dimension", most, 0)
+    )
+    return chosen_by(rule, fisher_validation(fit, cast(Any, resolve_splits(fit, **given)), top))
+
+
+class _Table:
+    """The candidates' cross-validated errors, all on the same folds."""
+
+    def __init__(self, fit: TunedFit, smoother: Any, options: Mapping[str, Any]) -> None:
+        tried = [ComponentFit(one.roughly(), fit.inner.systems) for one in fit.methods]
+        each = progress(tried, len(tried), "candidates")
+        self.choices = [_choice(one, smoother, options) for one in each]
+        self._allowance, self.trials = float(options.get("rule") != "min"), list[_Trial]()
+        for k, (one, choice) in enumerate(zip(tried, self.choices, strict=True)):
+            assert choice.validation is not None
+            errors, se, _ = choice.validation.deciding
+            sizes = fit.method.tunable.complexity(one, len(errors) - 1)
+            self.trials += [_Trial(size, d, errors[d], se[d], k) for d, size in enumerate(sizes, 1)]
+
+    def choice(self) -> Choice:
+        if not self.trials:
+            return self.choices[0]
+        best = _best(self.trials)
+        if not self.choices[best.candidate].dimension:
+            return self.choices[best.candidate]
+        chosen = _simplest(self.trials, best, self._allowance) or best
+        return self.choices[chosen.candidate]._replace(dimension=chosen.dimension)
+
+    def candidate_at(self, dimension: int) -> int | None:
+        """The simplest that is close to the best of all, or else to the best of this dimension."""
+        own = [one for one in self.trials if one.dimension == dimension]
+        if not own:
+            return None
+        return (
+            _simplest(own, _best(self.trials)) or _simplest(own, _best(own)) or own[0]
+        ).candidate
+
+
+class _Jointly(CrossValidation):
+    def __call__(self, fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
+        table: _Table = _Table(fit, smoother, options) if options or smoother else fit.table(None)
+        return table.choice()
+
+
+@dataclass(frozen=True)
+class Tuned(Method):
+    tunable: Any  # a ComponentMethod that is Tunable
+
+    selectors = (_Jointly(USUAL_COMPONENTS),)
+    takes_wide = True
+
+    def __post_init__(self) -> None:
+        own = self.tunable
+        instead = own.instead_of_tests or "the same data chose its penalty. Give smooth= a number."
+        vars(self).update(
+            coordinate_tests=own.coordinate_tests, instead_of_tests=instead, smooths=own.smooths
+        )
+
+    @property
+    def about(self) -> About:
+        return self.tunable.about
+
+    def along(self, runs: tuple[tuple[int, ...], ...]) -> Method:
+        return Tuned(self.tunable.along(runs))
+
+    def for_sample(self, sample: Sample) -> Method:
+        of_indicators = Tuned(replace(self.tunable, classes=True))
+        return for_response(super().for_sample(sample), of_indicators, sample)
+
+    def fit(self, sample: Sample) -> Fit:
+        return TunedFit(self, sample, self.tunable.fit_to_select(sample))
+
+
+class TunedFit(WrappedFit):
+    """A refit tunes afresh, so held-out errors count the tuning too."""
+
+    method: Tuned
+    inner: ComponentFit
+
+    @cached_property
+    def methods(self) -> Sequence[Any]:
+        return self.method.tunable.candidates(int((~self.aliased).sum()))
+
+    @remembered
+    def _candidate(self, k: int) -> ComponentFit:
+        return ComponentFit(self.methods[k], self.inner.systems)
+
+    @remembered
+    def table(self, top: int | None) -> _Table:
+        return _Table(self, None, {"max_dimension": top})
+
+    def at(self, dimension: int) -> ComponentFit:
+        found = self.table(None).candidate_at(max(dimension, 1))
+        if found is None:
+            found = self.table(dimension).candidate_at(dimension)
+        return self._candidate(-1 if found is None else found)
+
+    @property
+    def eigenvalues(self) -> Array:
+        return self.at(self.table(None).choice().dimension).eigenvalues
+
+    def own_link(self, dimension: int) -> Link:
+        return self.at(dimension).own_link(dimension)
+
+    def jackknife(self, dimension: int) -> Jackknife:
+        return self.at(dimension).jackknife(dimension)
+
+    def notes(self, dimension: int) -> Iterator[str]:
+        yield (
+            "Cross-validation chose the penalty too, so the table's errors are a little too small. "
+            "cross_validate() tunes inside each fold."
+        )
