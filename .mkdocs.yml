@@ -5,6 +5,7 @@ nav:
   - Choosing a method: methods.md
   - Inference: inference.md
   - Prediction: prediction.md
+  - PLS and PCR: components.md
   - Censored times: censored.md
   - Formulas and data: data.md
   - Large data and scikit-learn: large-data.md

@@ -72,11 +72,11 @@ def test_fits_are_shallow_and_results_is_one_class():
 
 def test_only_the_kinds_of_response_ask_which_kind_it_is():
     asking = {
-        module[0] if module[0] != "_core" else module
+        module[0]
         for module, path in MODULES.items()
         if module[0] in ON_ARRAYS and "layout.classes" in path.read_text(encoding="utf-8")
     }
-    assert asking == {"_responses", ("_core", "sample")}
+    assert asking == {"_responses"}
 
 
 def run(code):

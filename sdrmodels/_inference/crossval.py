@@ -100,13 +100,19 @@ class Validation:
     def deciding(self) -> Errors:
         return [*self.errors.values()][-1]
 
+    @property
+    def beats_zero(self) -> bool:
+        """Whether the folds agree that the best dimension is better than 0."""
+        error, _, gap_se = self.deciding
+        return bool(error[0] - error.min() - _TIE * error[0] > _CLEAR * gap_se[0])
+
     def choose(self, rule: str = "one_se") -> int:
         error, se, gap_se = self.deciding
         gap = error - error.min() - _TIE * error[0]
         allowed = _SCORES_ALLOWANCE * gap_se if self.of_scores else se[np.argmin(error)]
         close = gap <= (0 if rule == "min" else allowed)
         # An outlier widens the standard error at every dimension alike, and must not hide a signal.
-        close[0] &= gap[0] <= _CLEAR * gap_se[0]
+        close[0] &= not self.beats_zero
         return int(np.argmax(close))
 
 
@@ -129,6 +135,9 @@ def resolve_splits(
     fit: Fit, folds: Any, clusters: Array | None, rng: Seed, repeats: int = 1
 ) -> list[Folds | list[TrainTest]]:
     """The folds of each repeat. A list of `TrainTest`s stays as it is."""
+    check_count("repeats", repeats, 1, _MOST_REPEATS)
+    if repeats > 1 and isinstance(folds, str | np.ndarray | list):
+        raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
     first = 0 if rng is None else int(Resampling(rng=rng).generator().integers(1, 10**4))
     return [
         folds if isinstance(folds, list) else resolve_folds(fit, folds, clusters, first + k)
@@ -154,9 +163,6 @@ def cross_validate(
     `folds` can also be a list of `TrainTest`s. If it is `to_choose` the dimension, no row that
     would decide alone is scored.
     """
-    check_count("repeats", repeats, 1, _MOST_REPEATS)
-    if repeats > 1 and isinstance(folds, str | np.ndarray | list):
-        raise SDRError("repeats= needs a count of folds: given folds are the same every time.")
     splits = resolve_splits(fit, folds, clusters, rng, repeats)
     top, limit = min(usual, fit.max_dimension), min(_MOST_SEARCHED, fit.max_dimension)
     if max_dimension is not None:

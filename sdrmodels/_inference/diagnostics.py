@@ -9,7 +9,7 @@ import numpy as np
 lazy from scipy.special import betaincc
 
 from .._core.cluster_design import FEW_CLUSTERS
-from .._core.errors import SDRError
+from .._core.errors import DataChangedError, SDRError
 from .._core.hypothesis import ALPHA
 from .._core.matrix import Array
 from .._core.moments import squared_norms
@@ -62,6 +62,9 @@ class Check(NamedTuple):
     pvalue: float = np.nan
     where: tuple[int, ...] = ()
     skipped: str = ""
+
+
+_NO_FOLDS = Check(skipped="the folds cannot be refitted")
 
 
 @dataclass
@@ -189,25 +192,30 @@ class Diagnosis:
             tuple(found.tolist()),
         )
 
+    @cached_property
+    def _held_out(self) -> Any:
+        """The rows' distances and errors; None if the folds cannot be refitted."""
+        try:
+            return self.fit.distances(self.dimension).held_out
+        except DataChangedError:
+            raise
+        except SDRError:
+            return None
+
     def distances(self) -> Check:
         """Rows whose held-out T² or Q is far past its limit. The size is by what factor."""
-        found = self.fit.distances(self.dimension)
-        try:
-            limits = found.new_limits(_LEVEL / self._all.n)
-        except SDRError:
-            return Check(skipped="the folds cannot be refitted")
-        return _beyond(
-            (found.held_out.distances / np.where(limits > 0, limits, np.inf)).max(axis=1), _FAR_PAST
-        )
+        if self._held_out is None:
+            return _NO_FOLDS
+        limits = self.fit.distances(self.dimension).new_limits(_LEVEL / self._all.n)
+        factors = self._held_out.distances / np.where(limits > 0, limits, np.inf)
+        return _beyond(factors.max(axis=1), _FAR_PAST)
 
     def gross_responses(self) -> Check:
         """Rows whose held-out error is gross. The size is in robust standard deviations."""
-        try:
-            errors = self.fit.distances(self.dimension).held_out.errors
-        except SDRError:
-            return Check(skipped="the folds cannot be refitted")
+        if self._held_out is None:
+            return _NO_FOLDS
         # By the deciles, since a response can be mostly one value.
-        low, middle, high = np.quantile(errors, _CENTRAL, axis=0)
+        low, middle, high = np.quantile(errors := self._held_out.errors, _CENTRAL, axis=0)
         deviations = np.where(high > low, high - low, np.inf) / _DECILES_APART
         return _beyond((np.abs(errors - middle) / deviations).max(axis=1), _GROSS_ERROR)
 

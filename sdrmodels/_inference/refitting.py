@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._core.errors import SDRError
+from .._core.errors import DataChangedError, SDRError
 from .._core.matrix import Array
 from .._core.progress import progress
 from .._core.sample import MemorySample
@@ -42,6 +42,8 @@ class Refits:
     def _refit(self, rows: Array) -> Fit:
         try:
             return self._method(self.sample.take(rows))
+        except DataChangedError:
+            raise
         except SDRError as error:
             raise SDRError(
                 f"Cross-validation cannot refit the method without one of the folds. {error}"

@@ -21,7 +21,7 @@ _SCALE_INDICES = 3  # the errors' size is too noisy to follow in more
 _FLOOR_MEDIANS, _FLOOR_MEANS = 0.2, 0.01
 _SCORING_STEPS, _MOST_RATIO = 3, 5  # of an error's size to its fitted one, against outliers
 _LEAST_SCALE = 1e-4  # of the errors' mean size
-_UNLIKE = 0.005  # of good rows, by each distance: about as many as lie outside the rows' range
+_UNLIKE = 0.01  # of good new rows, at the most, by each distance
 _USUAL_ROWS = 2000  # in each group, for the mean's average variance
 
 

@@ -96,7 +96,8 @@ def _line(
 def _dots(ax: Axes, values: pd.DataFrame, ends: Array | None, band: str) -> int:
     """Of the largest; how many."""
     sizes = values.abs().max(axis=1).to_numpy()
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LABELS])
+    count = len(sizes) if len(sizes) <= _MOST_LABELS else max(int((sizes > 0).sum()), 1)
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(count, _MOST_LABELS)])
     y, several = np.arange(len(shown)), values.shape[1] > 1
     if ends is not None:
         ax.hlines(y, *ends[shown].T, label=plain(band))

@@ -16,7 +16,7 @@ from .summaries import SummaryWriter, or_note
 from .term_grid import term_grid, test_cells
 
 _MOST_REFITTED_ROWS = 50_000  # for the classifier's error rate, which takes ten refits
-_SHOWN_OUTPUTS = 3
+_SHOWN_OUTPUTS, _ROOM_FOR_NAMES = 3, 30
 
 
 class ComponentSummaryWriter(SummaryWriter):
@@ -54,15 +54,17 @@ class ComponentSummaryWriter(SummaryWriter):
     def _term_grids(self, most: int) -> list[Grid]:
         fit, names = self.linear, list(map(label_of, outputs_of(self.design)))
         estimate = fit.coefficients(self.dimension)
-        header, values = names[:_SHOWN_OUTPUTS], estimate[:, :_SHOWN_OUTPUTS]
+        # Long names leave room for fewer.
+        shown = _SHOWN_OUTPUTS - (sum(map(len, names[:_SHOWN_OUTPUTS])) > _ROOM_FOR_NAMES)
+        header, values = names[:shown], estimate[:, :shown]
         if len(names) == 1:
             header = ["coef", "std err"][: 1 + self.has_tests]
             values = (
                 np.hstack([values, fit.jackknife(self.dimension).se]) if self.has_tests else values
             )
-        elif len(names) > _SHOWN_OUTPUTS:
+        elif len(names) > shown:
             kind = "classes" if self.design.classes else "responses"
-            self.footnotes.append(f"The first {_SHOWN_OUTPUTS} {kind} are shown; params has all.")
+            self.footnotes.append(f"The first {shown} {kind} are shown; params has all.")
         intercept, *cells = ([number(value, 4) for value in row] for row in values.tolist())
         tests = self._summary_tests() if self.dimension else []
         self.footnotes.extend(self._score_test_note() if tests else ())
@@ -95,7 +97,10 @@ class ComponentSummaryWriter(SummaryWriter):
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
         if self.design.classes and self.analysis.validation:
-            yield "The table's errors chose the dimension; cross_validate() has the classifier's."
+            yield (
+                "The table's errors are of a linear rule on the scores. Those of predict() are in "
+                "cross_validate()."
+            )
         if not self.has_tests:
             yield "The same data selected the columns, so there are no standard errors or tests."
         else:

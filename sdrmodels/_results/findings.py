@@ -37,12 +37,10 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
         checks["linearity"] = diagnosis.linearity()
     if isinstance(fit, WhitenedFit):
         checks["scale"] = diagnosis.scale(training.design.bundled_columns())
-    if fit.distances(dimension) is None:
-        checks["leverage"] = diagnosis.leverage()
-    else:
-        checks["distances"] = diagnosis.distances()
-        if fit.response.is_numeric:
-            checks["response"] = diagnosis.gross_responses()
+    by_distances = fit.distances(dimension) is not None
+    checks["leverage"] = diagnosis.distances() if by_distances else diagnosis.leverage()
+    if by_distances and fit.response.is_numeric:
+        checks["response"] = diagnosis.gross_responses()
     if fit.response.is_numeric:
         checks["ties"] = diagnosis.ties()
     if fit.slice_sizes is not None and not fit.sample.layout.classes:
@@ -63,13 +61,13 @@ def diagnose(fit: Fit, training: Training, dimension: int) -> Diagnostics:
                     f"{listed(columns[j] for j in where)}. A further direction may only stand for "
                     "those curves: try log() or bs() there."
                 )
+            case "leverage" if by_distances:
+                return (
+                    "T² or Q, when held out, is far past its limit in the rows labelled "
+                    f"{listed(training.index[list(where)])}. See plot_distances(), and check them."
+                )
             case "leverage":
                 return high_leverage(training, check)
-            case "distances":
-                return (
-                    f"The rows labelled {listed(training.index[list(where)])} are unlike the "
-                    "others, by their T² or Q when held out. See plot_distances(), and check them."
-                )
             case "response":
                 return (
                     f"The responses of the rows labelled {listed(training.index[list(where)])} "

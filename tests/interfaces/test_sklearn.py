@@ -2,12 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import is_classifier
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import check_estimator
-from support import arrays, dataset, simulated
+from support import arrays, assert_same_axes, dataset, simulated
 
 import sdrmodels as sdr
 from sdrmodels import sklearn as adapters
@@ -142,3 +145,48 @@ def test_noise_keeps_one_column_for_the_pipeline():
 def test_more_features_than_rows_is_announced():
     with pytest.warns(sdr.SDRWarning, match="first 10 principal components"):
         assert adapters.SIR(1).fit(*arrays(simulated(60, 100))).components_.shape == (1, 100)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        adapters.SIR(classify=True),
+        adapters.PLS(classify=True),
+        adapters.PLS(keep=2),
+        adapters.PLS(smooth=1),
+    ],
+    ids=str,
+)
+def test_check_estimator_with_options(estimator):
+    assert all(result["status"] != "failed" for result in check_estimator(estimator))
+
+
+@pytest.mark.parametrize("kind", [adapters.SIR, adapters.PLS, adapters.PCR])
+def test_a_classifier_in_scikit_learns_tools(kind):
+    iris = dataset("datasets", "iris")
+    x, y = iris.drop(columns="Species"), iris["Species"]
+    assert cross_val_score(kind(classify=True), x, y, cv=3).min() > 0.9
+    codes = pd.factorize(y)[0]
+    assert cross_val_score(kind(classify=True), x, codes, cv=3, scoring="roc_auc_ovr").min() > 0.97
+    assert is_classifier(kind().fit(x, y)) and not is_classifier(kind().fit(x, codes))
+    with pytest.warns(sdr.SDRWarning, match="classify=True"):
+        cross_val_score(kind(), x, y, cv=3)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_the_attributes_of_pls_regression(scale):
+    x, y = arrays(simulated(100, 6))
+    ours, theirs = adapters.PLS(3, scale=scale).fit(x, y), PLSRegression(3, scale=scale).fit(x, y)
+    for name in ("x_weights_", "x_loadings_", "x_rotations_"):
+        assert_same_axes(getattr(ours, name), getattr(theirs, name), 1e-9)
+    assert_allclose(*(one.inverse_transform(one.transform(x)) for one in (ours, theirs)))
+    assert_allclose(ours.vip_, sdr.pls("y ~ .", simulated(100, 6), scale=scale, dimension=3).vip)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_sparse_output_of_an_encoder(name):
+    data = simulated(200, 3)
+    sparse = OneHotEncoder().fit_transform(data.drop(columns="y").clip(-1, 1).round())
+    fits = [getattr(adapters, name)(1).fit(x, data["y"]) for x in (sparse, sparse.toarray())]
+    assert_allclose(fits[0].predict(sparse), fits[1].predict(sparse.toarray()))

@@ -201,11 +201,6 @@ def test_a_smoother_on_the_scores():
     assert_allclose(fit.with_smoother().params, fit.params)
 
 
-def test_classes_are_refused():
-    with pytest.raises(ValueError, match="numeric response"):
-        sdr.pls("I(y > 0) ~ .", simulated())
-
-
 @pytest.mark.parametrize("method", [sdr.pls, sdr.pcr])
 def test_wide_data_stop_at_their_rank(method):
     rng = np.random.default_rng(0)

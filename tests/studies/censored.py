@@ -1,5 +1,6 @@
 """Censored SIR: accuracy, level, power, coverage and Brier scores. Name sections to run those."""
 
+import contextlib
 import sys
 import warnings
 from functools import partial
@@ -52,9 +53,10 @@ def rejected(table):
 
 
 def cox(data):
-    """NaN where a level has no events."""
-    with warnings.catch_warnings(action="ignore"):
-        return PHReg(data["time"], data.filter(regex="^x"), data["status"]).fit()
+    """Its coefficients; NaN where a level has no events."""
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(np.linalg.LinAlgError):
+        return PHReg(data["time"], data.filter(regex="^x"), data["status"]).fit().params
+    return np.full(6, np.nan)
 
 
 def level(rng, run, label):
@@ -64,7 +66,7 @@ def level(rng, run, label):
     if d and run < 200 / (1 + (len(data) > 400)):
         spread = data.filter(regex="^x").std().to_numpy()
         found["accuracy"] = 100 * designs.accuracy(fit.with_dimension(d), data, model)
-        found["Cox"] = 100 * designs.accuracy((cox(data).params * spread)[:, None], data, model)
+        found["Cox"] = 100 * designs.accuracy((cox(data) * spread)[:, None], data, model)
     given = partial(fit.test_coordinates, drop="x3", dimension=max(d, 1))
     return found | {
         "true dimension": rejected(fit.test_dimension(max_dimension=d)).get(d, 0.0),

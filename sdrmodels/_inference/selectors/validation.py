@@ -35,3 +35,9 @@ def chosen_by(rule: Any, found: Validation) -> Choice:
     check_choice("rule", rule, ("one_se", "min"))
     how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
     return Choice(found.choose(rule), how, found.columns, found)
+
+
+def only_if_clear(choice: Choice, options: Mapping[str, Any]) -> Choice:
+    """Where the one-standard-error rule alone would find structure in noise a tenth of the time."""
+    unclear = choice.validation and not choice.validation.beats_zero
+    return choice._replace(dimension=0) if unclear and options.get("rule") != "min" else choice

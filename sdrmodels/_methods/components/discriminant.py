@@ -12,8 +12,10 @@ from ..._core.matrix import Array
 from ..._core.sample import Block, Sample
 from ..._fits.base import About, Fit, Method
 from ..._inference.selectors.base import Choice, Selector
+from ..._inference.selectors.validation import CrossValidation
 from ..._responses import response_of
 from ..._smoothing.classifier import indicators
+from .fisher import by_fisher
 from .wrapped import WrappedFit
 
 
@@ -22,14 +24,15 @@ def for_response(method: Method, of_indicators: Method, sample: Sample) -> Metho
 
 
 class _OfIndicators(Selector):
-    """A classifier's errors are too coarse to choose by, and far slower."""
+    """A selector of the linear model, with Fisher's errors in place of the squared ones."""
 
     def __init__(self, selector: Selector) -> None:
         self.selector = selector
         vars(self).update(name=selector.name, options=selector.options)
 
     def __call__(self, fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
-        return self.selector(fit.inner, None, options)
+        select = by_fisher if type(self.selector) is CrossValidation else self.selector
+        return select(fit.inner, None, options)
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,9 @@ class Distances:
         )
 
     def flag(self, alpha: float) -> Callable[[Block], Array]:
-        return partial(_beyond, self.measure, self.new_limits(alpha))
+        """Of rows beyond a limit, and beyond every row of the fit."""
+        farthest = self.fit.sample.collect(self.measure).max(axis=0) * (1 + 1e-9)
+        return partial(_beyond, self.measure, np.maximum(self.new_limits(alpha), farthest))
 
     @cached_property
     def held_out(self) -> HeldOutRows:

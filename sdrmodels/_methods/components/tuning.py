@@ -4,23 +4,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 from ..._core.caching import remembered
-from ..._core.errors import check_count
 from ..._core.matrix import Array
 from ..._core.progress import progress
 from ..._core.sample import Sample
 from ..._fits.base import About, Fit, Method
 from ..._hypotheses.components.jackknife import Jackknife
 from ..._hypotheses.components.randomization import USUAL_COMPONENTS
-from ..._inference.crossval import resolve_splits
 from ..._inference.selectors.base import Choice
-from ..._inference.selectors.validation import CrossValidation, chosen_by
-from ..._sampling.base import USUAL_FOLDS
+from ..._inference.selectors.validation import CrossValidation, only_if_clear
 from ..._smoothing.link import Link
 from .discriminant import for_response
-from .fisher import fisher_validation
+from .fisher import by_fisher
 from .fit import ComponentFit, ComponentMethod
 from .wrapped import WrappedFit
 
@@ -61,26 +58,15 @@ def _best(trials: Sequence[_Trial]) -> _Trial:
     return min(trials, key=lambda one: one.error)
 
 
-def _choice(fit: ComponentFit, smoother: Any, options: Mapping[str, Any]) -> Choice:
-    """Of one candidate's dimension."""
-    if not fit.method.classes or isinstance(options.get("folds"), list):
-        return _BY_DIMENSION(fit, smoother, options)
-    given = {"folds": USUAL_FOLDS, "clusters": None, "rng": None, "rule": "one_se", **options}
-    rule, most = given.pop("rule"), given.pop("max_dimension", None)
-    top = fit.attainable(
-        USUAL_COMPONENTS if most is None else check_count("max_dimension", most, 0)
-    )
-    return chosen_by(rule, fisher_validation(fit, cast(Any, resolve_splits(fit, **given)), top))
-
-
 class _Table:
     """The candidates' cross-validated errors, all on the same folds."""
 
     def __init__(self, fit: TunedFit, smoother: Any, options: Mapping[str, Any]) -> None:
         tried = [ComponentFit(one.roughly(), fit.inner.systems) for one in fit.methods]
         each = progress(tried, len(tried), "candidates")
-        self.choices = [_choice(one, smoother, options) for one in each]
-        self._allowance, self.trials = float(options.get("rule") != "min"), list[_Trial]()
+        select = by_fisher if fit.method.tunable.classes else _BY_DIMENSION
+        self.choices = [select(one, smoother, options) for one in each]
+        self._options, self.trials = options, list[_Trial]()
         for k, (one, choice) in enumerate(zip(tried, self.choices, strict=True)):
             assert choice.validation is not None
             errors, se, _ = choice.validation.deciding
@@ -91,9 +77,9 @@ class _Table:
         if not self.trials:
             return self.choices[0]
         best = _best(self.trials)
-        if not self.choices[best.candidate].dimension:
-            return self.choices[best.candidate]
-        chosen = _simplest(self.trials, best, self._allowance) or best
+        if not (leading := only_if_clear(self.choices[best.candidate], self._options)).dimension:
+            return leading
+        chosen = _simplest(self.trials, best, self._options.get("rule") != "min") or best
         return self.choices[chosen.candidate]._replace(dimension=chosen.dimension)
 
     def candidate_at(self, dimension: int) -> int | None:
