@@ -35,11 +35,14 @@ class RowKey:
     salt: int
 
     @classmethod
-    def of(cls, sample: Sample, size: RowSize | None, salt: int = 0) -> RowKey:
+    def of(
+        cls, sample: Sample, size: RowSize | None, salt: int = 0, with_response: bool = True
+    ) -> RowKey:
         """From the response, and a `size` that tells apart rows with the same response."""
 
         def read(block: Block) -> Array:
-            return block.y if size is None else np.column_stack([block.y, size(block)])
+            y = block.y if with_response else block.y[:, :0]
+            return y if size is None else np.column_stack([y, size(block)])
 
         scaling = Scaling.of(sample, read)
         usable = scaling.spread > _LEAST_SPREAD * np.abs(scaling.center)

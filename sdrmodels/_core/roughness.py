@@ -29,6 +29,9 @@ class Roughness:
     size: float = 0.0
     runs: tuple[tuple[int, ...], ...] = ()
 
+    def __str__(self) -> str:
+        return f"{self.size:g}" + f" (in {len(self.runs)} runs)" * (len(self.runs) > 1)
+
     @cached_property
     def _known(self) -> dict[int, tuple[Array, Array]]:
         return {}

@@ -217,7 +217,10 @@ class Diagnosis:
         # By the deciles, since a response can be mostly one value.
         low, middle, high = np.quantile(errors := self._held_out.errors, _CENTRAL, axis=0)
         deviations = np.where(high > low, high - low, np.inf) / _DECILES_APART
-        return _beyond((np.abs(errors - middle) / deviations).max(axis=1), _GROSS_ERROR)
+        sizes = (np.abs(errors - middle) / deviations).max(axis=1)
+        # Where the predictors are at fault, the prediction is wrong and not the response.
+        sizes[list(self.distances().where)] = 0
+        return _beyond(sizes, _GROSS_ERROR)
 
     def ties(self) -> Check:
         """A pile of one value in a response with many. `where`: -1 lowest, 1 highest; which one."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.channels import Spectrum, spectra_among
+from .._core.errors import SDRError
 from .._core.matrix import Array
 from .plots import MOST_POINTS, label, panels, plain
 
@@ -112,6 +113,8 @@ def _dots(ax: Axes, values: pd.DataFrame, ends: Array | None, band: str) -> int:
 
 def distances(ax: Any, table: pd.DataFrame, title: str) -> Figure:
     """On square-root scales, so that a gross row leaves the others in view."""
+    if table.empty:
+        raise SDRError("There are no rows to plot.")
     figure, (axes,) = panels(ax)
     limits = table[["t2_limit", "q_limit"]].iloc[0].to_numpy()
     excess = (table[["t2", "q"]] / np.where(limits > 0, limits, np.inf)).max(axis=1).fillna(0)
@@ -130,6 +133,6 @@ def distances(ax: Any, table: pd.DataFrame, title: str) -> Figure:
     axes.set_xscale("function", functions=roots)
     axes.set_yscale("function", functions=roots)
     axes.margins(0.08)
-    axes.set(xlim=(0, None), ylim=(0, None))
+    axes.set(xlim=(max(axes.get_xlim()[0], 0), None), ylim=(max(axes.get_ylim()[0], 0), None))
     label(axes, "T² (distance among the scores)", "Q (squared residual)", title)
     return figure

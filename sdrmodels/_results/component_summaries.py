@@ -98,7 +98,7 @@ class ComponentSummaryWriter(SummaryWriter):
         yield from super()._notes()
         if self.design.classes and self.analysis.validation:
             yield (
-                "The table's errors are of a linear rule on the scores. Those of predict() are in "
+                "The table's errors are of Fisher's linear rule. Those of predict() are in "
                 "cross_validate()."
             )
         if not self.has_tests:

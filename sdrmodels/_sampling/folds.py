@@ -71,9 +71,11 @@ def make_folds(
     is then None if it has many ties.
     """
     plain = sample.map(lambda block: Block(block.matrix, block.y), weighted=False)
-    exact, class_of = RowKey.of(plain, size, salt), response_of(sample).class_of
+    class_of = response_of(sample).class_of
     if class_of and size is None:
         return None
+    # The classes' codes follow their names, which are to decide nothing.
+    exact = RowKey.of(plain, size, salt, with_response=class_of is None)
 
     def key(block: Block) -> Array:
         return np.round(exact(block), KEY_DIGITS)
@@ -104,8 +106,12 @@ def _stratified(
 ) -> Callable[[Block], Block]:
     """Even ranges of the key in each class. A small class goes on from where the last ended."""
     classes = response_of(plain).outputs
-    present = plain.reduce(lambda block: np.bincount(class_of(block), minlength=classes)) > 0
-    code = present.cumsum() - 1
+
+    def summarize(block: Block) -> Array:
+        return np.array([np.bincount(class_of(block), one, classes) for one in (key(block), None)])
+
+    keys, sizes = plain.reduce(summarize)
+    present, code = sizes > 0, np.argsort(np.lexsort((keys.round(KEY_DIGITS), -sizes)))
 
     def by_class(block: Block) -> Block:
         return block.with_cell(code[class_of(block)])

@@ -77,7 +77,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RegressorMixi
         Only for `PCR` and `PLS`, with a numeric response.
     x_weights_, x_loadings_, x_rotations_, y_loadings_, vip_
         Only for `PCR` and `PLS`, which also have `inverse_transform`. With `scale`, the first three
-        are for the scaled predictors.
+        are for the scaled predictors; `y_loadings_` stay in the units of `y`.
     classes_ : array
         Only for a response with classes.
     horizon_ : float

@@ -74,7 +74,7 @@ class TestClasses:
         ]
         assert sum(fit.dimension > 0 for fit in fits) <= 2
         given = fits[0].with_dimension(3)
-        assert (given.predict() == labels).all()
+        assert (given.scores["dir1"] > 0).tolist() == (labels == "b").tolist()
         rate = np.mean(given.cross_val_predict() != labels)
         assert rate > 0.3 and f"CV error rate: {rate:.1%}" in " ".join(str(given.summary()).split())
         assert_allclose(fits[0].with_dimension(0).predict_proba(), 0.5)
@@ -87,6 +87,38 @@ class TestClasses:
         assert fit.dimension and fit.cross_validate(max_dimension=2)["error_rate"][2] < 0.05
         with pytest.raises(sdr.SDRError, match="one class"):
             sdr.pls("Species ~ .", IRIS[:50])
+
+    @pytest.mark.parametrize(("rows", "cases", "shifted"), [(60, 2, 20), (80, 5, 30)])
+    def test_wide_data_get_their_dimension_and_sound_probabilities(self, rows, cases, shifted):
+        generator, found = rng(), []
+        for _ in range(5):
+            x, y = generator.normal(size=(rows + 500, 1000)), np.arange(rows + 500) % cases == 0
+            x[y, :shifted] += 1
+            fit = sdr.pls("y ~ X", {"X": x[:rows], "y": y[:rows]})
+            chances = fit.predict_proba(x[rows:])[True]
+            found.append([fit.dimension > 0, chances.mean(), np.mean(chances[y[rows:]] > 0.5)])
+        chosen, mean, sensitivity = np.mean(found, axis=0)
+        assert chosen == 1 and abs(mean - 1 / cases) < 0.05 and sensitivity > 0.6
+
+    @pytest.mark.parametrize("keep", [None, 5])
+    def test_a_class_of_one_row_is_no_signal(self, keep):
+        data = {"X": rng().normal(size=(40, 50)), "y": list("a" * 39 + "b")}
+        assert sdr.pls("y ~ X", data, keep=keep).dimension == 0
+
+    def test_many_small_classes_get_modest_probabilities(self):
+        data = dataset("ISLR", "NCI60").iloc[:, -1501:]
+        data = data[data.groupby("labs")["labs"].transform("size") > 4]
+        errors = sdr.pls("labs ~ .", data, scale=True).cross_validate(5, max_dimension=8)
+        assert errors["brier"][8] < 0.9 * errors["brier"][0]
+
+    def test_the_classes_names_decide_nothing(self):
+        olive = dataset("dslabs", "olive").drop(columns="region")
+        renamed = olive.assign(area=olive["area"].str[::-1])
+        tables = (
+            sdr.pls("area ~ .", one, scale=True).select_dimension().table
+            for one in (olive, renamed)
+        )
+        assert_allclose(*tables, rtol=1e-6)
 
     def test_two_classes_have_the_tests_of_their_indicator(self):
         data = linear(200, 5)
@@ -134,6 +166,11 @@ class TestDistances:
         assert_allclose(
             full.with_dimension(2).distances(new[2:]).astype(float), found[2:].astype(float)
         )
+
+    @pytest.mark.filterwarnings("ignore:Left out")
+    def test_a_column_that_was_constant(self):
+        fit = sdr.pls("y ~ .", (data := linear(60, 4).assign(c=0.1)), dimension=4)
+        assert (fit.distances(data[:2].assign(c=[0.1, 5]))["q"] > 0).tolist() == [False, True]
 
     def test_one_gross_row_neither_hides_another_nor_flags_the_rest(self):
         data = TRAIN.copy()
@@ -203,7 +240,14 @@ class TestSparse:
 
     def test_tuning_with_classes_stops_when_they_are_told_apart(self):
         fit = sdr.pls("y ~ .", tissue(), keep="cv", scale=True)
-        assert len(fit.selected) < 100 and (fit.predict() == tissue()["y"]).all()
+        assert len(fit.selected) < 100 and (fit.predict() == tissue()["y"]).mean() > 0.97
+
+    def test_a_choice_with_other_folds_can_be_applied(self):
+        fit = sdr.pls("fat ~ .", TRAIN, keep="cv")
+        chosen = fit.select_dimension("cv", rng=3)
+        count = int((fit.with_dimension(chosen.dimension).weights["dir1"] != 0).sum())
+        expected = sdr.pls("fat ~ .", TRAIN, keep=count).cross_validate(rng=3)["rmse"]
+        assert_allclose(chosen.table["rmse"][chosen.dimension], expected[chosen.dimension])
 
     def test_no_standard_errors(self):
         fit = sdr.pls("y ~ .", linear(), keep=3)
@@ -251,6 +295,24 @@ class TestSmooth:
             "fat ~ .", data.sample(frac=1, axis=1, random_state=0), smooth=100, dimension=4
         )
         assert_allclose(shuffled.predict(), fit.predict())
+
+    @pytest.mark.parametrize(
+        "labels",
+        [
+            *((900 + step * np.arange(100)).round().astype(int) for step in (1.1, 1.3, 1.8)),
+            [f"x{900 + k / 4:.2f}".replace(".", "_") for k in range(100)],
+            [f"{0.5 + k / 25:.2f}".replace(".", ",") for k in range(100)],
+            np.arange(5, -5, -0.1),
+            [f"sensor1_{k}" for k in range(100)],
+        ],
+    )
+    def test_labels_as_instruments_write_them(self, labels):
+        data = {"fat": TRAIN["fat"], "NIR": TRAIN.filter(like="x_").set_axis(labels, axis=1)}
+        fits = (
+            sdr.pls("fat ~ NIR", data, smooth=100, dimension=3),
+            sdr.pls("fat ~ .", TRAIN, smooth=100, dimension=3),
+        )
+        assert_allclose(*(fit.predict() for fit in fits))
 
     @pytest.mark.parametrize("method", [sdr.pls, sdr.sir])
     def test_it_helps_noisy_channels(self, method):

@@ -5,7 +5,7 @@ lacks. It then seems to matter, or to make a further direction. So the default t
 curves that the data show: in the indices, and for the tests of terms also in single columns.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -33,8 +33,14 @@ type Offered = Mapping[Any, Array]
 
 def needed(model: HazardRegressions, offered: Offered) -> Offered:
     """The curves that the model clearly lacks, the clearest first."""
-    level = min(_LEVEL, _BY_CHANCE / model.p)
-    pvalues = {key: _pvalue(model, _hinges(model, one), level) for key, one in offered.items()}
+    level = _LEVEL if None in offered else min(_LEVEL, _BY_CHANCE / model.p)
+    pvalues = {}
+    for column, along in offered.items():
+        test = _score_test(model, _hinges(model, along))
+        pvalues[column] = test(model.risk.events / model.risk.effective_events)
+        # A missing curve of the indices swells the residuals itself, so theirs goes by the weights.
+        if column is not None and pvalues[column] < level:
+            pvalues[column] = max(pvalues[column], test(model.dispersion))
     ordered = sorted(pvalues, key=pvalues.__getitem__)
     return {key: offered[key] for key in ordered if pvalues[key] < level}
 
@@ -94,10 +100,10 @@ def _knots(at_events: Array, events: float) -> Array:
     return np.asarray((below + above) / 2)
 
 
-def _pvalue(model: HazardRegressions, hinges: Array, level: float) -> float:
-    """Bonferroni's, of two score tests: for one curve at all times, and for one in each slice."""
+def _score_test(model: HazardRegressions, hinges: Array) -> Callable[[float], float]:
+    """From a dispersion to Bonferroni's p-value of two: one curve for all times, or each slice."""
     if not len(hinges):
-        return 1.0
+        return lambda dispersion: 1.0
     risk, h = model.risk, len(model.slices)
     by_slice = zip(*(one.bordered(hinges) for one in model.slices), strict=True)
     # The slices, and then their sum.
@@ -114,5 +120,4 @@ def _pvalue(model: HazardRegressions, hinges: Array, level: float) -> float:
     def at(dispersion: float) -> float:
         return 2 * min(chi2_test(statistic / dispersion, df).pvalue for statistic, df in both)
 
-    # The dispersion costs a pass, and can only raise the p-value.
-    return plain if (plain := at(1)) >= level else at(max(model.dispersion, 1))
+    return at

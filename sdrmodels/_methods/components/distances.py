@@ -35,11 +35,13 @@ class Measure:
         return cls(fit.scaling.center, fit.coordinates.scale, found.vectors, loadings, variances)
 
     def __call__(self, block: Block) -> Array:
-        x = block.matrix.read(self.center) / self.scale
-        t = x @ self.vectors.T
+        centred, constant = block.matrix.read(self.center), np.isinf(self.scale)
+        t = (x := centred / self.scale) @ self.vectors.T
         q = squared_norms(x - t @ self.loadings)
-        full = len(self.vectors) == np.isfinite(self.scale).sum()
-        q[full | (q <= _ROUNDING * squared_norms(x))] = 0
+        q[(len(self.vectors) == (~constant).sum()) | (q <= _ROUNDING * squared_norms(x))] = 0
+        # A column that was constant has no scale, and counts in its own units.
+        moved = np.square(centred[:, constant])
+        q += np.sum(moved * (moved > _ROUNDING * self.center[constant] ** 2), axis=1)
         return np.column_stack([t**2 @ (1 / self.variances), q])
 
 

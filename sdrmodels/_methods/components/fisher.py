@@ -1,30 +1,38 @@
-"""Choosing the components for classes, by the held-out errors of Fisher's discriminant.
+"""Choosing the components for classes, by Fisher's discriminant on held-out fitted indicators.
 
-The indicators' squared error is a poor guide: it stops falling early where a class lies between
-others, and goes on long after distinct classes are told apart. Fisher's rule needs no pass to fit,
-since the classes' mean scores are in the Y loadings.
+The indicators' squared error alone stops falling too early where a class lies between others. Nor
+can a rule be learnt from the fit's own rows, which many columns separate too well.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 lazy from scipy.special import softmax
 
-from ..._core.axes import Axes
 from ..._core.errors import check_count
 from ..._core.matrix import Array
 from ..._core.sample import Block, split_by
+from ..._core.scaling import Scaling
 from ..._fits.held_out import HeldOut, RowLosses
 from ..._hypotheses.components.randomization import USUAL_COMPONENTS
 from ..._inference.crossval import Validation, resolve_splits
 from ..._inference.selectors.base import Choice
 from ..._inference.selectors.validation import CrossValidation, chosen_by, only_if_clear
+from ..._responses.base import Criterion
 from ..._responses.classes import CLASS_LOSS
 from ..._sampling.base import USUAL_FOLDS
 from ..._sampling.folds import Folds
+from ..._smoothing.classifier import Classifier
+from ..._smoothing.link import Link
 
-_LEAST_WITHIN = 1e-6  # of a score's variance, where it tells the classes apart exactly
+_LEAST_WITHIN = 1e-9  # the variance of a fitted indicator in a class, if it is predicted exactly
+# A row's losses are those of any classifier, and then the standardized indicators' squared error.
+_FISHER = replace(
+    CLASS_LOSS, criteria=[one._replace(mix=np.append(one.mix, 0)) for one in CLASS_LOSS.criteria]
+)
+_LINEAR = replace(CLASS_LOSS, criteria=[Criterion("rmse", "se", np.eye(3)[2])], squared=True)
 
 
 def by_fisher(fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
@@ -35,43 +43,90 @@ def by_fisher(fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
     rule, most = given.pop("rule"), given.pop("max_dimension", None)
     usual = max(USUAL_COMPONENTS, 2 * fit.response.outputs)
     top = fit.attainable(usual if most is None else check_count("max_dimension", most, 0))
-    found = _validation(fit, cast(list[Folds], resolve_splits(fit, **given)), top)
-    return only_if_clear(chosen_by(rule, found), options)
-
-
-def _validation(fit: Any, repeats: list[Folds], top: int) -> Validation:
-    """No standard error is under half a wrong row's loss: without one, the scores tend to 0."""
-    found = Validation.of([_held_out(fit, folds, top) for folds in repeats], CLASS_LOSS, False)
-    names, brier = [*found.errors.items()][-1]
-    found.errors[names] = brier._replace(se=np.maximum(brier.se, 1 / fit.sample.n))
-    return found
+    repeats = [
+        _held_out(fit, folds, top) for folds in cast(list[Folds], resolve_splits(fit, **given))
+    ]
+    found, linear = (Validation.of(repeats, loss, of_scores=False) for loss in (_FISHER, _LINEAR))
+    # Half of what a wrong row costs. Without one the scores tend to 0, and smaller gaps are idle.
+    (names, brier), least = [*found.errors.items()][-1], 1 / fit.sample.n
+    found.errors[names] = brier._replace(
+        se=np.maximum(brier.se, least), gap_se=np.maximum(brier.gap_se, least)
+    )
+    choice = only_if_clear(chosen_by(rule, found), options)
+    if rule == "min":
+        return choice
+    # Too few components cost a classifier far more than too many, so both errors must be content.
+    has_signal = choice.dimension and linear.choose("min")
+    return choice._replace(dimension=max(choice.dimension, linear.choose()) if has_signal else 0)
 
 
 def _held_out(fit: Any, folds: Folds, top: int) -> HeldOut:
-    coordinates, fits = fit.fold_fits(folds, top)
-    n, sizes = fit.sample.n, folds.sample.reduce(lambda b: np.bincount(b.cells, b.w, len(fits)))
+    """Each fold's rule is learnt from the other folds' fitted indicators, at every dimension."""
+    (coordinates, fits), classes = fit.fold_fits(folds, top), fit.response.outputs
+
+    def fitted(block: Block) -> list[tuple[Array, Array]]:
+        """By fold: its rows, and their centred fits by dimension, row and class."""
+        t, found = coordinates.read(block)[0], []
+        for one, rows in zip(fits, split_by(block.cells, len(fits)), strict=True):
+            steps = (one.vectors @ (t[rows] - one.x_mean).T)[:, :, None] * one.slopes[:, None]
+            found.append((rows, np.cumulative_sum(steps, axis=0, include_initial=True)))
+        return found
+
+    def summarize(block: Block) -> list[tuple[Array, ...]]:
+        y, w = block.weigh(block.y), block.w[:, None]
+        return [
+            (y[rows].sum(axis=0), f.mT @ y[rows], f.mT @ (f * w[rows])) for rows, f in fitted(block)
+        ]
+
+    width = (top + 1) * classes
+    sums = [np.array(one) for one in zip(*folds.sample.reduce(summarize, width), strict=True)]
+    totals = [one.sum(axis=0) for one in sums]
+    rules = [
+        _rule(*(all_ - own[k] for all_, own in zip(totals, sums, strict=True)))
+        for k in range(len(fits))
+    ]
+
+    precision = np.where(fit.y_spread > 0, fit.y_spread, np.inf) ** -2.0
 
     def losses(block: Block) -> Array:
-        t, found = coordinates.read(block)[0], np.empty((len(block), top + 1, 2))
-        for one, size, rows in zip(fits, sizes, split_by(block.cells, len(fits)), strict=True):
-            chances = _chances(one, one.y_mean + coordinates.y_center, n - size, t[rows])
-            wrong = chances.argmax(axis=2) != block.y[rows].argmax(axis=1)[:, None]
-            brier = np.square(chances - block.y[rows, None]).sum(axis=2)
-            found[rows] = np.stack([wrong, brier], axis=2)
+        found = np.empty((len(block), top + 1, 3))
+        for (rows, values), (slopes, intercepts), one in zip(
+            fitted(block), rules, fits, strict=True
+        ):
+            chances, y = softmax(values @ slopes + intercepts[:, None], axis=2), block.y[rows]
+            wrong, brier = (
+                chances.argmax(axis=2) != y.argmax(axis=1),
+                np.square(chances - y).sum(axis=2),
+            )
+            squared = np.square(y - coordinates.y_center - one.y_mean - values) @ precision
+            found[rows] = np.transpose([wrong, brier, squared])
         return found
 
     return HeldOut.of(RowLosses(folds.sample, losses), len(fits))
 
 
-def _chances(fit: Any, shares: Array, n: float, t: Array) -> Array:
-    """By row, dimension from 0, and class. Cholesky's factor whitens every dimension at once."""
-    shares, spread = np.maximum(shares, 1e-12), np.sqrt(fit.squares / n)
-    means = fit.slopes * spread[:, None] / shares * (shares > 1e-9)
-    root = Axes.of(np.eye(len(means)) - means * shares @ means.T).floored(_LEAST_WITHIN).root
-    whitener = np.linalg.inv(np.linalg.cholesky(root @ root.T))
-    scores = (t - fit.x_mean) @ fit.vectors.T / np.where(spread > 0, spread, np.inf)
-    scores, means = scores @ whitener.T, whitener @ means
-    gains = np.cumulative_sum(
-        scores[:, :, None] * means - means**2 / 2, axis=1, include_initial=True
+def fisher_link(scores: Block, y_loadings: Array) -> Link:
+    """From held-out scores and their indicators, the same rule as a link."""
+    fitted, y = scores.x @ y_loadings, scores.weigh(scores.y)
+    slopes, intercepts = _rule(
+        y.sum(axis=0), (fitted.T @ y)[None], (fitted.T @ scores.weigh(fitted))[None]
     )
-    return np.asarray(softmax(np.log(shares) + gains, axis=2))
+    d = len(y_loadings)
+    return Classifier(
+        Scaling(np.zeros(d), np.ones(d)), 0, np.vstack([intercepts, y_loadings @ slopes[0]])
+    )
+
+
+def _rule(sizes: Array, by_class: Array, products: Array) -> tuple[Array, Array]:
+    """By dimension, the slopes and intercepts of the classes' log odds.
+
+    Held-out fits to noise can run against the classes, and are then not to be used in reverse.
+    """
+    classes, n = len(sizes), sizes.sum()
+    means = by_class / np.where(sizes > 1e-9, sizes, np.inf)
+    within = (products - means @ by_class.mT) / max(n - classes, 1)
+    # As if there were a few more rows with uncorrelated values, so that many classes need few.
+    prior = np.trace(within, axis1=1, axis2=2)[:, None, None] / n + _LEAST_WITHIN
+    slopes = np.linalg.solve(within + prior * np.eye(classes), means)
+    slopes *= np.trace(by_class, axis1=1, axis2=2)[:, None, None] > 0
+    return slopes, np.log(np.maximum(sizes / n, 1e-12)) - np.sum(means * slopes, axis=1) / 2

@@ -74,7 +74,7 @@ def leading_mix(cross: Array, penalized: Array) -> Array:
     if cross.shape[1] == 1:
         return np.ones((len(cross), 1))
     size = np.maximum(np.abs(cross).max(axis=(1, 2), keepdims=True), 1e-300)
-    return np.linalg.eigh((cross / size) @ (penalized / size).mT)[1][:, :, -1] / size[:, 0]
+    return np.linalg.eigh((cross / size) @ (penalized / size).mT)[1][:, :, -1]
 
 
 def unit_rows(vectors: Array) -> Array:

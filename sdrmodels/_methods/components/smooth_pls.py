@@ -29,7 +29,7 @@ class SmoothPLS(PLS, Tunable):
         return replace(self, roughness=Roughness(self.roughness.size, runs))
 
     def details(self) -> list[tuple[str, str]]:
-        return [("Smooth:", f"{self.roughness.size:g}")]
+        return [("Smooth:", str(self.roughness))]
 
     def candidates(self, columns: int) -> Sequence[SmoothPLS]:
         return [replace(self, roughness=Roughness(size, self.roughness.runs)) for size in SIZES]

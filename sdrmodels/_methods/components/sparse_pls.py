@@ -1,6 +1,6 @@
 """Sparse PLS (Lê Cao et al. 2008): each component's weights are soft-thresholded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,17 +28,20 @@ class SparsePLS(PLS, Tunable):
     by_column = True
     coordinate_tests = ()
     instead_of_tests = (
-        "the columns were selected by the same data. Use selected, and bootstrap() for how stable "
-        "that is."
+        "the columns were selected by the same data. See selected, and judge the model by "
+        "cross_validate()."
     )
 
     @staticmethod
     def checked(keep: Any) -> int | tuple[int, ...]:
-        if isinstance(keep, str) or np.ndim(keep) > 1 or np.size(keep) == 0:
+        several = isinstance(keep, Iterable) and not isinstance(keep, str)
+        if isinstance(keep, str) or (several and not len(keep)):
             raise SDRError(f"keep must be a count, a list of counts or 'cv', not {keep!r}.")
-        if np.ndim(keep):
-            return tuple(check_count("keep", one, 1) for one in keep)
-        return check_count("keep", keep, 1)
+        return (
+            tuple(check_count("keep", one, 1) for one in keep)
+            if several
+            else check_count("keep", keep, 1)
+        )
 
     @property
     def about(self) -> About:

@@ -1,7 +1,7 @@
 """Choosing an option of PLS together with its dimension, by cross-validation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -73,13 +73,19 @@ class _Table:
             sizes = fit.method.tunable.complexity(one, len(errors) - 1)
             self.trials += [_Trial(size, d, errors[d], se[d], k) for d, size in enumerate(sizes, 1)]
 
-    def choice(self) -> Choice:
-        if not self.trials:
+    def choice(self, allowed: Callable[[int], int | None] | None = None) -> Choice:
+        """Perhaps with only one candidate `allowed` at each dimension."""
+        trials = [
+            one
+            for one in self.trials
+            if not allowed or allowed(one.dimension) in (None, one.candidate)
+        ]
+        if not trials:
             return self.choices[0]
-        best = _best(self.trials)
+        best = _best(trials)
         if not (leading := only_if_clear(self.choices[best.candidate], self._options)).dimension:
             return leading
-        chosen = _simplest(self.trials, best, self._options.get("rule") != "min") or best
+        chosen = _simplest(trials, best, self._options.get("rule") != "min") or best
         return self.choices[chosen.candidate]._replace(dimension=chosen.dimension)
 
     def candidate_at(self, dimension: int) -> int | None:
@@ -94,8 +100,11 @@ class _Table:
 
 class _Jointly(CrossValidation):
     def __call__(self, fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
-        table: _Table = _Table(fit, smoother, options) if options or smoother else fit.table(None)
-        return table.choice()
+        """With other folds or rules, it chooses among the models that `with_dimension` gives."""
+        usual: _Table = fit.table(None)
+        if not options and smoother is None:
+            return usual.choice()
+        return _Table(fit, smoother, options).choice(usual.candidate_at)
 
 
 @dataclass(frozen=True)

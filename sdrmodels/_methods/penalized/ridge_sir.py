@@ -128,7 +128,7 @@ class RidgeFit(PenalizedFit):
 
     def details(self) -> list[tuple[str, str]]:
         how = "given" if self.method.ridge else "cross-validation"
-        smooth = [("Smooth:", f"{self.shape.size:g}")] if self.shape else []
+        smooth = [("Smooth:", str(self.shape))] if self.shape else []
         return [*super().details(), ("Ridge:", f"{self.ridge:.3g} ({how})"), *smooth]
 
 
