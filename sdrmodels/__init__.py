@@ -11,7 +11,7 @@ from ._results.components import Coefficients, ComponentResults
 from ._results.outputs import Bootstrap, Diagnostics, DimensionSelection, Prediction
 from ._results.results import Results
 
-__version__ = "0.3.0.dev4"
+__version__ = "0.3.0.dev5"
 
 __all__ = [
     "Bootstrap",

@@ -202,3 +202,12 @@ def test_grouped_times_with_most_events_in_the_first():
     assert fit.evaluate(data)["concordance"][1] > 0.65
     with pytest.raises(sdr.SDRError, match="No time has passed"):
         fit.evaluate(data.assign(period=0))
+
+
+def test_no_polynomial_follows_the_far_rows():
+    x = (generator := rng()).standard_t(4, (2000, 1))
+    time = designs.log_exponential(generator, 2000) - 2 * np.tanh(x[:, 0])
+    fit = sdr.sir(FORMULA, designs.observed(x, time, time, 0))
+    curves = fit.predict_survival({"x1": [0, 1, 2, 4, 5, 6]}, 0.1).to_numpy().reshape(2, 3)
+    inside, beyond = np.diff(np.log(-np.log(curves)), 2).ravel()
+    assert inside < -0.1 and abs(beyond) < 1e-8

@@ -15,6 +15,8 @@ from statsmodels.duration.hazard_regression import PHReg
 from support import assert_level, assert_same_fit, dataset
 
 import sdrmodels as sdr
+from sdrmodels._fits.hazards import curves
+from sdrmodels._fits.hazards.far_values import drawn_in
 from sdrmodels._smoothing.hazard import risk_sets
 
 few_events = pytest.mark.filterwarnings("ignore:.* events:sdrmodels.SDRWarning")
@@ -292,3 +294,32 @@ def test_slight_terms_share_a_model_and_hardly_differ_for_it(monkeypatch):
     monkeypatch.setattr("sdrmodels._hypotheses.hazards.curved_coordinates._SLIGHT", 0)
     apart = sdr.sir(FORMULA, data).test_coordinates()["pvalue"]
     assert 0 < (shared - apart).abs().max() < 0.05
+
+
+def test_which_values_are_far():
+    few, many = rng().normal(size=20), rng().normal(size=5000)
+    for values in (np.append(few, 5), np.append(many, 12)):
+        assert (drawn_in(values) == values).all()
+    assert drawn_in(np.append(many, [99, 9999])).max() == many.max()
+
+
+def test_curves_must_be_clearer_among_many_columns_and_leave_events_to_spare(monkeypatch):
+    data = simulated(rng(), "ph", 1500).join(
+        pd.DataFrame(rng(1).normal(size=(1500, 54))).add_prefix("w")
+    )
+    narrow, wide = (
+        sdr.sir(right, data)._fit.regressions for right in ("Surv(time, status) ~ x1 + x2", FORMULA)
+    )
+    monkeypatch.setattr(curves, "_score_test", lambda *_: lambda dispersion: 0.005)
+    assert [len(curves.needed(one, {0: np.eye(one.p)[:, :1]})) for one in (narrow, wide)] == [1, 0]
+    small = sdr.sir(FORMULA, simulated(rng(), "ph", 100))._fit.regressions
+    every = {j: np.eye(6)[:, [j]] for j in range(6)}
+    assert len(curves.with_curves(small, every).x) == 60 / 5
+
+
+def test_a_chosen_curve_pays_for_being_chosen(monkeypatch):
+    x, e, censoring = with_a_stand_in(rng(), 500)
+    data = designs.observed(x[:, [0, 2]], e - x[:, 2] - np.abs(x[:, 0]), censoring, 0.3)
+    paid = pvalue(sdr.sir(FORMULA, data), "x1")
+    monkeypatch.setattr("sdrmodels._hypotheses.hazards.curved_coordinates._CURVES_COST", 1)
+    assert paid / pvalue(sdr.sir(FORMULA, data), "x1") == pytest.approx(10)

@@ -105,11 +105,21 @@ class TestClasses:
         data = {"X": rng().normal(size=(40, 50)), "y": list("a" * 39 + "b")}
         assert sdr.pls("y ~ X", data, keep=keep).dimension == 0
 
-    def test_many_small_classes_get_modest_probabilities(self):
+    def test_many_small_classes_get_fishers_rule(self, monkeypatch):
         data = dataset("ISLR", "NCI60").iloc[:, -1501:]
         data = data[data.groupby("labs")["labs"].transform("size") > 4]
-        errors = sdr.pls("labs ~ .", data, scale=True).cross_validate(5, max_dimension=8)
-        assert errors["brier"][8] < 0.9 * errors["brier"][0]
+        fit = sdr.pls("labs ~ .", data, scale=True, dimension=8)
+
+        def brier():
+            return (
+                np.square(fit.cross_val_predict(proba=True) - pd.get_dummies(data["labs"]))
+                .sum()
+                .sum()
+            )
+
+        by_fisher = brier()
+        monkeypatch.setattr("sdrmodels._methods.components.discriminant._ROWS_A_COEFFICIENT", 0)
+        assert by_fisher < brier()
 
     def test_the_classes_names_decide_nothing(self):
         olive = dataset("dslabs", "olive").drop(columns="region")
@@ -187,6 +197,11 @@ class TestDistances:
         assert_allclose(*fit.transform(new).to_numpy(), atol=0.01)
         assert fit.get_prediction(new).summary_frame()["extrapolation"].tolist() == [False, True]
 
+    def test_good_wide_rows_are_seldom_extrapolation(self):
+        data = simulated(460, 500)
+        flags = sdr.pcr("y ~ .", data[:60], dimension=10).get_prediction(data[60:]).summary_frame()
+        assert flags["extrapolation"].mean() < 0.05
+
     def test_a_gross_response_is_named(self):
         assert not sdr.pls("fat ~ .", TRAIN).diagnose().findings
         data = TRAIN.assign(fat=TRAIN["fat"].where(TRAIN.index != 30, 250))
@@ -229,8 +244,11 @@ class TestSparse:
         data = linear()
         assert_allclose(*(sdr.pls("y ~ .", data, keep=k, dimension=3).params for k in (None, 30)))
         best = data.corr()["y"].drop("y").idxmax()
-        fit = sdr.pls("y ~ .", data.assign(copy=data[best]), keep=1, dimension=1, scale=True)
-        assert fit.selected == [best, "copy"] and fit.params[best] == fit.params["copy"]
+        fit = sdr.pls(
+            "y ~ .", data.assign(copy=0.3 * data[best] + 7), keep=1, dimension=1, scale=True
+        )
+        assert fit.selected == [best, "copy"]
+        assert_allclose(fit.params[best], 0.3 * fit.params["copy"])
 
     def test_tuning_finds_the_few_columns(self):
         fit = sdr.pls("y ~ .", linear(100, 300), keep="cv", scale=True)
