@@ -66,7 +66,8 @@ class PLS(ComponentMethod):
 
         `cross` is the deflated Y'X. The second value says where an iteration stopped short.
         """
-        return unit_rows(np.vecmat(leading_mix(cross, cross), cross)), False
+        mixed = cross[:, 0] if cross.shape[1] == 1 else np.vecmat(leading_mix(cross, cross), cross)
+        return unit_rows(mixed), False
 
 
 def leading_mix(cross: Array, penalized: Array) -> Array:
