@@ -1,12 +1,12 @@
 """The penalty Ω = I + s D'D on a spectrum's coefficients, for their second differences D."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 lazy from scipy.linalg import cho_solve_banded, cholesky_banded, solve_banded
 
+from .caching import Cached, remembered
 from .errors import SDRError, check_positive
 from .matrix import Array
 
@@ -23,7 +23,7 @@ def checked_size(smooth: Any) -> float:
 
 
 @dataclass(frozen=True)
-class Roughness:
+class Roughness(Cached):
     """`runs` list the columns that are neighbours, in order; by default all of them."""
 
     size: float = 0.0
@@ -32,29 +32,20 @@ class Roughness:
     def __str__(self) -> str:
         return f"{self.size:g}" + f" (in {len(self.runs)} runs)" * (len(self.runs) > 1)
 
-    @cached_property
-    def _known(self) -> dict[int, tuple[Array, Array]]:
-        return {}
-
+    @remembered
     def _root(self, columns: int) -> tuple[Array, Array]:
         """The columns that have neighbours, and for them the banded U with U'U = Ω."""
-        if columns not in self._known:
-            runs = self.runs or (range(columns),)
-            # Whether a second difference starts at each column.
-            starts = (
-                np.concatenate([np.arange(len(run)) < len(run) - 2 for run in runs]) * self.size
-            )
-            once, twice = np.roll(starts, 1), np.roll(starts, 2)
-            bands = np.array([twice, -2 * (once + twice), 1 + starts + 4 * once + twice])
-            self._known[columns] = np.concatenate(runs), cholesky_banded(bands)
-        return self._known[columns]
+        runs = self.runs or (range(columns),)
+        # Whether a second difference starts at each column.
+        starts = np.concatenate([np.arange(len(run)) < len(run) - 2 for run in runs]) * self.size
+        once, twice = np.roll(starts, 1), np.roll(starts, 2)
+        bands = np.array([twice, -2 * (once + twice), 1 + starts + 4 * once + twice])
+        return np.concatenate(runs), cholesky_banded(bands)
 
     def solve(self, vectors: Array) -> Array:
         """Ω^-1 times vectors along the last axis."""
-        (order, root), found = (
-            self._root(vectors.shape[-1]),
-            vectors.reshape(-1, vectors.shape[-1]).copy(),
-        )
+        order, root = self._root(vectors.shape[-1])
+        found = vectors.reshape(-1, vectors.shape[-1]).copy()
         found[:, order] = cho_solve_banded((root, False), found[:, order].T).T
         return found.reshape(vectors.shape)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from .._core.channels import Spectrum, spectra_among
 from .._core.errors import SDRError
 from .._core.matrix import Array
-from .plots import MOST_POINTS, label, panels, plain
+from .plots import MOST_POINTS, label, panels, plain, point_size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -118,7 +118,7 @@ def distances(ax: Any, table: pd.DataFrame, title: str) -> Figure:
     figure, (axes,) = panels(ax)
     limits = table[["t2_limit", "q_limit"]].iloc[0].to_numpy()
     excess = (table[["t2", "q"]] / np.where(limits > 0, limits, np.inf)).max(axis=1).fillna(0)
-    outlier, size = table["outlier"].to_numpy(), float(np.clip(6000 / len(table), 3, 20))
+    outlier, size = table["outlier"].to_numpy(), point_size(len(table))
     for name, rows, colour in (("within the limits", ~outlier, "C0"), ("outlier", outlier, "C3")):
         x, y = table.loc[rows, ["t2", "q"]].to_numpy().T
         axes.scatter(x, y, size, colour, label=name, linewidths=0, rasterized=len(x) > MOST_POINTS)

@@ -49,6 +49,10 @@ def label(ax: Axes, x: object, y: object, title: str = "", legend: object = "") 
         ax.legend(title=plain(legend), fontsize="small", title_fontsize="small", loc="best")
 
 
+def point_size(count: int) -> float:
+    return float(np.clip(6000 / count, 3, 20))
+
+
 def points(
     ax: Axes, x: Array, y: Array, colour: pd.Series | None = None, event: Array | None = None
 ) -> None:
@@ -62,8 +66,7 @@ def points(
         rows = np.random.default_rng(0).choice(len(x), MOST_POINTS, replace=False)
         ax.set_title(f"{MOST_POINTS:,} of {len(x):,} rows", loc="right", fontsize="small")
     x, y = x[rows], y[rows]
-    size = float(np.clip(6000 / len(x), 3, 20))
-    style: dict[str, Any] = {"s": size, "alpha": 0.7, "linewidths": 0}
+    style: dict[str, Any] = {"s": point_size(len(x)), "alpha": 0.7, "linewidths": 0}
     if event is not None:
         shades = None if colour is None else colour.iloc[rows]
         _events_and_censorings(ax, x, y, shades, event[rows] > 0, style)

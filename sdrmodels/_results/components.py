@@ -128,7 +128,10 @@ class ComponentResults(Results):
 
     @property
     def weights(self) -> pd.DataFrame:
-        """The orthonormal loading weights, which act on the deflated predictors."""
+        """The loading weights, which act on the deflated predictors.
+
+        They have unit length, and are orthogonal except with `keep=` or `smooth=`.
+        """
         return self._analysis.by_column(self._linear.parts(self.dimension)[0].weights.T)
 
     @property

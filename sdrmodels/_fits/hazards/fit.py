@@ -72,7 +72,8 @@ class HazardFit(Fit):
     def far_columns(self) -> dict[int, Array]:
         """Those that have far values, with these drawn in."""
         x = self.sample.gathered().rows.x
-        spread = np.maximum(x.max(axis=0) - x.mean(axis=0), x.mean(axis=0) - x.min(axis=0))
+        mean = x.mean(axis=0)
+        spread = np.maximum(x.max(axis=0) - mean, mean - x.min(axis=0))
         doubtful = np.flatnonzero((spread > far_limit(len(x)) * x.std(axis=0)) & ~self.aliased)
         each = {j: drawn_in(x[:, j]) for j in doubtful.tolist()}
         return {j: one for j, one in each.items() if (one != x[:, j]).any()}

@@ -23,7 +23,7 @@ class CrossValidation(Selector):
 
     def __call__(self, fit: Fit, smoother: Any, options: Mapping[str, Any]) -> Choice:
         rest = dict(options)
-        rule = rest.pop("rule", "one_se")
+        rule = pop_rule(rest)
         scored = fit.once(self.on_scores) if self.on_scores else None
         found = cross_validate(
             scored or fit, self.usual, smoother, to_choose=True, of_scores=bool(scored), **rest
@@ -31,8 +31,14 @@ class CrossValidation(Selector):
         return chosen_by(rule, found)
 
 
-def chosen_by(rule: Any, found: Validation) -> Choice:
+def pop_rule(options: dict[str, Any]) -> str:
+    """Checked before any fold is fitted."""
+    rule: str = options.pop("rule", "one_se")
     check_choice("rule", rule, ("one_se", "min"))
+    return rule
+
+
+def chosen_by(rule: str, found: Validation) -> Choice:
     how = "cross-validation, " + ("1-se rule" if rule == "one_se" else "minimum")
     return Choice(found.choose(rule), how, found.columns, found)
 

@@ -19,7 +19,7 @@ from ..._fits.held_out import HeldOut, RowLosses
 from ..._hypotheses.components.randomization import USUAL_COMPONENTS
 from ..._inference.crossval import Validation, resolve_splits
 from ..._inference.selectors.base import Choice
-from ..._inference.selectors.validation import CrossValidation, chosen_by, only_if_clear
+from ..._inference.selectors.validation import CrossValidation, chosen_by, only_if_clear, pop_rule
 from ..._responses.base import Criterion
 from ..._responses.classes import CLASS_LOSS
 from ..._sampling.base import USUAL_FOLDS
@@ -39,8 +39,8 @@ def by_fisher(fit: Any, smoother: Any, options: Mapping[str, Any]) -> Choice:
     """For a `ComponentFit` to indicators. Splits that are not folds go by their squared error."""
     if isinstance(options.get("folds"), list):
         return only_if_clear(CrossValidation(USUAL_COMPONENTS)(fit, None, options), options)
-    given = {"folds": USUAL_FOLDS, "clusters": None, "rng": None, "rule": "one_se", **options}
-    rule, most = given.pop("rule"), given.pop("max_dimension", None)
+    given = {"folds": USUAL_FOLDS, "clusters": None, "rng": None, **options}
+    rule, most = pop_rule(given), given.pop("max_dimension", None)
     usual = max(USUAL_COMPONENTS, 2 * fit.response.outputs)
     top = fit.attainable(usual if most is None else check_count("max_dimension", most, 0))
     repeats = [

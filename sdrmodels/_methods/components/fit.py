@@ -56,7 +56,6 @@ class FoldFit(NamedTuple):
     y_mean: Array
     vectors: Array
     slopes: Array
-    squares: Array
 
 
 @dataclass(frozen=True)
@@ -296,7 +295,7 @@ class ComponentFit(Fit):
         fits: list[FoldFit] = []
         for system, found, _ in self._fold_models(folds, top):
             parts = system.x_mean, system.y_mean, system.inward(found.vectors)
-            fits += map(FoldFit, *parts, found.slopes, found.squares, strict=True)
+            fits += map(FoldFit, *parts, found.slopes, strict=True)
         return system.coordinates, fits
 
     def row_losses(self, folds: Folds, top: int) -> RowLosses:

@@ -75,11 +75,10 @@ class _Table:
 
     def choice(self, allowed: Callable[[int], int | None] | None = None) -> Choice:
         """Perhaps with only one candidate `allowed` at each dimension."""
-        trials = [
-            one
-            for one in self.trials
-            if not allowed or allowed(one.dimension) in (None, one.candidate)
-        ]
+        trials = self.trials
+        if allowed:
+            only = {d: allowed(d) for d in {one.dimension for one in trials}}
+            trials = [one for one in trials if only[one.dimension] in (None, one.candidate)]
         if not trials:
             return self.choices[0]
         best = _best(trials)

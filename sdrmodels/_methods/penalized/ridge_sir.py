@@ -22,14 +22,10 @@ _RIDGES = np.logspace(2, -5, 22)  # times the mean variance along the axes: thre
 
 def sir_method(slices: Any, pooled: bool, ridge: Any, smooth: Any = None) -> Method:
     check_flag("pooled", pooled)
-    if ridge is True or (isinstance(ridge, str) and ridge in ("cv", "auto")):
-        size = None
-    elif ridge is None or (smooth is None and np.ndim(ridge) == 0 and ridge == 0):
-        if smooth is None:
-            return SIR(slices, pooled)
-        size = None
-    else:
-        size = check_positive("ridge, unless 'cv',", ridge)
+    if smooth is None and (ridge is None or (np.ndim(ridge) == 0 and ridge == 0)):
+        return SIR(slices, pooled)
+    by_cv = ridge is None or ridge is True or (isinstance(ridge, str) and ridge in ("cv", "auto"))
+    size = None if by_cv else check_positive("ridge, unless 'cv',", ridge)
     if smooth is None:
         return RidgeSIR(slices, size)
     tuned = isinstance(smooth, str) and smooth == "cv"
